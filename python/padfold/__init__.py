@@ -1,0 +1,1 @@
+"""Proved tensor rewrites for MLIR."""

@@ -1,0 +1,22 @@
+//! The `padfold._core` extension: conversions and errors around `padfold-core`.
+
+use pyo3::prelude::*;
+
+mod data;
+mod errors;
+
+#[pymodule(module = "padfold")]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::data::data;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        // A submodule of an extension is importable only once it is listed here.
+        let modules = module.py().import("sys")?.getattr("modules")?;
+        modules.set_item("padfold._core.data", module.getattr("data")?)
+    }
+}
