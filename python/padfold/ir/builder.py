@@ -1,0 +1,323 @@
+"""How a pattern makes ops. They go before the root, and vanish unless the pattern succeeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from padfold._core import Attribute, Block, Editor, Op, Type, Value
+from padfold.errors import ArgumentError
+from padfold.ir.affine import AffineMap, Variable
+from padfold.ir.constant import Constant
+from padfold.ir.dim import Dim, Node, Size, evaluate, leaves
+from padfold.ir.shapes import Extent
+from padfold.ir.view import DYNAMIC
+
+if TYPE_CHECKING:
+    from padfold._core import _AttributeLike
+
+Index: TypeAlias = int | Dim | Value
+Body: TypeAlias = Callable[..., Value | Sequence[Value]]
+"""Takes a block's arguments, builds its ops, and returns what it yields."""
+
+INDEX = Type("index")
+_UNIT = Attribute("unit")
+_ARITH = {
+    "mul": "arith.muli",
+    "floordiv": "arith.floordivsi",
+    "ceildiv": "arith.ceildivsi",
+    "mod": "arith.remsi",
+    "min": "arith.minsi",
+    "max": "arith.maxsi",
+}
+
+
+@lru_cache(maxsize=256)
+def _iterator_types(iterators: tuple[str, ...]) -> Attribute:
+    return Attribute(f"[{', '.join(f'#linalg.iterator_type<{kind}>' for kind in iterators)}]")
+
+
+@lru_cache(maxsize=1024)
+def _segments(*sizes: int) -> Attribute:
+    return Attribute.integers(sizes, 32)
+
+
+def _shape(sizes: Sequence[Index]) -> list[int | None]:
+    return [size if isinstance(size, int) else None for size in sizes]
+
+
+class Builder:
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        # What the rewrite under way does, besides replacing its root. The driver reads these.
+        self._replaced: list[tuple[Value, Value]] = []
+        self._erased: list[Op] = []
+        self._constants: dict[Value, Constant] = {}
+
+    def op(
+        self,
+        name: str,
+        operands: Sequence[Value] = (),
+        types: Sequence[Type] = (),
+        attributes: Mapping[str, _AttributeLike] | None = None,
+        blocks: Sequence[Block] = (),
+    ) -> Op:
+        """Any op, as in generic form, with one region per block. A named op gets its body."""
+        return self._editor.create(name, operands, types, attributes, blocks)
+
+    def value(
+        self, name: str, *operands: Value, type: Type | None = None, **attributes: _AttributeLike
+    ) -> Value:
+        """The result of an op, which has the type of its last operand unless `type` is given."""
+        types = (type or operands[-1].type,)
+        return self._editor.create(name, operands, types, attributes, ()).result
+
+    def block(self, types: Sequence[Type], terminator: str, body: Body) -> Block:
+        """A block for `op`, which ends in a `terminator` of what `body` returns."""
+        editor = self._editor
+        block = editor.block(types)
+        editor.enter(block)
+        yielded = body(*block.arguments)
+        editor.create(terminator, (yielded,) if isinstance(yielded, Value) else yielded, (), None, ())
+        editor.leave()
+        return block
+
+    @contextmanager
+    def before(self, op: Op) -> Iterator[None]:
+        """Build before `op` instead."""
+        self._editor.enter(op)
+        yield
+        self._editor.leave()
+
+    def clone(
+        self,
+        op: Op,
+        operands: Sequence[Value] | None = None,
+        types: Sequence[Type] | None = None,
+        mapping: dict[Value, Value] | None = None,
+    ) -> Op:
+        """A copy of `op`. Values in `mapping` are substituted, and it gains the new results."""
+        return self._editor.clone(op, operands, types, mapping)
+
+    def inline(
+        self,
+        block: Block,
+        arguments: Sequence[Value],
+        indices: Callable[[int], Value] | None = None,
+    ) -> tuple[Value, ...]:
+        """Copy a block's ops here, and return what it yields.
+
+        `indices(n)` stands for each `linalg.index n` of the op that owns the block.
+        """
+        return self._editor.inline(block, arguments, indices)
+
+    def replace(self, old: Value, new: Value) -> None:
+        """Also replace a value that is not the root's. New ops that use `old` keep it."""
+        self._replaced.append((old, new))
+
+    def erase(self, op: Op) -> None:
+        """Also erase an op that has effects. Pure ops go by themselves once unused."""
+        self._erased.append(op)
+
+    def constant(self, constant: Constant | complex, type: Type | None = None) -> Value:
+        """A `Constant`, or a number of `type`."""
+        if not isinstance(constant, Constant):
+            if type is None:
+                raise ArgumentError("a number needs a type")
+            constant = Constant.of(constant, type)
+        name = "complex.constant" if constant.type.kind == "complex" else "arith.constant"
+        value = self.value(name, type=constant.type, value=constant.attribute)
+        self._constants[value] = constant
+        return value
+
+    def hoisted(self, value: Value) -> Value:
+        """`value`, or a new copy if it is a scalar constant, which may stand in a region."""
+        constant = value.constant
+        return self.constant(constant) if constant and not constant.type.is_tensor else value
+
+    def index(self, size: Index) -> Value:
+        """A size as a value of type index."""
+        if isinstance(size, Value):
+            return size
+        if isinstance(size, int):
+            return self.constant(size, INDEX)
+        term = size.term
+        if isinstance(term, Value):
+            return term
+        if isinstance(term, Extent):
+            return self.value("tensor.dim", term.value, self.index(term.dim), type=INDEX)
+        if isinstance(term, Node) and not _is_affine(term):
+            left, right = self.index(term.left), self.index(term.right)
+            return self.value(_ARITH[term.operator], left, right)
+        affine = self._affine(size)
+        inputs = list(dict.fromkeys(leaves(affine)))
+        result = evaluate(affine, lambda leaf: Dim.of(Variable("s", inputs.index(leaf))))
+        operands = [self.index(Dim.of(leaf)) for leaf in inputs]
+        map = AffineMap(0, [result], len(inputs))
+        return self.value("affine.apply", *operands, type=INDEX, map=map)
+
+    def _affine(self, size: Size) -> Size:
+        """`size`, with each term that no affine map can hold computed beforehand."""
+        if isinstance(size, int):
+            return size
+        total: Size = size.constant
+        for term, factor in size.terms.items():
+            if isinstance(term, Node) and _is_affine(term):
+                term = term._replace(left=self._affine(term.left))
+            elif isinstance(term, Node):
+                term = self.index(Dim.of(term))
+            total = total + Dim.of(term) * factor
+        return total
+
+    def _lists(self, **lists: Sequence[Index]) -> tuple[list[Value], list[int], dict[str, Any]]:
+        """Lists such as `[%n, 4]`: their operands, how many each has, and their attributes."""
+        operands, counts, attributes = [], [], {}
+        for name, sizes in lists.items():
+            dynamic = [self.index(size) for size in sizes if not isinstance(size, int)]
+            operands += dynamic
+            counts.append(len(dynamic))
+            entries = [size if isinstance(size, int) else DYNAMIC for size in sizes]
+            attributes[f"static_{name}"] = Attribute.integers(entries)
+        return operands, counts, attributes
+
+    def cast(self, value: Value, type: Type) -> Value:
+        """`value` as `type`, through a `tensor.cast` if they differ."""
+        return value if value.type == type else self.value("tensor.cast", value, type=type)
+
+    def empty(
+        self, shape: Sequence[Index], element: Type, encoding: Attribute | None = None
+    ) -> Value:
+        sizes = [self.index(size) for size in shape if not isinstance(size, int)]
+        type = Type.tensor(_shape(shape), element, encoding)
+        return self._editor.create("tensor.empty", sizes, (type,), None, ()).result
+
+    def pad(
+        self,
+        source: Value,
+        low: Sequence[Index],
+        high: Sequence[Index],
+        border: Value,
+        type: Type | None = None,
+        nofold: bool = False,
+    ) -> Value:
+        """`type` may be more static than the amounts show."""
+        operands, counts, attributes = self._lists(low=low, high=high)
+        attributes["operandSegmentSizes"] = _segments(1, *counts)
+        if nofold:
+            attributes["nofold"] = _UNIT
+        parts = zip(_shape(low), source.type.shape, _shape(high), strict=True)
+        shape = [None if a is None or n is None or b is None else a + n + b for a, n, b in parts]
+        body = self.block([INDEX] * len(low), "tensor.yield", lambda *_: border)
+        types = [type or source.type.with_shape(shape)]
+        return self.op("tensor.pad", [source, *operands], types, attributes, [body]).result
+
+    def extract_slice(
+        self,
+        source: Value,
+        offsets: Sequence[Index],
+        sizes: Sequence[Index],
+        strides: Sequence[Index] | None = None,
+        type: Type | None = None,
+    ) -> Value:
+        """`type` may drop dimensions of size 1."""
+        type = type or source.type.with_shape(_shape(sizes))
+        return self._slice("tensor.extract_slice", [source], offsets, sizes, strides, type)
+
+    def insert_slice(
+        self,
+        source: Value,
+        dest: Value,
+        offsets: Sequence[Index],
+        sizes: Sequence[Index],
+        strides: Sequence[Index] | None = None,
+    ) -> Value:
+        return self._slice("tensor.insert_slice", [source, dest], offsets, sizes, strides, dest.type)
+
+    def _slice(
+        self,
+        name: str,
+        tensors: Sequence[Value],
+        offsets: Sequence[Index],
+        sizes: Sequence[Index],
+        strides: Sequence[Index] | None,
+        type: Type,
+    ) -> Value:
+        strides = [1] * len(sizes) if strides is None else strides
+        operands, counts, attributes = self._lists(offsets=offsets, sizes=sizes, strides=strides)
+        attributes["operandSegmentSizes"] = _segments(*[1] * len(tensors), *counts)
+        return self.op(name, [*tensors, *operands], [type], attributes).result
+
+    def collapse_shape(self, source: Value, reassociation: Sequence[Sequence[int]]) -> Value:
+        shape: list[int | None] = []
+        for group in reassociation:
+            extent: int | None = 1
+            for part in (source.type.shape[dim] for dim in group):
+                extent = None if extent is None or part is None else extent * part
+            shape.append(extent)
+        type = source.type.with_shape(shape)
+        return self.value("tensor.collapse_shape", source, type=type, reassociation=reassociation)
+
+    def expand_shape(
+        self, source: Value, reassociation: Sequence[Sequence[int]], shape: Sequence[Index]
+    ) -> Value:
+        operands, _, attributes = self._lists(output_shape=shape)
+        attributes["reassociation"] = reassociation
+        types = [source.type.with_shape(_shape(shape))]
+        return self.op("tensor.expand_shape", [source, *operands], types, attributes).result
+
+    def named(
+        self,
+        name: str,
+        inputs: Sequence[Value],
+        inits: Sequence[Value],
+        **attributes: _AttributeLike,
+    ) -> tuple[Value, ...]:
+        """A named linalg op, such as `linalg.matmul`."""
+        attributes["operandSegmentSizes"] = _segments(len(inputs), len(inits))
+        return self.op(name, [*inputs, *inits], [init.type for init in inits], attributes).results
+
+    def fill(self, element: Value, init: Value) -> Value:
+        return self.named("linalg.fill", [element], [init])[0]
+
+    def transpose(self, source: Value, init: Value, permutation: Sequence[int]) -> Value:
+        order = Attribute.integers(permutation)
+        return self.value("linalg.transpose", source, init, permutation=order)
+
+    def generic(
+        self,
+        inputs: Sequence[Value],
+        inits: Sequence[Value],
+        maps: Sequence[AffineMap],
+        iterators: Sequence[str],
+        body: Body,
+    ) -> tuple[Value, ...]:
+        """`body` takes one element per operand, and returns one per init."""
+        operands = (*inputs, *inits)
+        block = self.block([value.type.element for value in operands], "linalg.yield", body)
+        attributes: dict[str, _AttributeLike] = {
+            "indexing_maps": [map.attribute for map in maps],
+            "iterator_types": _iterator_types(tuple(iterators)),
+            "operandSegmentSizes": _segments(len(inputs), len(inits)),
+        }
+        types = [init.type for init in inits]
+        return self._editor.create("linalg.generic", operands, types, attributes, (block,)).results
+
+    def loop_index(self, loop: int) -> Value:
+        """`linalg.index`, inside the body of a generic."""
+        return self.value("linalg.index", type=INDEX, dim=loop)
+
+    def loop(
+        self, lower: Index, upper: Index, step: Index, inits: Sequence[Value], body: Body
+    ) -> tuple[Value, ...]:
+        """`scf.for`. `body` takes the counter and the carried values, and returns the next ones."""
+        bounds = [self.index(bound) for bound in (lower, upper, step)]
+        types = [init.type for init in inits]
+        block = self.block([INDEX, *types], "scf.yield", body)
+        return self.op("scf.for", [*bounds, *inits], types, None, [block]).results
+
+
+def _is_affine(node: Node) -> bool:
+    divides = node.operator in ("floordiv", "ceildiv", "mod")
+    return divides and isinstance(node.right, int) and node.right > 0

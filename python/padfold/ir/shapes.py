@@ -1,0 +1,76 @@
+"""What is known about a value's extents, as sizes over the values that came before it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from padfold._core import Value
+from padfold.ir import linalg, tensor
+from padfold.ir.dim import Dim, Size, product
+
+# How many definitions one question looks through, so that long chains stay linear.
+_DEPTH = 12
+
+
+class Extent(NamedTuple):
+    """A leaf of a size: one extent of a tensor. The other kind of leaf is an index `Value`."""
+
+    value: Value
+    dim: int
+
+
+def size_of(index: Size | Value, depth: int = _DEPTH) -> Size:
+    """An index value, seen through constants, `tensor.dim` and `affine.apply`."""
+    if not isinstance(index, Value):
+        return index
+    number, op = index.as_int, index.op
+    if number is not None:
+        return number
+    if depth > 0 and isinstance(op, tensor.DimOf):
+        dim, source = op.dim, op.source
+        if isinstance(dim, int) and source.type.is_tensor and 0 <= dim < source.type.rank:
+            return extent_of(source, dim, depth - 1)
+    if depth > 0 and op is not None and op.name == "affine.apply":
+        inputs = [size_of(operand, depth // 2) for operand in op.operands]
+        try:
+            size: Size = op.attr("map")(*inputs)[0]
+        except ZeroDivisionError:
+            return Dim.of(index)
+        return size
+    return Dim.of(index)
+
+
+def shape_of(value: Value) -> tuple[Size, ...]:
+    """Every extent of a tensor, in terms of its operands where they tell."""
+    shape = enumerate(value.type.shape)
+    return tuple(extent_of(value, dim) if extent is None else extent for dim, extent in shape)
+
+
+def loop_extents(op: linalg.Structured) -> tuple[Size, ...]:
+    operands = op.operands
+    return tuple(extent_of(operands[operand], dim) for operand, dim in op.loop_sources)
+
+
+def extent_of(value: Value, dim: int, depth: int = _DEPTH) -> Size:
+    extent, op = value.type.shape[dim], value.op
+    if extent is not None:
+        return extent
+    if depth > 0:
+        match op:
+            case linalg.Structured() if op.on_tensors:
+                return extent_of(op.inits[value.index], dim, depth - 1)
+            case tensor.InsertSlice() | linalg.Pack() | linalg.Unpack():
+                return extent_of(op.dest, dim, depth - 1)
+            case tensor.Cast() if op.source.type.is_tensor:
+                return extent_of(op.source, dim, depth - 1)
+            case tensor.Empty() | tensor.Generate() | tensor.ExpandShape():
+                return size_of(op.sizes[dim], depth - 1)
+            case tensor.ExtractSlice():
+                return size_of(op.sizes[op.kept[dim]], depth - 1)
+            case tensor.Pad():
+                low, high = size_of(op.low[dim], depth // 2), size_of(op.high[dim], depth // 2)
+                return low + extent_of(op.source, dim, depth - 1) + high
+            case tensor.CollapseShape():
+                group = op.reassociation[dim]
+                return product(extent_of(op.source, part, depth // 2) for part in group)
+    return Dim.of(Extent(value, dim))

@@ -1,0 +1,1 @@
+"""The pattern interface, and the driver that applies patterns."""
