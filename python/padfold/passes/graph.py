@@ -1,0 +1,91 @@
+"""The passes that reshape the graph of ops and leave the weights alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from padfold.errors import OptionError
+from padfold.passes.base import Pass, option, suggest
+from padfold.rewriting.driver import Driver
+
+_FILLS = ("whole", "boundary")
+
+
+@dataclass(frozen=True)
+class ConvertElementwiseToLinalg(Pass):
+    """Turn arith, math and complex ops on tensors into generics."""
+
+    flag: ClassVar[str] = "convert-elementwise-to-linalg"
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns.convert_elementwise import convert_elementwise
+
+        driver.apply([convert_elementwise], once=True)
+
+
+@dataclass(frozen=True)
+class FuseElementwiseOps(Pass):
+    """Merge all-parallel generics into the generics that consume them."""
+
+    flag: ClassVar[str] = "linalg-fuse-elementwise-ops"
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns.fuse_elementwise import fuse_elementwise
+
+        driver.apply([fuse_elementwise], bottom_up=True)
+
+
+@dataclass(frozen=True)
+class FusePad(Pass):
+    """Make the producer of a padded tensor write straight into the padded result."""
+
+    flag: ClassVar[str] = "fuse-pad"
+    fill: Literal["whole", "boundary"] = option("whole", str)
+
+    def __post_init__(self) -> None:
+        if self.fill not in _FILLS:
+            hint = suggest(str(self.fill), _FILLS)
+            raise OptionError(f"--fuse-pad: fill is whole or boundary, not {self.fill!r}{hint}")
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns.fuse_pad import fuse_pad
+
+        driver.apply([fuse_pad.bind(boundary=self.fill == "boundary")])
+
+
+@dataclass(frozen=True)
+class EraseTrivialGenerics(Pass):
+    """Replace generics that only copy by their operands."""
+
+    flag: ClassVar[str] = "erase-trivial-generics"
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns.trivial_generic import erase_trivial_generic
+
+        driver.apply([erase_trivial_generic])
+
+
+@dataclass(frozen=True)
+class Canonicalize(Pass):
+    """Remove dead code, fold scalars and sizes, and drop ops that do nothing."""
+
+    flag: ClassVar[str] = "canonicalize"
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns.canonical import PATTERNS
+
+        dead = driver.editor.remove_dead_code()
+        driver.apply(PATTERNS)
+        driver.report.figures["dead ops"] = dead + driver.editor.remove_dead_code()
+
+
+@dataclass(frozen=True)
+class CSE(Pass):
+    """Merge pure ops that compute the same values."""
+
+    flag: ClassVar[str] = "cse"
+
+    def run(self, driver: Driver) -> None:
+        driver.report.figures["dead ops"] = driver.editor.remove_dead_code()
+        driver.report.figures["merged ops"] = driver.editor.merge_equal_ops()
