@@ -1,0 +1,44 @@
+"""The pass that aligns every matmul and convolution of a model."""
+
+from __future__ import annotations
+
+from dataclasses import MISSING, dataclass
+
+from padfold.errors import OptionError
+from padfold.passes.base import Pass, option
+from padfold.rewriting.driver import Driver
+
+
+@dataclass(frozen=True)
+class PadToMultiple(Pass):
+    """Pad every matmul, and every convolution's channels, to a multiple; fold into the weights."""
+
+    flag = "pad-to-multiple"
+    positional = "multiple"
+
+    multiple: int = option(MISSING, int)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.multiple, int) or not 1 <= self.multiple < 2**31:
+            raise OptionError(
+                "--pad-to-multiple: the multiple must be an integer, at least 1 and below 2^31, "
+                f"not {self.multiple!r}"
+            )
+
+    def run(self, driver: Driver) -> None:
+        from padfold.padding.contractions import Census
+        from padfold.passes.fold import FoldConstants
+        from padfold.patterns import align, merge_pads, raise_pad, repad, sink_slice
+
+        before = Census.of(driver.module, self.multiple)
+        weights = driver.module._census()[1]
+        if before.misaligned:
+            # One sweep in program order, so that each op finds its operands already padded.
+            sweep = [align.align.bind(multiple=self.multiple)]
+            driver.apply([*sweep, *sink_slice.patterns(driver.module, self.multiple)], once=True)
+            driver.apply([*repad.PATTERNS, *raise_pad.PATTERNS])
+            driver.apply([merge_pads.merge_pads])
+        FoldConstants().run(driver)
+        after = Census.of(driver.module, self.multiple)
+        driver.report.figures.update(after.figures(before))
+        driver.report.figures["weight growth in bytes"] = driver.module._census()[1] - weights
