@@ -1,1 +1,15 @@
-//! Lazy constants.
+//! Lazy constants, and the output files that they are streamed into.
+
+mod collector;
+mod data;
+mod document;
+mod leaf;
+mod packing;
+mod render;
+mod tiling;
+mod transforms;
+mod walk;
+
+pub use collector::Collector;
+pub use data::Data;
+pub use document::Document;

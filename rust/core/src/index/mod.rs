@@ -1,1 +1,14 @@
-//! Offset arithmetic.
+//! Offset arithmetic, written once for integers and for the symbols that the proofs pass in.
+
+mod int;
+mod layout;
+mod moves;
+mod pieces;
+pub mod symbolic;
+
+pub use int::{Checked, Int};
+pub use layout::{
+    Dims, View, delinearize, dot, footprint, linearize, padded, product, strides, within,
+};
+pub use moves::{Loop, Move};
+pub use pieces::{Aligned, Halves, Lattice, align};

@@ -1,1 +1,12 @@
-//! Reading and writing files.
+//! Input and output files, and the threads and progress reports of the work on them.
+
+mod lines;
+mod output;
+mod source;
+mod threads;
+mod watch;
+
+pub use output::{Output, Replacement, write_all, write_at};
+pub use source::{Source, Span};
+pub use threads::{in_parallel, set_threads, threads};
+pub use watch::Watch;

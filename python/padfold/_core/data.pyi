@@ -1,0 +1,106 @@
+"""Lazy constants, and the files that they are read from and written to."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self, final
+
+from typing_extensions import Buffer
+
+__all__ = ["Data", "Document", "Source", "set_threads", "threads"]
+
+@final
+class Data:
+    """A shape and an element width. A transform touches no element; a misfit is ArgumentError."""
+
+    @staticmethod
+    def splat(shape: Sequence[int], element: bytes) -> Data: ...
+    @staticmethod
+    def from_bytes(shape: Sequence[int], width: int, buffer: Buffer) -> Data:
+        """Copies a contiguous buffer."""
+
+    @staticmethod
+    def borrow(shape: Sequence[int], width: int, buffer: Buffer) -> Data:
+        """Keeps a contiguous buffer without copying it, so later changes to it show."""
+
+    @staticmethod
+    def concat(parts: Sequence[Data], dim: int) -> Data: ...
+    @staticmethod
+    def collect(shape: Sequence[int], width: int, chunks: Iterable[Buffer]) -> Data:
+        """Joins chunks of any length. A large result is kept in a temporary file."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def splat_value(self) -> bytes | None:
+        """The one element of a constant that was built as a splat."""
+
+    @property
+    def id(self) -> int:
+        """The identity of the constant, for as long as it is alive."""
+
+    def pad(self, low: Sequence[int], high: Sequence[int], value: bytes) -> Data: ...
+    def transpose(self, order: Sequence[int]) -> Data: ...
+    def slice(
+        self, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]
+    ) -> Data: ...
+    def insert(self, part: Data, offsets: Sequence[int], strides: Sequence[int]) -> Data: ...
+    def reshape(self, shape: Sequence[int]) -> Data: ...
+    def broadcast(self, shape: Sequence[int]) -> Data: ...
+    def gather(self, shape: Sequence[int], offset: int, strides: Sequence[int]) -> Data:
+        """Index `i` of the result is the element at `offset + sum(i * strides)`."""
+
+    def pack(
+        self,
+        inner_dims: Sequence[int],
+        inner_tiles: Sequence[int],
+        outer_order: Sequence[int] | None = None,
+        value: bytes | None = None,
+    ) -> Data: ...
+    def unpack(
+        self, inner_dims: Sequence[int], outer_order: Sequence[int] | None, shape: Sequence[int]
+    ) -> Data: ...
+    def read(self, first: int = 0, count: int | None = None) -> bytes:
+        """`count` elements in row-major order, from element `first` on."""
+
+    def read_into(self, buffer: Buffer, first: int = 0) -> None:
+        """Fills a buffer, which must not be one that this constant borrows."""
+
+@final
+class Source:
+    """An open input file. Ranges are in bytes."""
+
+    def __new__(cls, path: str | os.PathLike[str]) -> Self: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def size(self) -> int: ...
+    def read(self, start: int, stop: int) -> bytes: ...
+    def data(self, shape: Sequence[int], width: int, start: int, stop: int) -> Data: ...
+    def hex_data(self, shape: Sequence[int], width: int, start: int, stop: int) -> Data: ...
+
+@final
+class Document:
+    """An output file as a list of pieces. Nothing is computed until it is saved."""
+
+    def __new__(cls) -> Self: ...
+    @property
+    def size(self) -> int: ...
+    def write(self, buffer: Buffer) -> None: ...
+    def copy(self, source: Source, start: int, stop: int) -> None: ...
+    def raw(self, data: Data) -> None: ...
+    def hex(self, data: Data) -> None: ...
+    def save(
+        self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None = None
+    ) -> None:
+        """Replaces the file in one step. `progress` gets the bytes done and their total."""
+
+    def to_bytes(self) -> bytes: ...
+
+def threads() -> int: ...
+def set_threads(count: int) -> None: ...

@@ -1,0 +1,205 @@
+//! An output file as text, spans of inputs and lazy constants, and the writing of it.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+
+use super::data::{Content, Data, zeros};
+use super::leaf::{Encoding, Leaf, prefix};
+use super::render::{Renderer, TILE};
+use super::tiling::{Budget, tiles};
+use crate::error::{Error, Result};
+use crate::index::Move;
+use crate::io::{Output, Replacement, Span, Watch, in_parallel, threads, write_all, write_at};
+
+/// Bytes of tiles that all threads together may hold while a file is written.
+const IN_FLIGHT: usize = 48 << 20;
+/// Bytes computed at a time for a target that must be written in order.
+const WINDOW: usize = 32 << 20;
+
+#[derive(Debug, Clone, Default)]
+pub struct Document {
+    pieces: Vec<Piece>,
+    /// The text after the last piece.
+    pub text: String,
+}
+
+#[derive(Debug, Clone)]
+struct Piece {
+    data: Data,
+    encoding: Encoding,
+}
+
+impl Piece {
+    fn len(&self) -> usize {
+        self.encoding.size(self.data.byte_len())
+    }
+
+    /// The bytes of one element in the output.
+    fn size(&self) -> usize {
+        self.encoding.size(self.data.width())
+    }
+}
+
+enum Job {
+    /// Small pieces that go out in one write.
+    Pieces(Range<usize>),
+    Tile(usize, Move),
+}
+
+impl Document {
+    pub fn copy(&mut self, span: Span) {
+        let data = Data::from_raw(&[span.range.len()], 1, span);
+        self.raw(data.expect("a span lies inside its source"));
+    }
+
+    /// Appends upper-case hex digits. Hex that no transform has touched keeps its case.
+    pub fn hex(&mut self, data: Data) {
+        match &data.0.content {
+            Content::Leaf(Leaf::File(span, Encoding::Hex)) => self.copy(span.clone()),
+            _ => self.push(Piece { data, encoding: Encoding::Hex }),
+        }
+    }
+
+    pub fn raw(&mut self, data: Data) {
+        self.push(Piece { data, encoding: Encoding::Raw });
+    }
+
+    pub fn append(&mut self, other: Self) {
+        for piece in other.pieces {
+            self.push(piece);
+        }
+        if self.text.is_empty() {
+            self.text = other.text;
+        } else {
+            self.text.push_str(&other.text);
+        }
+    }
+
+    fn push(&mut self, piece: Piece) {
+        if !self.text.is_empty() {
+            let text = std::mem::take(&mut self.text).into_bytes();
+            self.raw(Data::from_bytes(&[text.len()], 1, text).expect("the text fits in memory"));
+        }
+        if piece.len() > 0 {
+            self.pieces.push(piece);
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        let sizes = self.pieces.iter().map(|piece| piece.len() as u64);
+        sizes.fold(self.text.len() as u64, u64::saturating_add)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Replaces the file at `path` in one step, or leaves it as it was.
+    pub fn save(&self, path: &Path, watch: &Watch) -> Result<()> {
+        let failed = |cause| Error::io("write", path, &cause);
+        match Output::create(path).map_err(failed)? {
+            Output::Stream(mut file) => self.stream(&mut file, path, watch),
+            Output::File(new) => {
+                new.reserve(self.len()).map_err(failed)?;
+                self.fill(&new, path, watch)?;
+                watch.poll()?;
+                new.commit().map_err(failed)
+            }
+        }
+    }
+
+    pub fn write_to(&self, out: &mut dyn Write, watch: &Watch) -> Result<()> {
+        self.stream(out, Path::new("the output"), watch)
+    }
+
+    pub fn write_stdout(&self, watch: &Watch) -> Result<()> {
+        let (name, stdout) = (Path::new("<stdout>"), std::io::stdout());
+        // The standard handle searches for line ends, and retries after a signal.
+        #[cfg(unix)]
+        let mut stdout = std::os::fd::AsFd::as_fd(&stdout)
+            .try_clone_to_owned()
+            .map(std::fs::File::from)
+            .map_err(|cause| Error::io("write", name, &cause))?;
+        #[cfg(not(unix))]
+        let mut stdout = stdout.lock();
+        self.stream(&mut stdout, name, watch)
+    }
+
+    pub fn to_vec(&self) -> Result<Vec<u8>> {
+        let mut bytes = zeros(self.len())?;
+        let mut rest = &mut bytes[..];
+        for piece in &self.pieces {
+            let (out, after) = rest.split_at_mut(piece.len());
+            piece.data.render(0, piece.encoding, out, &Watch::default())?;
+            rest = after;
+        }
+        rest.copy_from_slice(self.text.as_bytes());
+        Ok(bytes)
+    }
+
+    fn stream(&self, out: &mut dyn Write, name: &Path, watch: &Watch) -> Result<()> {
+        watch.set(0, self.len());
+        let mut buffer = Vec::new();
+        for piece in &self.pieces {
+            let (len, step) = (piece.data.len(), (WINDOW / piece.size()).max(1));
+            for first in (0..len).step_by(step) {
+                let window = prefix(&mut buffer, step.min(len - first) * piece.size());
+                piece.data.render(first, piece.encoding, window, watch)?;
+                write_all(out, name, window, watch)?;
+            }
+        }
+        write_all(out, name, self.text.as_bytes(), watch)?;
+        out.flush().map_err(|cause| Error::io("write", name, &cause))?;
+        watch.poll()
+    }
+
+    /// Every piece's place is known, so each thread writes what it computes while it is in cache.
+    fn fill(&self, new: &Replacement, name: &Path, watch: &Watch) -> Result<()> {
+        watch.set(0, self.len());
+        let put = |offset: u64, bytes: &[u8]| {
+            watch.advance(bytes.len());
+            write_at(&new.file, offset, bytes).map_err(|cause| Error::io("write", name, &cause))
+        };
+        let work = |(renderer, buffer): &mut (Renderer, Vec<u8>), (offset, job)| match job {
+            Job::Tile(which, tile) => {
+                let Piece { data, encoding } = &self.pieces[which];
+                renderer.emit(data, &tile, *encoding, |at, run| put(offset + at as u64, run))
+            }
+            Job::Pieces(which) => {
+                let (buffer, mut len) = (prefix(buffer, TILE), 0);
+                for piece in &self.pieces[which] {
+                    let all = Move::run(0, piece.data.len().cast_signed());
+                    renderer.fill(&piece.data, all, piece.encoding, &mut buffer[len..])?;
+                    len += piece.len();
+                }
+                put(offset, &buffer[..len])
+            }
+        };
+        in_parallel(self.jobs(), watch, work)?;
+        put(self.len() - self.text.len() as u64, self.text.as_bytes())
+    }
+
+    /// Each job, with the offset in the file of its first piece.
+    fn jobs(&self) -> impl Iterator<Item = (u64, Job)> + Send {
+        let large = IN_FLIGHT / threads().clamp(3, 16);
+        let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 64 << 10 };
+        let (mut next, mut end) = (0, 0);
+        let by_piece = std::iter::from_fn(move || {
+            let (piece, first, offset) = (self.pieces.get(next)?, next, end);
+            let mut len = piece.len();
+            next += 1;
+            while let Some(small) = self.pieces.get(next).filter(|more| len + more.len() <= TILE) {
+                (len, next) = (len + small.len(), next + 1);
+            }
+            end += len as u64;
+            if len <= TILE {
+                return Some(vec![(offset, Job::Pieces(first..next))]);
+            }
+            let tiles = tiles(&piece.data, 0, piece.data.len(), piece.size(), &budget);
+            Some(tiles.into_iter().map(|tile| (offset, Job::Tile(first, tile))).collect())
+        });
+        // The bound keeps a small file on one thread.
+        by_piece.flatten().take(if self.len() <= TILE as u64 { 1 } else { usize::MAX })
+    }
+}

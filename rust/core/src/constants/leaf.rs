@@ -1,0 +1,164 @@
+//! Stored elements, and how a move reads them in the encoding that the output wants.
+
+use crate::error::{Error, Kind, Result};
+use crate::index::Move;
+use crate::io::Span;
+use crate::kernels::{self, hex};
+
+/// Bytes of a file brought in at a time: few enough to stay in the second-level cache.
+const STAGE: isize = 384 << 10;
+/// Reading this many unwanted bytes costs about as much as another system call.
+const LARGEST_GAP: isize = 2 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    Raw,
+    /// Two digits a byte. An element of hex is moved like a raw one of twice the width.
+    Hex,
+}
+
+impl Encoding {
+    pub fn size(self, bytes: usize) -> usize {
+        if self == Self::Hex { 2 * bytes } else { bytes }
+    }
+}
+
+pub enum Leaf {
+    Splat(Box<[u8]>),
+    Memory(Box<dyn AsRef<[u8]> + Send + Sync>),
+    File(Span, Encoding),
+}
+
+/// Executes moves from leaves. It keeps one thread's buffers.
+#[derive(Default)]
+pub struct Reader {
+    staged: Vec<u8>,
+    unconverted: Vec<u8>,
+}
+
+impl Reader {
+    /// `wanted` counts elements of `width` raw bytes, and `out` is in `encoding`.
+    pub fn read(
+        &mut self,
+        leaf: &Leaf,
+        mut wanted: Move,
+        width: usize,
+        encoding: Encoding,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let size = encoding.size(width);
+        match (leaf, encoding) {
+            (Leaf::Splat(element), _) => {
+                let staged = prefix(&mut self.staged, size);
+                convert(element, Encoding::Raw, staged, encoding)?;
+                wanted.from = 0;
+                wanted.loops.iter_mut().for_each(|each| each.from = 0);
+                kernels::copy(&wanted, size, staged, out);
+            }
+            (Leaf::Memory(owner), Encoding::Raw) => {
+                kernels::copy(&wanted, size, (**owner).as_ref(), out);
+            }
+            _ => return self.stage(leaf, wanted.simplified(), width, encoding, out),
+        }
+        Ok(())
+    }
+
+    /// Brings the stretches of `leaf` that `wanted` reads into a buffer, and moves from there.
+    fn stage(
+        &mut self,
+        leaf: &Leaf,
+        mut wanted: Move,
+        width: usize,
+        encoding: Encoding,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let size = encoding.size(width);
+        wanted.orient(|each| each.from);
+        wanted.loops.sort_unstable_by_key(|each| -each.from);
+        if wanted.loops.len() <= 1 && wanted.loops.iter().all(|l| (l.from, l.to) == (1, 1)) {
+            let out = &mut out[wanted.to.cast_unsigned() * size..];
+            let out = &mut out[..wanted.count().cast_unsigned() * size];
+            let start = wanted.from.cast_unsigned() * width;
+            return fetch(leaf, start, out, encoding, &mut self.unconverted);
+        }
+        // The inner loops stay within one stretch, and the outer ones go from stretch to stretch.
+        let (mut stretch, mut outer) = (1, wanted.loops.len());
+        while let Some(each) = wanted.loops[..outer].last()
+            && (each.from - stretch) * size.cast_signed() <= LARGEST_GAP
+        {
+            stretch += (each.extent - 1) * each.from;
+            outer -= 1;
+        }
+        let mut fetches = Move { from: wanted.from, to: 0, loops: wanted.loops[..outer].into() };
+        let total = stretch.saturating_mul(fetches.count());
+        if total.saturating_mul(size.cast_signed()) > STAGE && total > 1 {
+            let half = wanted.loops[0].extent / 2;
+            // A multiple of the transpose kernels' block leaves them no ragged edge.
+            let at = if half > 32 { half - half % 32 } else { half };
+            let halves = wanted.split(0, at);
+            return halves.into_iter().try_for_each(|h| self.stage(leaf, h, width, encoding, out));
+        }
+        let mut pitch = stretch;
+        for which in (0..outer).rev() {
+            (fetches.loops[which].to, wanted.loops[which].from) = (pitch, pitch);
+            pitch *= fetches.loops[which].extent;
+        }
+        wanted.from = 0;
+        let staged = prefix(&mut self.staged, total.cast_unsigned() * size);
+        fetches.try_for_each(|from, to| {
+            let out = &mut staged[to * size..][..stretch.cast_unsigned() * size];
+            fetch(leaf, from * width, out, encoding, &mut self.unconverted)
+        })?;
+        kernels::copy(&wanted, size, staged, out);
+        Ok(())
+    }
+}
+
+/// Fills `out`, which is in `encoding`, with the bytes of `leaf` from byte `start` on.
+fn fetch(
+    leaf: &Leaf,
+    start: usize,
+    out: &mut [u8],
+    encoding: Encoding,
+    unconverted: &mut Vec<u8>,
+) -> Result<()> {
+    let count = out.len() / encoding.size(1);
+    let (span, stored) = match leaf {
+        Leaf::Splat(element) => return convert(element, Encoding::Raw, out, encoding),
+        Leaf::Memory(owner) => {
+            return convert(&(**owner).as_ref()[start..][..count], Encoding::Raw, out, encoding);
+        }
+        Leaf::File(span, stored) => (span, *stored),
+    };
+    let offset = span.range.start + stored.size(start);
+    if stored != encoding {
+        let unconverted = prefix(unconverted, stored.size(count));
+        span.source.read_at(offset, unconverted)?;
+        return convert(unconverted, stored, out, encoding);
+    }
+    span.source.read_at(offset, out)?;
+    if encoding == Encoding::Hex {
+        hex::make_upper_case(out);
+    }
+    Ok(())
+}
+
+fn convert(input: &[u8], from: Encoding, out: &mut [u8], to: Encoding) -> Result<()> {
+    match (from, to) {
+        (Encoding::Raw, Encoding::Hex) => const_hex::encode_to_slice_upper(input, out),
+        (Encoding::Hex, Encoding::Raw) => const_hex::decode_to_slice(input, out),
+        _ => {
+            out.copy_from_slice(input);
+            Ok(())
+        }
+    }
+    .map_err(|_| Error::new(Kind::Io(None), "the input changed while it was in use"))
+}
+
+/// The first `len` bytes of a buffer that grows as needed and is never cleared.
+pub fn prefix(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
+    if buffer.len() < len {
+        *buffer = vec![0; len];
+    }
+    &mut buffer[..len]
+}

@@ -1,0 +1,128 @@
+//! Computes the elements of a constant, tile by tile and on all cores.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::data::Data;
+use super::leaf::{Encoding, Reader, prefix};
+use super::tiling::{Budget, tiles};
+use super::transforms::require;
+use super::walk::Walk;
+use crate::error::Result;
+use crate::index::Move;
+use crate::io::{Watch, in_parallel};
+
+/// A tile and what it reads fit in the second-level cache together.
+pub const TILE: usize = 512 << 10;
+const IN_MEMORY: Budget = Budget { small: TILE, large: TILE, source_run: 1024, target_run: 1024 };
+/// Each thread takes this much adjacent output at a time, so two rarely fault in one huge page.
+const BATCH: usize = 4 << 20;
+/// Bytes of an output buffer under one lock.
+const STRIPE: usize = 64 << 10;
+
+/// One thread's buffers.
+#[derive(Default)]
+pub struct Renderer {
+    reader: Reader,
+    tile: Vec<u8>,
+}
+
+impl Renderer {
+    /// Executes `wanted`, a move from `data` to `out`.
+    pub fn fill(&mut self, data: &Data, wanted: Move, how: Encoding, out: &mut [u8]) -> Result<()> {
+        Walk::new(data, wanted)
+            .try_for_each(|(leaf, piece)| self.reader.read(leaf, piece, data.width(), how, out))
+    }
+
+    /// Computes `tile`, and gives `put` each run of it with its offset in the encoded constant.
+    pub fn emit(
+        &mut self,
+        data: &Data,
+        tile: &Move,
+        how: Encoding,
+        mut put: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let size = how.size(data.width());
+        let mut buffer = std::mem::take(&mut self.tile);
+        let computed = prefix(&mut buffer, tile.count().cast_unsigned() * size);
+        self.fill(data, tile.clone(), how, computed)?;
+        let (runs, len) = tile.in_bytes(size.cast_signed()).into_runs();
+        runs.try_for_each(|at, in_tile| put(at, &computed[in_tile..][..len]))?;
+        self.tile = buffer;
+        Ok(())
+    }
+}
+
+impl Data {
+    /// Fills `out` with whole elements, in row-major order from element `first` on.
+    pub fn read_into(&self, first: usize, out: &mut [u8]) -> Result<()> {
+        self.read_watched(first, out, &Watch::default())
+    }
+
+    pub fn read_watched(&self, first: usize, out: &mut [u8], watch: &Watch) -> Result<()> {
+        let (bytes, width) = (out.len(), self.width());
+        require!(bytes.is_multiple_of(width), "{bytes} bytes are not whole {width}-byte elements");
+        self.check_range(first, bytes / width)?;
+        self.render(first, Encoding::Raw, out, watch)
+    }
+
+    pub fn check_range(&self, first: usize, count: usize) -> Result<()> {
+        let len = self.len();
+        let fits = first <= len && count <= len - first;
+        require!(fits, "{count} elements from {first} on are not among the {len} there are");
+        Ok(())
+    }
+
+    pub(super) fn render(
+        &self,
+        first: usize,
+        how: Encoding,
+        out: &mut [u8],
+        watch: &Watch,
+    ) -> Result<()> {
+        let size = how.size(self.width());
+        let count = out.len() / size;
+        if count == 0 {
+            return Ok(());
+        } else if out.len() <= TILE {
+            let all = Move::run(first.cast_signed(), count.cast_signed());
+            return Renderer::default().fill(self, all, how, out);
+        }
+        let tiles = tiles(self, first, count, size, &IN_MEMORY);
+        let batch = (BATCH.min(out.len() / 4) * tiles.len() / out.len()).max(1);
+        if tiles.iter().all(|tile| tile.loops.iter().all(|l| l.extent == 1 || l.from == l.to)) {
+            // Each tile is one run, and they are in order, so they are computed in place.
+            let mut rest = out;
+            let places = tiles.iter().map(|tile| {
+                let len = tile.count().cast_unsigned() * size;
+                (tile, rest.split_off_mut(..len).expect("the tiles cover the output"))
+            });
+            let mut places: Vec<_> = places.collect();
+            return in_parallel(
+                places.chunks_mut(batch),
+                watch,
+                |renderer: &mut Renderer, jobs| {
+                    jobs.iter_mut()
+                        .try_for_each(|(tile, out)| renderer.fill(self, (*tile).clone(), how, out))
+                },
+            );
+        }
+        let stripes: Vec<_> = out.chunks_mut(STRIPE).map(Mutex::new).collect();
+        in_parallel(tiles.chunks(batch), watch, |renderer: &mut Renderer, jobs| {
+            jobs.iter().try_for_each(|tile| {
+                renderer.emit(self, tile, how, |at, run| {
+                    scatter(&stripes, at - first * size, run);
+                    Ok(())
+                })
+            })
+        })
+    }
+}
+
+fn scatter(stripes: &[Mutex<&mut [u8]>], mut at: usize, mut run: &[u8]) {
+    while !run.is_empty() {
+        let (head, tail) = run.split_at(run.len().min(STRIPE - at % STRIPE));
+        let mut stripe = stripes[at / STRIPE].lock().unwrap_or_else(PoisonError::into_inner);
+        stripe[at % STRIPE..][..head.len()].copy_from_slice(head);
+        (at, run) = (at + head.len(), tail);
+    }
+}

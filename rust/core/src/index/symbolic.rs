@@ -1,0 +1,1 @@
+//! Offset code run on symbols.

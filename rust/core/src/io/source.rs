@@ -1,0 +1,203 @@
+//! An input file: mapped for the parser, and read by offset for the kernels.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use memmap2::Mmap;
+
+use super::lines::Lines;
+use super::{Watch, in_parallel};
+use crate::error::{Error, Kind, Location, Result};
+use crate::kernels::hex;
+
+/// A smaller file is read whole, which is as fast and holds no descriptor.
+const SMALLEST_MAPPED: u64 = 1 << 16;
+/// The unit in which hex is scanned and pages are released: one huge page.
+const BLOCK: usize = 2 << 20;
+
+pub struct Source {
+    name: String,
+    content: Content,
+    lines: Mutex<Lines>,
+    /// The scan for hex has released the pages before this offset.
+    released: AtomicUsize,
+}
+
+enum Content {
+    Owned(Vec<u8>),
+    Mapped(File, Mmap),
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Arc<Self>> {
+        let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
+        Self::from_file(&path.to_string_lossy(), file)
+    }
+
+    pub fn from_file(name: &str, file: File) -> Result<Arc<Self>> {
+        if file.metadata().is_ok_and(|about| about.is_file() && about.len() >= SMALLEST_MAPPED) {
+            #[expect(unsafe_code)]
+            // SAFETY: the mapping is read-only and padfold never writes to an input in place.
+            // That no other process does so during a run is a documented condition of use.
+            if let Ok(map) = unsafe { Mmap::map(&file) } {
+                return Ok(Self::new(name, Content::Mapped(file, map)));
+            }
+        }
+        Self::from_stream(name, file)
+    }
+
+    pub fn stdin() -> Result<Arc<Self>> {
+        Self::from_stream("<stdin>", io::stdin().lock())
+    }
+
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Arc<Self> {
+        Self::new(name, Content::Owned(bytes))
+    }
+
+    fn new(name: &str, content: Content) -> Arc<Self> {
+        let (lines, released) = (Mutex::default(), AtomicUsize::new(0));
+        Arc::new(Self { name: name.to_owned(), content, lines, released })
+    }
+
+    /// Unlike `read_to_end`, this stops at a signal, so Ctrl-C ends a wait on a terminal.
+    fn from_stream(name: &str, mut stream: impl Read) -> Result<Arc<Self>> {
+        let (mut bytes, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
+        let failed = |cause: &io::Error| Error::io("read", Path::new(name), cause);
+        loop {
+            match stream.read(&mut buffer) {
+                Ok(0) => return Ok(Self::from_bytes(name, bytes)),
+                Ok(count) => {
+                    bytes.try_reserve(count).map_err(|cause| failed(&cause.into()))?;
+                    bytes.extend_from_slice(&buffer[..count]);
+                }
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {
+                    return Err(Error::new(Kind::Interrupted, "interrupted"));
+                }
+                Err(cause) => return Err(failed(&cause)),
+            }
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match &self.content {
+            Content::Owned(bytes) => bytes,
+            Content::Mapped(_, map) => map,
+        }
+    }
+
+    /// Whether reading [`bytes`](Self::bytes) makes more of the file resident.
+    pub fn is_mapped(&self) -> bool {
+        matches!(self.content, Content::Mapped(..))
+    }
+
+    /// Fills `out` from `offset` on, without making any of the file resident.
+    pub fn read_at(&self, offset: usize, out: &mut [u8]) -> Result<()> {
+        let Some(bytes) = self.bytes().get(offset..).and_then(|rest| rest.get(..out.len())) else {
+            return Err(Error::argument(format!("the range is past the end of {}", self.name)));
+        };
+        let Content::Mapped(file, _) = &self.content else {
+            out.copy_from_slice(bytes);
+            return Ok(());
+        };
+        read_exact_at(file, out, offset as u64).map_err(|mut cause| {
+            if cause.kind() == ErrorKind::UnexpectedEof {
+                cause = io::Error::other("the file was cut short while it was in use");
+            }
+            Error::io("read", Path::new(&self.name), &cause)
+        })
+    }
+
+    pub fn locate(&self, offset: usize) -> Location {
+        self.lines.lock().unwrap_or_else(PoisonError::into_inner).locate(self, offset)
+    }
+
+    /// The offset of the first byte at or after `start` that is not a hex digit.
+    pub fn hex_end(&self, start: usize, watch: &Watch) -> Result<usize> {
+        let bytes = self.bytes();
+        let start = start.min(bytes.len());
+        // Most blobs are small, and end before a thread could start.
+        let head = (start + BLOCK / 2).next_multiple_of(BLOCK).min(bytes.len());
+        let mut end = start + hex::digits(&bytes[start..head]);
+        if end == head {
+            let found = AtomicUsize::new(bytes.len());
+            let blocks = (head..bytes.len()).step_by(BLOCK);
+            watch.set(head as u64, bytes.len() as u64);
+            in_parallel(blocks.take_while(|&at| at < found.load(Relaxed)), watch, |(), at| {
+                let block = at..bytes.len().min(at + BLOCK);
+                let digits = hex::digits(&bytes[block.clone()]);
+                if digits < block.len() {
+                    found.fetch_min(at + digits, Relaxed);
+                } else {
+                    self.release(block);
+                }
+                watch.advance(digits);
+                Ok(())
+            })?;
+            end = found.into_inner();
+        }
+        let behind = end - end % BLOCK;
+        self.release(self.released.swap(behind, Relaxed)..behind);
+        Ok(end)
+    }
+
+    /// Stops counting `range` as resident. Its bytes stay readable.
+    pub fn release(&self, range: Range<usize>) {
+        #[cfg(unix)]
+        if let Content::Mapped(_, map) = &self.content
+            && range.start < range.end
+            && range.end <= map.len()
+        {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
+            #[expect(unsafe_code)]
+            // SAFETY: the range is inside a shared, read-only mapping of a file, so a dropped
+            // page comes back with the same bytes and references into it stay valid.
+            let _ = unsafe { map.unchecked_advise_range(advice, range.start, range.len()) };
+        }
+        #[cfg(not(unix))]
+        let _ = range;
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Source({:?})", self.name)
+    }
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, out, offset)
+}
+
+#[cfg(windows)]
+fn read_exact_at(file: &File, mut out: &mut [u8], mut offset: u64) -> io::Result<()> {
+    while !out.is_empty() {
+        let count = std::os::windows::fs::FileExt::seek_read(file, out, offset)?;
+        if count == 0 {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        (out, offset) = (&mut out[count..], offset + count as u64);
+    }
+    Ok(())
+}
+
+#[derive(Debug, Clone)]
+pub struct Span {
+    pub source: Arc<Source>,
+    pub range: Range<usize>,
+}
+
+impl Span {
+    pub fn bytes(&self) -> &[u8] {
+        &self.source.bytes()[self.range.clone()]
+    }
+}
