@@ -1,0 +1,216 @@
+"""One scalar op, or a block of them, applied to symbolic operands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import z3
+
+from padfold.ir import Block, Op, Type, Value
+from padfold.smt import floats, integers
+from padfold.smt.formats import bits_of, float_sort, is_infinite, is_nan
+from padfold.smt.integers import Result, flag
+from padfold.smt.scalars import Scalar, constant, parts, select, sort_of, unknown
+from padfold.smt.terms import (
+    Condition,
+    Term,
+    UnsupportedError,
+    any_of,
+    is_number,
+    lower,
+    negate,
+    same,
+)
+
+_FASTMATH = ("afn", "arcp", "contract", "ninf", "nnan", "nsz", "reassoc")
+_CONSTANTS = ("arith.constant", "complex.constant")
+_MOVES = ("select", "bitcast", "cmpi", "cmpf", "fptosi", "fptoui")
+_COMPLEX_MOVES = ("create", "re", "im", "neg", "conj")
+_EXACT = {
+    *_MOVES,
+    *integers.BINARY,
+    *integers.UNARY,
+    *integers.CASTS,
+    *floats.EXACT,
+    *floats.CONVERSIONS,
+    *floats.SIGNS,
+    *floats.CLASSES,
+    "remf",
+}
+
+
+class Outcome(NamedTuple):
+    values: tuple[Scalar, ...]
+    trap: Condition = False
+
+
+def is_scalar_op(op: Op) -> bool:
+    """Whether `apply` takes it. An op on tensors is applied to one element of each."""
+    return op.is_elementwise or op.name in ("arith.select", "complex.create", "cf.assert")
+
+
+def is_exact(op: Op) -> bool:
+    """Whether every correct implementation of this scalar op gives the same bits."""
+    dialect, _, name = op.name.partition(".")
+    known = (*_COMPLEX_MOVES, "add", "sub", "eq", "neq") if dialect == "complex" else _EXACT
+    return (name in known or dialect == "cf") and "fastmath" not in op.attributes
+
+
+def may_poison(op: Op) -> bool:
+    if op.name in ("arith.shli", "arith.shrsi", "arith.shrui", "arith.fptosi", "arith.fptoui"):
+        return True
+    return op.name == "ub.poison" or (op.is_elementwise and bool(_flags(op)))
+
+
+def literal(value: Value) -> Scalar | None:
+    """The scalar constant that `value` is."""
+    known = None if value.type.is_tensor else value.constant
+    return None if known is None else constant(value.type, known.tobytes())
+
+
+def _flags(op: Op) -> set[str]:
+    flags: set[str] = set()
+    for name, attribute in op.attributes.items():
+        if name in ("fastmath", "overflowFlags"):
+            flags.update(re.findall(r"\w+", str(attribute).partition("<")[2]))
+        elif name == "isExact":
+            flags.add(name)
+    return (flags | set(_FASTMATH) if "fast" in flags else flags) - {"fast", "none"}
+
+
+def apply(op: Op, operands: Sequence[Scalar]) -> Outcome:
+    """What an op of `arith`, `math` or `complex`, or a `cf.assert`, does with these operands."""
+    if op.name == "cf.assert":
+        return Outcome((), any_of(negate(integers.is_set(operands[0].term)), operands[0].undefined))
+    if not is_scalar_op(op):
+        raise UnsupportedError(f"{op.name} is not modelled")
+    for name in op.attributes:
+        if name in ("roundingmode", "nonNeg"):
+            raise UnsupportedError(f"{op.name} with {name} is not modelled")
+    types = [result.type.element for result in op.results]
+    for type in types:
+        sort_of(type)
+    if op.name == "arith.select":
+        condition = operands[0]
+        chosen = select(integers.is_set(condition.term), operands[1], operands[2])
+        return Outcome((chosen._replace(undefined=any_of(chosen.undefined, condition.undefined)),))
+
+    flags = _flags(op)
+    result, computed = _result(op, operands, types[0], flags)
+    if all(is_number(operand.term) for operand in operands):
+        result = Result(tuple(map(lower, result.terms)), lower(result.poison), lower(result.trap))
+    values = [Scalar(type, term) for type, term in zip(types, result.terms, strict=True)]
+    poison = any_of(result.poison, _forbidden(flags, [*operands, *values]))
+    undefined = any_of(poison, *(operand.undefined for operand in operands))
+    marked = (Scalar(value.type, value.term, undefined, poison, computed) for value in values)
+    return Outcome(tuple(marked), result.trap)
+
+
+def _forbidden(flags: Collection[str], values: Sequence[Scalar]) -> Condition:
+    """Whether the op meets a NaN or an infinity that its flags rule out."""
+    tests = [test for word, test in (("nnan", is_nan), ("ninf", is_infinite)) if word in flags]
+    if not tests:
+        return False
+    reals = [x for v in values for x in (parts(v) if v.type.kind == "complex" else (v,))]
+    return any_of(*(test(x.term, x.type) for x in reals if x.type.kind == "float" for test in tests))
+
+
+def _result(
+    op: Op, operands: Sequence[Scalar], type: Type, flags: Collection[str]
+) -> tuple[Result, Condition]:
+    """The op's result, and whether float arithmetic made it."""
+    dialect, _, name = op.name.partition(".")
+    first = operands[0]
+    licence = ",".join(w for w in _FASTMATH if w in flags and w not in ("nnan", "ninf"))
+    inherited = any_of(*(operand.computed for operand in operands))
+    if name == "bitcast":
+        return Result((integers.from_bits(integers.bits(first), type),)), False
+    if dialect == "complex":
+        term = _complex(name, operands, type, licence)
+        return Result((term,)), inherited if name in _COMPLEX_MOVES else True
+    if name in integers.BINARY:
+        return integers.BINARY[name](name, first, operands[1], flags), False
+    if name in integers.UNARY:
+        return integers.unary(name, first), False
+    if name in integers.CASTS:
+        return integers.cast(name, first, type, flags), False
+    if name in ("cmpi", "cmpf"):
+        compare = integers.compare if name == "cmpi" else floats.compare
+        return Result((flag(compare(op.attr("predicate"), first, operands[1])),)), False
+    if name in floats.CLASSES:
+        return Result((flag(floats.classify(name, first)),)), False
+    if name in ("fptosi", "fptoui"):
+        return floats.to_integer(name, first, type), False
+    if name in floats.SIGNS and "nsz" not in flags:
+        return Result((floats.sign(name, operands),)), inherited
+    if type.kind != "float":
+        raise UnsupportedError(f"{op.name} is not modelled")
+    names = ["sin", "cos"] if name == "sincos" else [name]
+    return Result(tuple(floats.arithmetic(n, operands, type, licence) for n in names)), True
+
+
+def _complex(name: str, operands: Sequence[Scalar], type: Type, licence: str) -> Term:
+    if name == "create":
+        return lower(z3.Concat(operands[1].term, operands[0].term))
+    pairs = [parts(operand) for operand in operands if operand.type.kind == "complex"]
+    (a, b), (c, d) = pairs[0], pairs[-1]
+
+    def real(name: str, left: Scalar, right: Scalar) -> Scalar:
+        return Scalar(a.type, floats.arithmetic(name, (left, right), a.type, licence))
+
+    if name in ("re", "im"):
+        return (a if name == "re" else b).term
+    if name in ("neg", "conj") and not licence:
+        low = floats.sign("negf", [a]) if name == "neg" else a.term
+        return lower(z3.Concat(floats.sign("negf", [b]), low))
+    if name in ("add", "sub"):
+        return lower(z3.Concat(real(f"{name}f", b, d).term, real(f"{name}f", a, c).term))
+    if name in ("eq", "neq"):
+        both = flag(floats.compare(1, a, c)) & flag(floats.compare(1, b, d))
+        return both if name == "eq" else ~both
+    # Lowerings of a product differ in rounding and around infinities, but not on 0 and 1.
+    if name == "mul" and all(map(_is_unit_or_zero, (a, b, c, d))):
+        low = real("subf", real("mulf", a, c), real("mulf", b, d))
+        high = real("addf", real("mulf", b, c), real("mulf", a, d))
+        return lower(z3.Concat(high.term, low.term))
+    label = f"complex.{name}.{[str(operand.type) for operand in operands]}.{licence}"
+    return unknown(type, label, [operand.term for operand in operands])
+
+
+def _is_unit_or_zero(value: Scalar) -> bool:
+    if float_sort(value.type) is None:
+        return False
+    return any(same(value.term, bits_of(x, value.type)) for x in (0.0, -0.0, 1.0, -1.0))
+
+
+def run_body(
+    block: Block,
+    arguments: Sequence[Scalar],
+    outside: Callable[[Value], Scalar],
+    other: Callable[[Op, Callable[[Value], Scalar]], Outcome] | None = None,
+) -> Outcome:
+    """What a block of scalar ops yields, and when it traps.
+
+    `outside` gives each value that is defined outside the block and is not a constant. `other`
+    gives the outcome of any other op, such as `linalg.index`; its second argument reads a value.
+    """
+    values = dict(zip(block.arguments, arguments, strict=True))
+
+    def get(value: Value) -> Scalar:
+        if value not in values:
+            values[value] = literal(value) or outside(value)
+        return values[value]
+
+    traps = []
+    for op in block.ops[:-1]:
+        if op.name in _CONSTANTS:
+            continue
+        if other is None or is_scalar_op(op):
+            outcome = apply(op, [get(operand) for operand in op.operands])
+        else:
+            outcome = other(op, get)
+        values.update(zip(op.results, outcome.values, strict=True))
+        traps.append(outcome.trap)
+    return Outcome(tuple(map(get, block.yielded)), any_of(*traps))

@@ -1,0 +1,123 @@
+"""A scalar as a term, and when one scalar may stand for another.
+
+`index` and `i64` are mathematical integers in the signed range, since sizes are made of them and
+64-bit vectors time out. Every other type is its bits, so that NaN payloads are told apart.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import z3
+
+from padfold.ir import Type
+from padfold.smt.formats import is_nan
+from padfold.smt.terms import (
+    Condition,
+    Integer,
+    Term,
+    UnsupportedError,
+    all_of,
+    any_of,
+    between,
+    call,
+    choose,
+    equal,
+    implies,
+    lift,
+    lower,
+    unique,
+)
+
+
+class Scalar(NamedTuple):
+    type: Type
+    term: Term
+    undefined: Condition = False
+    """It is poison, or comes from poison or from `tensor.empty`."""
+    free: Condition = False
+    """It is undefined, and nothing has computed with it: any value may stand for it."""
+    computed: Condition = False
+    """Float arithmetic made it, so a NaN's payload means nothing."""
+
+
+def is_scalar_type(type: Type) -> bool:
+    return type.kind in ("int", "index", "float", "complex") and type.bits > 0
+
+
+@cache
+def is_wide(type: Type) -> bool:
+    """Whether its terms are integers and not bits."""
+    return type.kind in ("int", "index") and type.bits == 64
+
+
+@cache
+def sort_of(type: Type) -> Any:
+    if not is_scalar_type(type) or (type.kind == "complex" and type.part.kind != "float"):
+        raise UnsupportedError(f"the type {type} is not modelled")
+    return z3.IntSort() if is_wide(type) else z3.BitVecSort(type.bits)
+
+
+def fits(value: Integer, bits: int = 64) -> Condition:
+    return between(-(1 << bits - 1), value, 1 << bits - 1)
+
+
+def unknown(type: Type, name: str, arguments: Sequence[Term] = ()) -> Term:
+    """Some value of `type`, which depends only on `name` and the arguments."""
+    if not is_wide(type):
+        return call(name, arguments, sort_of(type))
+    return call(f"{name}{WIDE}", arguments, z3.IntSort())
+
+
+WIDE = ":64"
+"""Ends the name of each function whose values are known to fit 64 bits."""
+
+
+def variable(type: Type, label: str = "x") -> Scalar:
+    """A new scalar that may have any value."""
+    return Scalar(type, unknown(type, unique(label)))
+
+
+def constant(type: Type, raw: bytes) -> Scalar:
+    """From one element's stored bytes, as `Type.encode` gives them."""
+    sort, value = sort_of(type), int.from_bytes(raw, "little", signed=is_wide(type))
+    return Scalar(type, value if is_wide(type) else z3.BitVecVal(value, sort))
+
+
+def read(model: Any, scalar: Scalar) -> bytes:
+    """The stored bytes of a scalar's value in a model."""
+    value: int = model.eval(lift(scalar.term), model_completion=True).as_long()
+    return (value % (1 << scalar.type.bits)).to_bytes(scalar.type.width, "little")
+
+
+def parts(value: Scalar) -> tuple[Scalar, Scalar]:
+    """A complex number's real and imaginary parts."""
+    part = value.type.part
+    real, imaginary = (
+        value._replace(type=part, term=lower(z3.Extract(low + part.bits - 1, low, value.term)))
+        for low in (0, part.bits)
+    )
+    return real, imaginary
+
+
+def select(condition: Condition, then: Scalar, otherwise: Scalar) -> Scalar:
+    fields = zip(then[1:], otherwise[1:], strict=True)
+    return Scalar(then.type, *(choose(condition, left, right) for left, right in fields))
+
+
+def agrees(before: Scalar, after: Scalar) -> Condition:
+    """Whether `after` may stand for `before`: the same bits, or any NaN for a computed NaN."""
+    defined = implies(after.undefined, before.undefined)
+    return any_of(before.free, all_of(defined, _same_value(before, after)))
+
+
+def _same_value(before: Scalar, after: Scalar) -> Condition:
+    type, same = before.type, equal(before.term, after.term)
+    computed = any_of(before.computed, after.computed)
+    if same is True or computed is False or type.kind not in ("float", "complex"):
+        return same
+    if type.kind == "complex":
+        return all_of(*map(_same_value, parts(before), parts(after)))
+    return any_of(same, all_of(computed, is_nan(before.term, type), is_nan(after.term, type)))

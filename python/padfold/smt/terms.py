@@ -1,0 +1,192 @@
+"""Conditions and integers that stay Python values while they can, and functions with lemmas."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import z3
+
+Term: TypeAlias = Any
+Condition: TypeAlias = Any
+"""A `bool` or a Z3 formula. Test it with `is True` and `is False`: its truth value misleads."""
+Integer: TypeAlias = Any
+"""An `int` or a Z3 integer."""
+Lemma: TypeAlias = Callable[..., Condition]
+"""Takes an application of a function, then its arguments, and says what is known of them."""
+
+
+class UnsupportedError(Exception):
+    """The program holds something that has no meaning here."""
+
+
+class Lemmas(NamedTuple):
+    cheap: Lemma | None = None
+    exact: Lemma | None = None
+
+
+LEMMAS: dict[str, Lemmas] = {}
+"""By function name. Most proofs need congruence only, so the solver adds these in stages."""
+
+_serial = itertools.count()
+
+
+def unique(label: str) -> str:
+    return f"{label}!{next(_serial)}"
+
+
+def call(
+    name: str,
+    arguments: Sequence[Term],
+    sort: Any,
+    cheap: Lemma | None = None,
+    exact: Lemma | None = None,
+) -> Term:
+    """An uninterpreted function, applied. One name must always come with the same lemmas."""
+    if cheap or exact:
+        LEMMAS.setdefault(name, Lemmas(cheap, exact))
+    terms = [lift(argument) for argument in arguments]
+    return z3.Function(name, *(term.sort() for term in terms), sort)(*terms)
+
+
+def lift(value: Term) -> Term:
+    if isinstance(value, bool):
+        return z3.BoolVal(value)
+    return z3.IntVal(value) if isinstance(value, int) else value
+
+
+def lower(term: Term) -> Term:
+    """`term` simplified, and as a Python value if it is a truth value or an integer."""
+    if isinstance(term, int):
+        return term
+    term = z3.simplify(term)
+    if isinstance(term, z3.BoolRef):
+        return True if z3.is_true(term) else False if z3.is_false(term) else term
+    return term.as_long() if isinstance(term, z3.IntNumRef) else term
+
+
+def is_number(term: Term) -> bool:
+    return isinstance(term, int | z3.BitVecNumRef)
+
+
+def identity(term: Term) -> object:
+    """A key that is equal for equal terms, for as long as the term is alive."""
+    return term if isinstance(term, int) else (term.get_id(),)
+
+
+def same(left: Term, right: Term) -> bool:
+    return identity(left) == identity(right)
+
+
+def equal(left: Term, right: Term) -> Condition:
+    if same(left, right):
+        return True
+    return False if is_number(left) and is_number(right) else left == right
+
+
+def _join(conditions: Iterable[Condition], unit: bool, join: Callable[..., Term]) -> Condition:
+    kept = {}
+    for condition in conditions:
+        if not isinstance(condition, bool):
+            kept[condition.get_id()] = condition
+        elif condition != unit:
+            return condition
+    return join(*kept.values()) if len(kept) > 1 else next(iter(kept.values()), unit)
+
+
+def all_of(*conditions: Condition) -> Condition:
+    return _join(conditions, True, z3.And)
+
+
+def any_of(*conditions: Condition) -> Condition:
+    return _join(conditions, False, z3.Or)
+
+
+def negate(condition: Condition) -> Condition:
+    return not condition if isinstance(condition, bool) else z3.Not(condition)
+
+
+def implies(condition: Condition, consequence: Condition) -> Condition:
+    return same(condition, consequence) or any_of(negate(condition), consequence)
+
+
+def choose(condition: Condition, then: Term, otherwise: Term) -> Term:
+    if isinstance(condition, bool):
+        return then if condition else otherwise
+    return then if same(then, otherwise) else z3.If(condition, lift(then), lift(otherwise))
+
+
+def between(low: Integer, value: Integer, high: Integer) -> Condition:
+    """`low <= value < high`."""
+    return all_of(low <= value, value < high)
+
+
+def times(left: Integer, right: Integer) -> Integer:
+    if isinstance(right, int):
+        left, right = right, left
+    if isinstance(left, int):
+        return 0 if left == 0 else right if left == 1 else left * right
+    return call("times", (left, right), z3.IntSort(), _product_sign, lambda r, a, b: r == a * b)
+
+
+def _product_sign(product: Term, left: Term, right: Term) -> Condition:
+    return all_of(
+        product == times(right, left),
+        (product == 0) == z3.Or(left == 0, right == 0),
+        z3.Implies(left == 1, product == right),
+        z3.Implies(right == 1, product == left),
+        z3.Implies(z3.And(left > 0, right > 0), z3.And(product >= left, product >= right)),
+    )
+
+
+def floor_div(left: Integer, right: Integer) -> Integer:
+    """Python's `//`. Z3 rounds the other way for a negative divisor. Arbitrary for 0."""
+    if not isinstance(right, int) or right == 0:
+        return call("floor_div", (left, right), z3.IntSort(), _quotient_range, _quotient)
+    if isinstance(left, int):
+        return left // right
+    return left if right == 1 else left / right if right > 0 else -left / -right
+
+
+def _quotient_range(quotient: Term, left: Term, right: Term) -> Condition:
+    return all_of(
+        z3.Implies(right > 0, between(0, left - times(right, quotient), right)),
+        z3.Implies(z3.And(right > 0, left >= 0), between(0, quotient, left + 1)),
+    )
+
+
+def _quotient(quotient: Term, left: Term, right: Term) -> Condition:
+    return z3.Implies(right < 0, between(0, right * quotient - left, -right))
+
+
+def modulo(left: Integer, right: Integer) -> Integer:
+    if isinstance(right, int) and right > 0:
+        return 0 if right == 1 else left % right
+    return left - times(right, floor_div(left, right))
+
+
+def ceil_div(left: Integer, right: Integer) -> Integer:
+    return -floor_div(-left, right)
+
+
+def product(factors: Iterable[Integer]) -> Integer:
+    """Known factors stay outside the symbolic product, where the solver sees them."""
+    known, rest = 1, 1
+    for factor in factors:
+        if isinstance(factor, int):
+            known *= factor
+        else:
+            rest = times(rest, factor)
+    return times(known, rest)
+
+
+OPERATORS: Mapping[str, Callable[[Any, Any], Any]] = {
+    "mul": times,
+    "floordiv": floor_div,
+    "ceildiv": ceil_div,
+    "mod": modulo,
+    "min": lambda left, right: choose(left <= right, left, right),
+    "max": lambda left, right: choose(left >= right, left, right),
+}
+"""For `padfold.ir.dim.evaluate`."""
