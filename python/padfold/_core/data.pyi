@@ -6,7 +6,17 @@ from typing import Self, final
 
 from typing_extensions import Buffer
 
-__all__ = ["Data", "Document", "Source", "set_threads", "threads"]
+__all__ = [
+    "Data",
+    "Document",
+    "Source",
+    "_trace",
+    "delinearize",
+    "linearize",
+    "set_threads",
+    "strides",
+    "threads",
+]
 
 @final
 class Data:
@@ -102,5 +112,11 @@ class Document:
 
     def to_bytes(self) -> bytes: ...
 
+def strides(shape: Sequence[int]) -> tuple[int, ...]: ...
+def linearize(index: Sequence[int], shape: Sequence[int]) -> int: ...
+def delinearize(offset: int, shape: Sequence[int]) -> tuple[int, ...]: ...
+def _trace(
+    name: str, terms: dict[str, list[str]], positions: Sequence[int]
+) -> tuple[list[list[str]], list[str]]: ...
 def threads() -> int: ...
 def set_threads(count: int) -> None: ...

@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::io::Write;
 
-use super::data::{Data, checked_extents};
+use super::data::Data;
 use super::transforms::require;
 use crate::error::{Error, Result};
-use crate::index::product;
+use crate::index::{extents, product};
 use crate::io::{Source, Span};
 
 /// A larger constant goes to a temporary file, and holds a descriptor for as long as it lives.
@@ -31,7 +31,7 @@ fn failed(cause: &std::io::Error) -> Error {
 
 impl Collector {
     pub fn new(shape: &[usize], width: usize) -> Result<Self> {
-        let missing = product(&checked_extents(shape, width)?).cast_unsigned() * width;
+        let missing = product(&extents(shape, width)?).cast_unsigned() * width;
         let store = if missing <= LARGEST_IN_MEMORY {
             Store::Memory(Vec::with_capacity(missing))
         } else {

@@ -5,11 +5,8 @@ use std::sync::Arc;
 
 use super::leaf::{Encoding, Leaf};
 use crate::error::{Error, Kind, Result};
-use crate::index::{Checked, Dims, Lattice, View, footprint, product};
+use crate::index::{Dims, Lattice, View, extents, product};
 use crate::io::Span;
-
-/// Room above the size in bytes, for hex digits and for a stride one step past the end.
-const HEADROOM: usize = 8;
 
 #[derive(Clone)]
 pub struct Data(pub(super) Arc<Node>);
@@ -71,29 +68,9 @@ impl Drop for Node {
     }
 }
 
-/// `shape` as offset code takes it, if no offset inside it can overflow.
-pub(super) fn checked_extents(shape: &[usize], width: usize) -> Result<Dims> {
-    if width == 0 {
-        return Err(Error::argument("an element must be at least one byte wide"));
-    }
-    let room = footprint(&checked(shape), Checked::size(width) * Checked::size(HEADROOM));
-    if room.0.is_none() {
-        return Err(too_large(shape));
-    }
-    Ok(shape.iter().map(|extent| extent.cast_signed()).collect())
-}
-
-pub(super) fn checked(sizes: &[usize]) -> Dims<Checked> {
-    sizes.iter().map(|&size| Checked::size(size)).collect()
-}
-
-pub(super) fn too_large(shape: &[usize]) -> Error {
-    Error::argument(format!("a tensor of shape {shape:?} is too large to address"))
-}
-
 impl Data {
     pub(super) fn new(shape: &[usize], width: usize, content: Content) -> Result<Self> {
-        let extents = checked_extents(shape, width)?;
+        let extents = extents(shape, width)?;
         let paths = match &content {
             Content::Leaf(_) => 1,
             Content::View { source, .. } => source.0.paths,

@@ -2,9 +2,10 @@
 
 use std::iter::zip;
 
-use super::data::{Data, too_large};
+use super::data::Data;
 use super::transforms::{are_distinct, is_permutation, require};
 use crate::error::Result;
+use crate::index::too_large;
 
 /// How a tensor is cut into tiles.
 struct Packing {

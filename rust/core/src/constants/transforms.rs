@@ -2,10 +2,10 @@
 
 use std::iter::zip;
 
-use super::data::{Content, Data, checked, checked_extents, too_large};
+use super::data::{Content, Data};
 use crate::error::{Error, Result};
 use crate::index::{Checked, Dims, Int, Lattice, Loop, Move, View, align, linearize};
-use crate::index::{padded, product, strides, within};
+use crate::index::{checked, extents, padded, product, strides, too_large, within};
 
 /// Returns an argument error with the given message unless the condition holds.
 macro_rules! require {
@@ -99,7 +99,7 @@ impl Data {
     }
 
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
-        let extents = checked_extents(shape, self.width())?;
+        let extents = extents(shape, self.width())?;
         let fits = product(&extents) == product(&self.0.extents);
         require!(fits, "shape {:?} cannot be reshaped to {shape:?}", self.shape());
         self.viewed(&View::whole(&extents))
@@ -117,7 +117,7 @@ impl Data {
     /// Index `i` of the result is the element at the linear offset `offset + sum(i * strides)`.
     pub fn gather(&self, shape: &[usize], offset: usize, strides: &[isize]) -> Result<Self> {
         require!(shape.len() == strides.len(), "shape {shape:?} does not fit strides {strides:?}");
-        let extents = checked_extents(shape, self.width())?;
+        let extents = extents(shape, self.width())?;
         if shape.contains(&0) {
             return self.without_elements(shape);
         }
@@ -136,7 +136,7 @@ impl Data {
         self.one_per_dim("offsets", offsets.len())?;
         self.one_per_dim("sizes", sizes.len())?;
         self.one_per_dim("strides", steps.len())?;
-        let shape = checked_extents(sizes, self.width())?;
+        let shape = extents(sizes, self.width())?;
         for (dim, &extent) in self.shape().iter().enumerate() {
             let (offset, size, step) = (offsets[dim], sizes[dim], steps[dim]);
             require!(

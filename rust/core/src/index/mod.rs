@@ -4,6 +4,7 @@ mod int;
 mod layout;
 mod moves;
 mod pieces;
+mod sizes;
 pub mod symbolic;
 
 pub use int::{Checked, Int};
@@ -12,3 +13,4 @@ pub use layout::{
 };
 pub use moves::{Loop, Move};
 pub use pieces::{Aligned, Halves, Lattice, align};
+pub use sizes::{checked, extents, too_large};

@@ -29,7 +29,6 @@ impl PySource {
     }
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "PyO3 extracts arguments by value")]
 #[pymethods]
 impl PySource {
     #[new]
@@ -71,7 +70,6 @@ impl PySource {
 #[derive(Default)]
 pub struct PyDocument(pub Document);
 
-#[expect(clippy::needless_pass_by_value, reason = "PyO3 extracts arguments by value")]
 #[pymethods]
 impl PyDocument {
     #[new]

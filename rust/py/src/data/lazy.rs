@@ -56,7 +56,6 @@ pub fn wrap(data: Result<Data, Error>) -> PyResult<PyData> {
     data.map(PyData).or_raise()
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "PyO3 extracts sequences by value")]
 #[pymethods]
 impl PyData {
     #[staticmethod]
