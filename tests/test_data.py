@@ -296,7 +296,7 @@ def test_the_first_byte_that_is_not_hex_is_located(tmp_path, digits):
     text = "\ufeff\né " + ("0aF9" * (digits // 4 + 1))[:digits] + "g" + "0" * 2**22
     (tmp_path / "in").write_text(text, "utf-8", newline="")
     with pytest.raises(ArgumentError, match="expected a hex digit") as caught:
-        Source(tmp_path / "in").hex_data([digits + 1], 1, 7, 7 + 2 * (digits + 1))
+        Source(tmp_path / "in").hex_data([digits // 2 + 1], 1, 7, 9 + digits // 2 * 2)
     assert caught.value.location[1:3] == (2, 3 + digits)
 
 

@@ -1,7 +1,5 @@
 //! A loop nest that moves elements, and the ways to reshape one without changing what it moves.
 
-use std::convert::Infallible;
-
 use smallvec::{SmallVec, smallvec};
 
 use super::Int;
@@ -124,26 +122,16 @@ impl Move {
     }
 
     /// Calls `body` with the source and target offset of each iteration, the last loop fastest.
-    #[inline]
+    #[expect(clippy::inline_always, reason = "a vector body inlines only into its own caller")]
+    #[inline(always)]
     pub fn for_each(&self, mut body: impl FnMut(usize, usize)) {
-        let Ok(()) = self.try_for_each::<Infallible>(|from, to| {
-            body(from, to);
-            Ok(())
-        });
-    }
-
-    #[inline]
-    pub fn try_for_each<E>(
-        &self,
-        mut body: impl FnMut(usize, usize) -> Result<(), E>,
-    ) -> Result<(), E> {
         let once = Loop { extent: 1, from: 0, to: 0 };
         let (&inner, outer) = self.loops.split_last().unwrap_or((&once, &[]));
         let mut index = super::Dims::from_elem(0, outer.len());
         let (mut from, mut to) = (self.from, self.to);
         'nest: loop {
             for i in 0..inner.extent {
-                body((from + i * inner.from).cast_unsigned(), (to + i * inner.to).cast_unsigned())?;
+                body((from + i * inner.from).cast_unsigned(), (to + i * inner.to).cast_unsigned());
             }
             for (i, each) in index.iter_mut().zip(outer).rev() {
                 if *i + 1 < each.extent {
@@ -152,7 +140,21 @@ impl Move {
                 }
                 (*i, from, to) = (0, from - *i * each.from, to - *i * each.to);
             }
-            return Ok(());
+            return;
         }
+    }
+
+    /// As [`for_each`](Self::for_each), but `body` is not called again once it has failed.
+    pub fn try_for_each<E>(
+        &self,
+        mut body: impl FnMut(usize, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut outcome = Ok(());
+        self.for_each(|from, to| {
+            if outcome.is_ok() {
+                outcome = body(from, to);
+            }
+        });
+        outcome
     }
 }

@@ -1,18 +1,55 @@
 //! Executes a move between two buffers, with the fastest kernel that fits its shape.
 
 pub mod hex;
+mod runs;
+mod shuffle;
+#[cfg(test)]
+mod tests;
+mod transpose;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use crate::index::Move;
 
+/// A move of fewer runs is over before a table for it could be built.
+const FEWEST_RUNS_TO_PLAN: isize = 128;
+
+/// The vector instructions to use. Only [`Vectors::available`] yields any but `Portable`, so
+/// holding a value shows that the processor has them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Vectors {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    X86(x86::Level),
+}
+
+impl Vectors {
+    /// The best comes first.
+    fn available() -> impl Iterator<Item = Self> {
+        #[cfg(target_arch = "x86_64")]
+        let native = x86::Level::available().map(Self::X86);
+        #[cfg(not(target_arch = "x86_64"))]
+        let native = std::iter::empty();
+        native.chain([Self::Portable])
+    }
+}
+
 /// Executes `elements`, whose offsets count elements of `width` bytes.
 pub fn copy(elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
-    let mut bytes = elements.in_bytes(width.cast_signed()).simplified();
-    let run = match bytes.loops.last() {
-        Some(&last) if (last.from, last.to) == (1, 1) => {
-            bytes.loops.pop();
-            last.extent.cast_unsigned()
-        }
-        _ => 1,
-    };
-    bytes.for_each(|from, to| target[to..][..run].copy_from_slice(&source[from..][..run]));
+    let best = Vectors::available().next().unwrap_or(Vectors::Portable);
+    copy_with(best, elements, width, source, target);
+}
+
+fn copy_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
+    let (runs, len) = elements.in_bytes(width.cast_signed()).into_runs();
+    if runs::fill(&runs, len, source, target) {
+        return;
+    }
+    if runs.count() >= FEWEST_RUNS_TO_PLAN
+        && (transpose::copy(vectors, &runs, len, source, target)
+            || shuffle::copy(vectors, &runs, len, source, target))
+    {
+        return;
+    }
+    runs::copy(runs, len, source, target);
 }

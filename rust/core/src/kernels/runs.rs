@@ -1,0 +1,78 @@
+//! The portable kernels: copies of whole runs, and fills.
+
+use crate::index::{Loop, Move};
+
+/// A pattern is doubled up to this many bytes and then repeated, so its source stays in cache.
+const PATTERN: usize = 4 << 10;
+
+/// Calls `$function::<N>` with the largest power of two that is at most `$len`, or with 0 if runs
+/// of `$len` bytes are long enough for a call to `memcpy`.
+macro_rules! by_length {
+    ($len:expr, $function:ident($($argument:expr),*)) => {
+        match $len {
+            1 => $function::<1>($($argument),*),
+            2..4 => $function::<2>($($argument),*),
+            4..8 => $function::<4>($($argument),*),
+            8..16 => $function::<8>($($argument),*),
+            16..32 => $function::<16>($($argument),*),
+            32..=64 => $function::<32>($($argument),*),
+            _ => $function::<0>($($argument),*),
+        }
+    };
+}
+pub(super) use by_length;
+
+/// Copies `len` bytes as one or two moves of `N`, which may overlap.
+#[inline]
+pub fn copy_one<const N: usize>(len: usize, source: &[u8], target: &mut [u8]) {
+    if N == 0 {
+        target[..len].copy_from_slice(&source[..len]);
+        return;
+    }
+    target[..N].copy_from_slice(&source[..N]);
+    if len > N {
+        target[len - N..len].copy_from_slice(&source[len - N..len]);
+    }
+}
+
+/// Copies `len` bytes for each iteration of `runs`.
+pub fn copy(mut runs: Move, len: usize, source: &[u8], target: &mut [u8]) {
+    fn each<const N: usize>(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
+        runs.for_each(|from, to| copy_one::<N>(len, &source[from..], &mut target[to..]));
+    }
+    // Stepping an outer loop costs several short runs, so the innermost loop should be long.
+    if len < 64
+        && let Some(long) = runs.loops.iter().rposition(|each| each.extent >= 8)
+    {
+        runs.loops[long..].rotate_left(1);
+    }
+    by_length!(len, each(&runs, len, source, target));
+}
+
+/// Executes `runs` if it repeats one run along long rows of the target, and says whether it did.
+pub fn fill(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) -> bool {
+    let Some((&Loop { extent, from: 0, to }, outer)) = runs.loops.split_last() else {
+        return false;
+    };
+    let row = extent.cast_unsigned() * len;
+    if to.cast_unsigned() != len || row < 256 {
+        return false;
+    }
+    Move { loops: outer.into(), ..*runs }.for_each(|from, to| {
+        let (pattern, row) = (&source[from..][..len], &mut target[to..][..row]);
+        if pattern.iter().all(|&byte| byte == pattern[0]) {
+            return row.fill(pattern[0]);
+        }
+        row[..len].copy_from_slice(pattern);
+        let (mut filled, mut step) = (len, len);
+        while filled < row.len() {
+            let count = step.min(row.len() - filled);
+            row.copy_within(..count, filled);
+            filled += count;
+            if step < PATTERN {
+                step = filled;
+            }
+        }
+    });
+    true
+}
