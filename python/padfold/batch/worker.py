@@ -1,0 +1,110 @@
+"""A process that runs jobs, so that a crash or the out-of-memory killer costs one file only.
+
+Jobs go to its standard input as pickles, and fractions done and outcomes come back on its
+standard output. It exits the moment that its input closes, so it never outlives its parent.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, NoReturn
+
+from padfold._core import VERSION
+from padfold._core.data import set_threads
+from padfold.batch import state
+from padfold.batch.job import Job, Options, Outcome, execute
+from padfold.errors import Error
+
+_COMMAND = "import sys; from padfold.batch.worker import serve; serve(int(sys.argv[1]))"
+
+
+class Worker:
+    """The parent's end of one process."""
+
+    def __init__(self, threads: int) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _COMMAND, str(threads)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"},
+            # Ctrl-C then reaches only the parent, which stops its workers itself.
+            start_new_session=True,
+        )
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, job: Job, options: Options, progress: Callable[[float], object]) -> Outcome:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests
+        assert replies
+        start = time.perf_counter()
+        try:
+            _send(requests, (job, options))
+            while not isinstance(reply := pickle.load(replies), Outcome):
+                progress(reply)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            code = self._process.wait()
+            state.sweep(job)
+            cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            reply = Outcome("failed", error=f"error: the worker died on {job.source} ({cause})")
+        return reply._replace(seconds=time.perf_counter() - start)
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(BrokenPipeError), self._process:
+            pass
+
+
+def serve(threads: int) -> NoReturn:
+    set_threads(threads)
+    # Whatever a user's pattern prints must not end up among the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    requests: queue.SimpleQueue[tuple[Job, Options]] = queue.SimpleQueue()
+    threading.Thread(target=_receive, args=(requests,), daemon=True).start()
+    while True:
+        job, options = requests.get()
+        outcome = _attempt(job, options, lambda done, total: _send(replies, done / max(total, 1)))
+        sys.stdout.flush()
+        _send(replies, outcome)
+
+
+def _receive(requests: queue.SimpleQueue[tuple[Job, Options]]) -> NoReturn:
+    try:
+        with os.fdopen(os.dup(0), "rb") as stream:
+            while True:
+                requests.put(pickle.load(stream))
+    finally:
+        os._exit(1)
+
+
+def _attempt(job: Job, options: Options, progress: Callable[[int, int], object]) -> Outcome:
+    try:
+        if options.version != VERSION:
+            raise Error(f"a worker has padfold {VERSION}, and the batch needs {options.version}")
+        # Taken before the input is read, so that a change meanwhile makes the output stale.
+        with state.publishing(job, state.fingerprint(job, options)) as path:
+            notes = execute(job, options, path, progress)
+    except Exception as error:
+        text = str(error) if isinstance(error, Error) else f"error: {error!r}"
+        return Outcome("failed", error=text)
+    return Outcome("written", notes=notes)
+
+
+def _send(stream: IO[bytes], message: object) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
