@@ -1,0 +1,5 @@
+"""IREE's external parameters: weights that a model names, and a safetensors file holds."""
+
+from padfold.parameters.files import Parameters
+
+__all__ = ["Parameters"]

@@ -1,0 +1,154 @@
+"""Binds a module to its parameter files, and writes the files that match it after a rewrite."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+from padfold._core import Attribute, Editor, Module, Op
+from padfold._core.data import Document
+from padfold.errors import ArgumentError, OptionError
+from padfold.ir import Constant
+from padfold.parameters import storage
+from padfold.parameters.export import Exporter, fresh
+from padfold.parameters.references import Reference, Survey, value_type
+from padfold.weights import safetensors
+from padfold.weights.checkpoint import open_checkpoint
+from padfold.weights.files import same_file, suggest, together
+from padfold.weights.safetensors import Entry
+from padfold.weights.tensor import Tensor
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Files: TypeAlias = _Path | Mapping[str, _Path] | Iterable[tuple[str | None, _Path]]
+
+
+class Parameters:
+    """Makes a module's immutable parameters read as constants, so that passes fold them.
+
+    `files` is a safetensors checkpoint, or a mapping from scopes to checkpoints. A path alone
+    serves the module's only scope, or else the unnamed one.
+    """
+
+    def __init__(self, module: Module, files: _Files = ()) -> None:
+        self._module = module
+        self._tensors: dict[str, dict[str, Entry | Tensor]] = {}
+        self._metadata: dict[str, str | None] = {}
+        self._bound: dict[Op, Reference] = {}
+        self._origins: dict[str, Reference] = {}
+        """The parameter behind each resource name that binding made."""
+        survey = Survey(module)
+        self._scopes = {reference.scope for reference in survey.references.values()}
+        self._dialect = next((r.dialect for r in survey.references.values()), "stream")
+        entries: dict[str, dict[str, Entry]] = {}
+        for scope, path in self._by_scope(files, self._scopes):
+            if scope not in self._scopes:
+                known = ", ".join(map(repr, sorted(self._scopes)))
+                raise ArgumentError(
+                    f"the model has no parameter in the scope {scope!r}; its scopes are {known}"
+                    if known
+                    else f"the model names no parameter for {path} to supply"
+                )
+            for file in open_checkpoint(path).shards.values():
+                for key in file.entries.keys() & entries.setdefault(scope, {}).keys():
+                    other = entries[scope][key].source.name
+                    raise ArgumentError(f"both {other} and {file.path} hold the parameter {key}")
+                entries[scope] |= file.entries
+                self._metadata[scope] = self._metadata.get(scope) or file.metadata
+        self._tensors = {scope: dict(held) for scope, held in entries.items()}
+        constants = {
+            op: _constant(op, reference, entries[reference.scope])
+            for op, reference in survey.references.items()
+            if reference.scope in entries
+            and survey.is_constant(op)
+            and storage.is_plain(value_type(op))
+            and reference.config.keys() <= {"offset"}
+        }
+        editor = Editor(module)
+        for op, constant in constants.items():
+            editor.bind_global(op, constant)
+            self._bound[op] = survey.references[op]
+
+    def save(
+        self,
+        files: _Files,
+        *,
+        resources: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> None:
+        """Turn what the passes folded back into parameters, and write a file for each scope.
+
+        With `resources`, the module's own resource blobs move out too, into the first file.
+        This edits the module, so save the module afterwards.
+        """
+        targets = self._targets(files)
+        with together() as stand_in:
+            for scope, document in self._externalise(targets, resources).items():
+                document.save(stand_in(targets[scope]), progress)
+
+    @staticmethod
+    def _by_scope(files: _Files, scopes: Iterable[str]) -> list[tuple[str, str]]:
+        if isinstance(files, str | os.PathLike):
+            files = [(None, files)]
+        pairs = files.items() if isinstance(files, Mapping) else files
+        default = names[0] if len(names := list(scopes)) == 1 else ""
+        return [(default if scope is None else scope, os.fspath(path)) for scope, path in pairs]
+
+    def _targets(self, files: _Files) -> dict[str, str]:
+        targets: dict[str, str] = {}
+        for scope, path in self._by_scope(files, self._tensors):
+            if scope in targets or any(same_file(path, other) for other in targets.values()):
+                raise OptionError(f"each scope needs one output of its own, unlike {path}")
+            if path.endswith((".irpa", ".gguf", ".json")):
+                raise OptionError(f"parameters are written as one safetensors file, not as {path}")
+            targets[scope] = path
+        for scope in self._tensors.keys() - targets.keys():
+            raise OptionError(f"the parameters of the scope {scope!r} have no output file")
+        if not targets:
+            raise OptionError("the parameters have no output file")
+        return targets
+
+    def _externalise(self, targets: Mapping[str, str], resources: bool) -> dict[str, Document]:
+        survey = Survey(self._module)
+        exporter = Exporter(Editor(self._module), survey.symbols)
+        tensors = {scope: self._tensors.setdefault(scope, {}) for scope in targets}
+        keys = {safetensors.METADATA, *survey.foreign_keys}
+        keys.update(*tensors.values(), (reference.key for reference in survey.references.values()))
+        made: dict[Attribute, Reference] = {}
+        for op, attribute in survey.resources.items():
+            origin, constant = self._origin(attribute), attribute.value
+            if not (origin or resources) or not isinstance(constant, Constant):
+                continue
+            if not storage.is_plain(constant.type):
+                continue
+            if attribute not in made:
+                # A folded weight never keeps its key, so the wrong file fails to load.
+                shape = "x".join(map(str, constant.shape)) or "scalar"
+                key = fresh(f"{origin.key}.{shape}" if origin else attribute.resource_name, keys)
+                scope = origin.scope if origin else next(iter(targets))
+                made[attribute] = Reference(self._dialect, scope, key, {})
+                tensors[scope][key] = storage.stored(constant)
+            exporter.export(op, made[attribute], constant.type)
+        for op in self._bound:
+            is_private = op.is_live and op.attr("sym_visibility") == "private"
+            if is_private and op.attr("sym_name") not in survey.loaded:
+                del survey.references[op]
+                exporter.erase(op)
+        # Tensors that this model never named stay: other models may share the file.
+        named = {(reference.scope, reference.key) for reference in survey.references.values()}
+        for reference in self._bound.values():
+            if (reference.scope, reference.key) not in named:
+                tensors[reference.scope].pop(reference.key, None)
+        return {s: safetensors.document(tensors[s], self._metadata.get(s)) for s in targets}
+
+    def _origin(self, attribute: Attribute) -> Reference | None:
+        return self._origins.get(attribute.resource_name)
+
+
+def _constant(op: Op, reference: Reference, entries: Mapping[str, Entry]) -> Constant:
+    try:
+        if reference.key not in entries:
+            raise ArgumentError(f"no given file holds it{suggest(reference.key, entries)}")
+        return storage.read(entries[reference.key], reference, value_type(op))
+    except ArgumentError as error:
+        raise ArgumentError(f"parameter {reference.key}: {error.message}", op.location) from None
