@@ -1,0 +1,168 @@
+"""Folds elementwise ops on constants, where every machine would compute the same bits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
+
+from padfold._core import op_names
+from padfold._core.data import Data
+from padfold.errors import ArgumentError, RunError
+from padfold.ir import AffineMap, Builder, Constant, Op, Value, linalg, shape_of
+from padfold.ir.affine import Variable
+from padfold.ir.view import static
+from padfold.rewriting.pattern import Declined, Outcome, pattern
+
+if TYPE_CHECKING:
+    from padfold.patterns.folding import Folder
+
+# Besides all of arith. What exp or tanh gives depends on the target's library.
+_EXACT = {
+    *(f"math.{name}" for name in ("absf", "absi", "ceil", "clampf", "copysign", "floor", "fma")),
+    *(f"math.{name}" for name in ("round", "roundeven", "sqrt", "trunc", "ctlz", "ctpop", "cttz")),
+    *(f"math.{name}" for name in ("ipowi", "isfinite", "isinf", "isnan", "isnormal")),
+    *(f"complex.{name}" for name in ("add", "sub", "neg", "conj", "create", "re", "im", "eq")),
+    *(f"complex.{name}" for name in ("neq", "bitcast", "constant")),
+    *("affine.apply", "affine.min", "affine.max", "linalg.index", "cf.assert"),
+}
+_NOT_A_CANDIDATE = Declined("it is not an elementwise op on constants", quiet=True)
+
+
+@pattern(*op_names("elementwise"))
+def fold_elementwise(op: Op, build: Builder, *, folder: Folder) -> Outcome:
+    """op(constant, ...) -> constant, for an arith, math or complex op on tensors."""
+    if not op.operands or not op.results[0].type.is_tensor:
+        return _NOT_A_CANDIDATE
+    known = _known(op.operands, folder)
+    if known is None:
+        return _NOT_A_CANDIDATE
+    shape, *others = {constant.shape for constant in known.values() if constant.type.is_tensor}
+    if others or any(
+        n not in (None, m) for n, m in zip(op.results[0].type.shape, shape, strict=True)
+    ):
+        return Declined("the shapes of the operands and the result disagree")
+    sources = {value: constant.splat or constant for value, constant in known.items()}
+    orders = [range(len(shape))] * len(op.results)
+    return _fold(op, build, folder, known, _Nest([op], op.results, sources, shape, orders))
+
+
+@pattern
+def fold_elementwise_generic(op: linalg.Structured, build: Builder, *, folder: Folder) -> Outcome:
+    """generic(constant, ...) -> constant, for an all-parallel generic or named op."""
+    if isinstance(op, linalg.Fill) or not (op.is_parallel and op.on_tensors):
+        return _NOT_A_CANDIDATE
+    operands, body = op.operands, op.body
+    read = [at for at in range(len(operands)) if op.reads(at)]
+    known = _known([operands[at] for at in read], folder)
+    captured = None if known is None else _known(op.captures, folder)
+    ops = body.ops[:-1]
+    # An op that only moves data is folded lazily, by another pattern.
+    if known is None or captured is None or all(inner.name == "arith.constant" for inner in ops):
+        return _NOT_A_CANDIDATE
+    maps, first = op.maps, len(op.inputs)
+    if not all(map.is_permutation for map in maps[first:]):
+        return Declined("an output map is not a permutation of the loops")
+    shapes = [known[x].shape if x in known else static(shape_of(x)) for x in operands]
+    found = {
+        (loop, extent)
+        for map, shape in zip(maps, shapes, strict=True)
+        for loop, extent in zip(map.positions, shape or (), strict=False)
+        if loop is not None
+    }
+    extents = [extent for _, extent in sorted(found)]
+    if None in shapes or len(extents) != len(op.iterators) or min(extents, default=0) < 0:
+        return Declined("the extents of the loops are not constant, or disagree")
+    sources = dict(captured)
+    for at in read:
+        spread = _over_loops(known[operands[at]], maps[at], extents)
+        if isinstance(spread, Declined):
+            return spread
+        sources[body.arguments[at]] = spread
+    orders = [static(map.positions) or () for map in maps[first:]]
+    return _fold(op, build, folder, known, _Nest(ops, body.yielded, sources, extents, orders))
+
+
+PATTERNS = (fold_elementwise, fold_elementwise_generic)
+
+
+class _Nest(NamedTuple):
+    """Scalar ops over a box of points."""
+
+    ops: Sequence[Op]
+    yielded: Sequence[Value]
+    sources: Mapping[Value, Constant]
+    """What the ops read: a scalar, or a tensor with one axis per loop."""
+    extents: Sequence[int]
+    orders: Sequence[Sequence[int]]
+    """Per result, the loop of each dimension."""
+
+
+def _known(values: Sequence[Value], folder: Folder) -> dict[Value, Constant] | None:
+    known = {}
+    for value in values:
+        if (constant := folder.known(value)) is None:
+            return None
+        known[value] = constant
+    return known
+
+
+def _over_loops(source: Constant, map: AffineMap, extents: Sequence[int]) -> Constant | Declined:
+    """`source` as the loops see it. A loop that `map` does not use has an axis of 1."""
+    if 0 in extents:
+        return source
+    offset, strides = 0, [0] * len(extents)
+    for result, extent in zip(map.results, source.shape, strict=True):
+        start, terms = (result, {}) if isinstance(result, int) else (result.constant, result.terms)
+        factors = {t.position: n for t, n in terms.items() if isinstance(t, Variable)}
+        if len(factors) != len(terms) or map.symbols:
+            return Declined("an input map is not linear in the loops")
+        reach = [factor * (extents[loop] - 1) for loop, factor in factors.items()]
+        if (
+            start + sum(min(n, 0) for n in reach) < 0
+            or start + sum(max(n, 0) for n in reach) >= extent
+        ):
+            return Declined("an input is read out of bounds")
+        offset = offset * extent + start
+        strides = [stride * extent + factors.get(loop, 0) for loop, stride in enumerate(strides)]
+    shape = [extent if loop in map.used else 1 for loop, extent in enumerate(extents)]
+    return source.splat or source.gathered(shape, offset, strides)
+
+
+def _fold(
+    op: Op, build: Builder, folder: Folder, known: Mapping[Value, Constant], nest: _Nest
+) -> Outcome:
+    for inner in nest.ops:
+        if inner.name not in _EXACT and not inner.name.startswith("arith."):
+            return Declined(f"{inner.name} is not exact in IEEE 754, so targets may differ")
+    count = prod(nest.extents)
+    stored = [constant for constant in known.values() if constant.splat is None]
+    uniform = not stored and not any(inner.name == "linalg.index" for inner in nest.ops)
+    if count > 1 and not uniform:
+        widest = max((result.type.width for result in op.results), default=0)
+        largest = max((prod(constant.shape) for constant in stored), default=0)
+        if count > largest or count * widest > sum(constant.nbytes for constant in stored):
+            return Declined("the result would be larger than the constants it is made from")
+
+    from padfold.interpreter.folding import Pointwise
+
+    box = [min(extent, 1) for extent in nest.extents] if uniform else nest.extents
+    points = Pointwise(nest.ops, nest.yielded, nest.sources, box)
+    try:
+        if not op.results:
+            points.check()
+        computed = list(map(points.data, nest.yielded, nest.orders))
+    except (RunError, ArgumentError) as error:
+        return Declined(f"it has no single value: {error.message}")
+    origins = [constant._origin for constant in stored if constant._origin]
+    origin = next((origin for origin in origins if origin.is_resource), None)
+    values = []
+    for result, data, order in zip(op.results, computed, nest.orders, strict=True):
+        shape = [nest.extents[loop] for loop in order]
+        data = Data.splat(shape, data.read()) if uniform and count else data
+        constant = Constant(result.type.with_shape(shape), data, origin)
+        value = folder.emit(build, op, constant, list(known))
+        if isinstance(value, Declined):
+            return value
+        values.append(value)
+    return values
