@@ -31,9 +31,23 @@ class FuseElementwiseOps(Pass):
     flag: ClassVar[str] = "linalg-fuse-elementwise-ops"
 
     def run(self, driver: Driver) -> None:
+        from padfold.patterns.detach_init import detach_init
         from padfold.patterns.fuse_elementwise import fuse_elementwise
+        from padfold.patterns.inline_uniform import inline_uniform_input
+        from padfold.patterns.move_reshape import expand_consumer, expand_producer
+        from padfold.patterns.prune_generic import prune_generic
+        from padfold.patterns.reshape_pair import merge_reshapes
+        from padfold.patterns.resolve_dim import resolve_dim
 
+        # A use that is dead, or that only wants a shape, must not keep a producer from fusing.
+        driver.editor.remove_dead_code()
+        driver.apply([resolve_dim, detach_init])
         driver.apply([fuse_elementwise], bottom_up=True)
+        # These run apart from fusion, which would copy a growing body after each of them.
+        tidy = [resolve_dim, merge_reshapes, inline_uniform_input, prune_generic]
+        while driver.apply([*tidy, expand_producer, expand_consumer]):
+            if not driver.apply([fuse_elementwise], bottom_up=True):
+                break
 
 
 @dataclass(frozen=True)

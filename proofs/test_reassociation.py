@@ -1,0 +1,135 @@
+"""Reassociations are well formed and keep the linear offset of every element."""
+
+import random
+from itertools import combinations, pairwise, product
+
+import pytest
+import z3
+from loop_nests import apply, large_nests, offset, point, sweep, within
+from obligations import prove
+from symbolic import non_negative, same, term, variable, variables
+
+from padfold.indexing.coverage import swept_loops
+from padfold.indexing.reassociation import collapsed, compose_groups, reassociate, settle, waypoint
+from padfold.ir import dim
+
+
+def is_well_formed(groups, long, short):
+    """MLIR's rule: consecutive groups that use each dimension. Only unit extents go to rank 0."""
+    if not short:
+        return groups == () and all(extent == 1 for extent in long)
+    flat = [part for group in groups for part in group]
+    return all(groups) and len(groups) == len(short) and flat == list(range(len(long)))
+
+
+def collapse(index, shape, groups):
+    return [offset([index[d] for d in group], [shape[d] for d in group]) for group in groups]
+
+
+def keeps_offsets(long, short, groups):
+    """Of the element whose index is 0 in the unit dimensions, and anything in the others."""
+    index = [0 if extent == 1 else z3.Int(f"i{d}") for d, extent in enumerate(long)]
+    sizes = [
+        z3.Product(z3.IntVal(1), *(term(long[d]) for d in group)) == term(extent)
+        for group, extent in zip(groups, short, strict=True)
+    ]
+    return z3.And(offset(collapse(index, long, groups), short) == offset(index, long), *sizes)
+
+
+def groupings(rank):
+    for count in range(rank):
+        for cuts in combinations(range(1, rank), count):
+            yield tuple(tuple(range(*ends)) for ends in pairwise((0, *cuts, rank)))
+
+
+def with_units(core, limit):
+    """Each shape up to rank `limit` that is `core` but for unit extents."""
+    for rank in range(len(core), limit + 1):
+        for places in combinations(range(rank), len(core)):
+            yield tuple(core[places.index(d)] if d in places else 1 for d in range(rank))
+
+
+a, b = variables("n", 2)
+MISGROUPED = keeps_offsets((a, 1, b), (a, b), ((0, 1, 2), ()))
+
+
+@pytest.mark.parametrize(
+    "core",
+    [*(variables("n", count) for count in range(7)), (3,), (3, 3), (0, a), (a, 2, b), (a, a)],
+    ids=str,
+)
+def test_unit_dimensions_come_and_go_by_a_collapse_and_an_expand(core):
+    shapes = list(with_units(core, 6))
+    steps = {
+        (end, waypoint(source, target))
+        for source, target in product(shapes, repeat=2)
+        for end in (source, target)
+    }
+    plans = [(long, short, reassociate(long, short)) for long, short in steps]
+    assert all(groups is not None and is_well_formed(groups, *ends) for *ends, groups in plans)
+    prove([keeps_offsets(*plan) for plan in plans], wrong=MISGROUPED)
+
+
+@pytest.mark.parametrize("rank", range(1, 9))
+def test_any_reassociation_that_is_found_keeps_offsets(rank):
+    rng, every = random.Random(rank), list(groupings(rank))
+    plans = []
+    for _ in range(30):
+        long = [rng.choice([1, 2, 3, variable(f"n{d}")]) for d in range(rank)]
+        short = list(collapsed(long, rng.choice(every)))
+        assert reassociate(long, short) is not None
+        for asked in (short, short[::-1], short[1:], [*short, 1]):
+            if (groups := reassociate(long, asked)) is not None:
+                assert is_well_formed(groups, long, asked)
+                plans.append((tuple(long), tuple(asked), groups))
+    prove([keeps_offsets(*plan) for plan in set(plans)], wrong=MISGROUPED)
+
+
+@pytest.mark.parametrize("rank", range(2, 9))
+def test_composed_groups_do_both_collapses(rank):
+    rng, shape, index = random.Random(rank), variables("n", rank), point("i", rank)
+    pairs = [(coarse, fine) for fine in groupings(rank) for coarse in groupings(len(fine))]
+    claims = []
+    for coarse, fine in rng.sample(pairs, min(len(pairs), 15)):
+        twice = collapse(collapse(index, shape, fine), collapsed(shape, fine), coarse)
+        once = collapse(index, shape, compose_groups(coarse, fine))
+        claims += [x == y for x, y in zip(once, twice, strict=True)]
+    prove(
+        claims,
+        wrong=offset(index, shape) == offset(index[::-1], shape[::-1]),
+        example=[term(extent) == 2 for extent in shape],
+    )
+
+
+def test_settled_sizes_are_the_same_sizes():
+    def claim(sizes, equal, settled):
+        return z3.Implies(
+            term(dim.product(sizes)) == term(dim.product(equal)), same(sizes, settled)
+        )
+
+    c, d = variables("m", 2)
+    ours = [(a,), (a, 4), (2, a, 2), (0, a), (a, b), (3, a)]
+    theirs = [(c,), (4, c), (c, 0), (c, d), (1, c, 3), (12,)]
+    assert settle((2, a, 2), (4, c)) == (2, c, 2)
+    prove(
+        [claim(x, y, settle(x, y)) for x, y in product(ours, theirs)],
+        assuming=non_negative(a, b, c, d),
+        wrong=claim((0, a), (c, 0), (0, c)),
+    )
+
+
+@pytest.mark.parametrize("count", range(2, 9))
+def test_a_copy_under_equal_sweeps_keeps_offsets(count):
+    rng, iteration = random.Random(count), point("i", count)
+    claims = {True: [], False: []}
+    for map, shape, loop_shape in large_nests(count, 8):
+        swept = swept_loops(map, shape, loop_shape)
+        for order in (swept, swept[::-1]):
+            other, other_shape = sweep(rng, loop_shape, order)
+            at = [z3.IntVal(0) if n == 1 else i for i, n in zip(iteration, loop_shape, strict=True)]
+            kept = offset(apply(map, at), shape) == offset(apply(other, at), other_shape)
+            agree = swept_loops(other, other_shape, loop_shape) == swept
+            claims[agree].append(kept if agree else z3.Implies(within(at, loop_shape), kept))
+    assert len(claims[True]) >= 8
+    extents = [z3.Int(f"n{loop}") == 2 for loop in range(count)]
+    prove(claims[True], wrong=claims[False], example=extents)

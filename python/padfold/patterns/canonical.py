@@ -1,0 +1,31 @@
+"""The patterns of `--canonicalize`, in the order in which they are tried."""
+
+from padfold.patterns import no_ops, scalar_floats, scalar_integers
+from padfold.patterns.known_element import extract_known_element
+from padfold.patterns.pad_of_fill import grow_fill
+from padfold.patterns.prune_generic import prune_generic
+from padfold.patterns.reshape_pair import merge_reshapes
+from padfold.patterns.resolve_dim import resolve_dim
+from padfold.patterns.trivial_generic import erase_trivial_generic
+
+PATTERNS = (
+    scalar_integers.fold_integer_op,
+    scalar_integers.fold_integer_compare,
+    scalar_integers.fold_integer_cast,
+    scalar_integers.fold_select,
+    scalar_integers.fold_affine,
+    scalar_floats.fold_float_op,
+    scalar_floats.fold_float_compare,
+    scalar_floats.fold_to_float,
+    scalar_floats.fold_to_integer,
+    extract_known_element,
+    resolve_dim,
+    no_ops.drop_pad,
+    no_ops.drop_cast,
+    no_ops.drop_extract_slice,
+    no_ops.drop_insert_slice,
+    merge_reshapes,
+    grow_fill,
+    erase_trivial_generic,
+    prune_generic,
+)
