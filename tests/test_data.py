@@ -325,6 +325,7 @@ def test_a_tensor_is_transposed_in_less_memory_than_its_size(tmp_path):
     array = np.arange(math.prod(shape), dtype=np.uint32).reshape(shape)
     array.tofile(tmp_path / "in")
     script = f"""
+        set_threads(2)
         document.raw(Source("in").data({shape}, 4, 0, {array.nbytes}).transpose([1, 0]))
         document.save("out")
         print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])

@@ -1,6 +1,6 @@
 """The index-space kernels, on NumPy arrays of any fixed-width type.
 
-Each function returns a new C-ordered array, keeps every bit, and raises `ArgumentError` on a misfit.
+A result is a new C-ordered array with every bit kept. A misfit raises `ArgumentError`.
 """
 
 from __future__ import annotations
@@ -78,7 +78,8 @@ def _borrow(source: ArrayLike) -> tuple[Data, dtype[Any]]:
         array = array.copy()
     steps = [stride // width for stride in array.strides]
     reaches = [(extent - 1) * step for extent, step in zip(array.shape, steps, strict=True)]
-    lowest = array[(*(slice(None, None, -1 if step < 0 else 1) for step in steps), ...)]
+    backward = tuple(dim for dim, step in enumerate(steps) if step < 0)
+    lowest = np.flip(array, backward) if backward else array
     count = 1 + sum(map(abs, reaches))
     memory = np.lib.stride_tricks.as_strided(lowest, (count,), (width,)).view(np.uint8)
     offset = -sum(reach for reach in reaches if reach < 0)

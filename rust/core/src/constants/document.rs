@@ -4,8 +4,9 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
+use super::buffer::{LARGEST_TILE, prefix};
 use super::data::{Content, Data, zeros};
-use super::leaf::{Encoding, Leaf, prefix};
+use super::leaf::{Encoding, Leaf};
 use super::render::{Renderer, TILE};
 use super::tiling::{Budget, tiles};
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::index::Move;
 use crate::io::{Output, Replacement, Span, Watch, in_parallel, threads, write_all, write_at};
 
 /// Bytes of tiles that all threads together may hold while a file is written.
-const IN_FLIGHT: usize = 48 << 20;
+const IN_FLIGHT: usize = 2 * LARGEST_TILE;
 /// Bytes computed at a time for a target that must be written in order.
 const WINDOW: usize = 32 << 20;
 
@@ -182,8 +183,8 @@ impl Document {
 
     /// Each job, with the offset in the file of its first piece.
     fn jobs(&self) -> impl Iterator<Item = (u64, Job)> + Send {
-        let large = IN_FLIGHT / threads().clamp(3, 16);
-        let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 64 << 10 };
+        let large = IN_FLIGHT / threads().clamp(2, 16);
+        let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 32 << 10 };
         let (mut next, mut end) = (0, 0);
         let by_piece = std::iter::from_fn(move || {
             let (piece, first, offset) = (self.pieces.get(next)?, next, end);
@@ -193,11 +194,11 @@ impl Document {
                 (len, next) = (len + small.len(), next + 1);
             }
             end += len as u64;
-            if len <= TILE {
-                return Some(vec![(offset, Job::Pieces(first..next))]);
-            }
-            let tiles = tiles(&piece.data, 0, piece.data.len(), piece.size(), &budget);
-            Some(tiles.into_iter().map(|tile| (offset, Job::Tile(first, tile))).collect())
+            let small = (len <= TILE).then_some(Job::Pieces(first..next));
+            let count = if small.is_some() { 0 } else { piece.data.len() };
+            let tiles = tiles(&piece.data, 0, count, piece.size(), budget);
+            let jobs = small.into_iter().chain(tiles.map(move |tile| Job::Tile(first, tile)));
+            Some(jobs.map(move |job| (offset, job)))
         });
         // The bound keeps a small file on one thread.
         by_piece.flatten().take(if self.len() <= TILE as u64 { 1 } else { usize::MAX })

@@ -1,5 +1,6 @@
 //! Stored elements, and how a move reads them in the encoding that the output wants.
 
+use super::buffer::{prefix, row_pitch};
 use crate::error::{Error, Kind, Result};
 use crate::index::Move;
 use crate::io::Span;
@@ -98,13 +99,13 @@ impl Reader {
             let halves = wanted.split(0, at);
             return halves.into_iter().try_for_each(|h| self.stage(leaf, h, width, encoding, out));
         }
-        let mut pitch = stretch;
+        let mut pitch = row_pitch(stretch, size);
         for which in (0..outer).rev() {
             (fetches.loops[which].to, wanted.loops[which].from) = (pitch, pitch);
             pitch *= fetches.loops[which].extent;
         }
         wanted.from = 0;
-        let staged = prefix(&mut self.staged, total.cast_unsigned() * size);
+        let staged = prefix(&mut self.staged, pitch.cast_unsigned() * size);
         fetches.try_for_each(|from, to| {
             let out = &mut staged[to * size..][..stretch.cast_unsigned() * size];
             fetch(leaf, from * width, out, encoding, &mut self.unconverted)
@@ -153,12 +154,4 @@ fn convert(input: &[u8], from: Encoding, out: &mut [u8], to: Encoding) -> Result
         }
     }
     .map_err(|_| Error::new(Kind::Io(None), "the input changed while it was in use"))
-}
-
-/// The first `len` bytes of a buffer that grows as needed and is never cleared.
-pub fn prefix(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
-    if buffer.len() < len {
-        *buffer = vec![0; len];
-    }
-    &mut buffer[..len]
 }

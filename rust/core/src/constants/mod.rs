@@ -1,5 +1,6 @@
 //! Lazy constants, and the output files that they are streamed into.
 
+mod buffer;
 mod collector;
 mod data;
 mod document;

@@ -2,8 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::buffer::prefix;
 use super::data::Data;
-use super::leaf::{Encoding, Reader, prefix};
+use super::leaf::{Encoding, Reader};
 use super::tiling::{Budget, tiles};
 use super::transforms::require;
 use super::walk::Walk;
@@ -43,7 +44,8 @@ impl Renderer {
     ) -> Result<()> {
         let size = how.size(data.width());
         let mut buffer = std::mem::take(&mut self.tile);
-        let computed = prefix(&mut buffer, tile.count().cast_unsigned() * size);
+        let span = tile.loops.first().map_or(1, |slowest| slowest.extent * slowest.to);
+        let computed = prefix(&mut buffer, span.cast_unsigned() * size);
         self.fill(data, tile.clone(), how, computed)?;
         let (runs, len) = tile.in_bytes(size.cast_signed()).into_runs();
         runs.try_for_each(|at, in_tile| put(at, &computed[in_tile..][..len]))?;
@@ -87,9 +89,9 @@ impl Data {
             let all = Move::run(first.cast_signed(), count.cast_signed());
             return Renderer::default().fill(self, all, how, out);
         }
-        let tiles = tiles(self, first, count, size, &IN_MEMORY);
+        let tiles: Vec<Move> = tiles(self, first, count, size, IN_MEMORY).collect();
         let batch = (BATCH.min(out.len() / 4) * tiles.len() / out.len()).max(1);
-        if tiles.iter().all(|tile| tile.loops.iter().all(|l| l.extent == 1 || l.from == l.to)) {
+        if tiles.iter().all(|tile| tile.loops.iter().all(|each| each.from == 1)) {
             // Each tile is one run, and they are in order, so they are computed in place.
             let mut rest = out;
             let places = tiles.iter().map(|tile| {

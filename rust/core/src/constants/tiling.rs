@@ -1,14 +1,18 @@
 //! Cuts a range of a constant into tiles that are read and written in long runs.
 
+use std::iter::zip;
+
+use super::buffer::row_pitch;
 use super::data::Data;
 use super::leaf::Leaf;
 use super::walk::Walk;
-use crate::index::{Dims, Loop, Move};
+use crate::index::{Dims, Loop, Move, delinearize, product};
 
 /// Moves looked at to learn how the source is laid out.
 const SAMPLE: usize = 256;
 
 /// Sizes in bytes that suit one kind of source and target.
+#[derive(Clone, Copy)]
 pub struct Budget {
     /// A tile is cut down to this if its runs stay long enough.
     pub small: usize,
@@ -19,20 +23,24 @@ pub struct Budget {
 }
 
 /// Moves from `data` that cover `count` elements from `first` on. The target of each is a buffer
-/// of its own, which it fills in order. `size` is the bytes of an element in that buffer.
-pub fn tiles(data: &Data, first: usize, count: usize, size: usize, budget: &Budget) -> Vec<Move> {
-    let mut tiles = Vec::new();
+/// of its own. `size` is the bytes of an element in that buffer.
+pub fn tiles(
+    data: &Data,
+    first: usize,
+    count: usize,
+    size: usize,
+    budget: Budget,
+) -> impl Iterator<Item = Move> {
     let mut rest = Move::run(first.cast_signed(), count.cast_signed());
-    while rest.count() > 0 {
-        let count = rest.count();
+    let bodies = std::iter::from_fn(move || {
+        let count = Some(rest.count()).filter(|&count| count > 0)?;
         let axes = axes(data, &rest);
-        let tile = tile_shape(&axes, size, budget);
         let loops = axes.iter().map(|axis| Loop { from: axis.to, ..*axis }).collect();
         let body = Move { from: rest.from, to: 0, loops };
         rest = Move::run(rest.from + body.count(), count - body.count());
-        cut(&body, 0, &tile, &mut tiles);
-    }
-    tiles
+        Some(cut(body, tile_shape(&axes, size, budget)))
+    });
+    bodies.flatten().map(move |tile| buffered(tile, size))
 }
 
 /// A row-major shape for all or most of `range`, with each dimension's stride in the source, as
@@ -55,7 +63,7 @@ fn axes(data: &Data, range: &Move) -> Vec<Loop> {
 }
 
 /// Halves one extent at a time: the one that leaves the shorter kind of run longest.
-fn tile_shape(axes: &[Loop], size: usize, budget: &Budget) -> Dims {
+fn tile_shape(axes: &[Loop], size: usize, budget: Budget) -> Dims {
     let by_target: Vec<usize> = (0..axes.len()).rev().collect();
     let mut by_source = by_target.clone();
     by_source.sort_by_key(|&axis| axes[axis].from);
@@ -91,18 +99,26 @@ fn tile_shape(axes: &[Loop], size: usize, budget: &Budget) -> Dims {
     }
 }
 
-fn cut(whole: &Move, axis: usize, tile: &[isize], tiles: &mut Vec<Move>) {
-    let Some(&Loop { extent, .. }) = whole.loops.get(axis) else {
-        let mut compact = whole.clone();
-        compact.to = 0;
-        let mut pitch = 1;
-        for each in compact.loops.iter_mut().rev() {
-            (each.to, pitch) = (pitch, pitch * each.extent);
+fn cut(whole: Move, tile: Dims) -> impl Iterator<Item = Move> {
+    let grid: Dims = zip(&whole.loops, &tile).map(|(axis, n)| (axis.extent - 1) / n + 1).collect();
+    (0..product(&grid)).map(move |number| {
+        let place = delinearize(number, &grid);
+        (0..grid.len()).fold(whole.clone(), |part, axis| {
+            let first = place[axis] * tile[axis];
+            part.narrowed(axis, first, tile[axis].min(part.loops[axis].extent - first))
+        })
+    })
+}
+
+/// `tile`, with its runs one after another at the start of the target.
+fn buffered(tile: Move, size: usize) -> Move {
+    let mut tile = tile.simplified();
+    let mut pitch = 1;
+    for each in tile.loops.iter_mut().rev() {
+        if each.from != pitch {
+            pitch = row_pitch(pitch, size);
         }
-        tiles.push(compact);
-        return;
-    };
-    for first in (0..extent).step_by(tile[axis].cast_unsigned()) {
-        cut(&whole.narrowed(axis, first, tile[axis].min(extent - first)), axis + 1, tile, tiles);
+        (each.to, pitch) = (pitch, pitch * each.extent);
     }
+    Move { to: 0, ..tile }
 }

@@ -4,8 +4,10 @@ use super::data::{Content, Data};
 use super::leaf::Leaf;
 use crate::index::{Aligned, Dims, Halves, Lattice, Move, align};
 
-/// Writing all of a base and then a part over it is faster than writing around the part. A part
-/// with more paths than this is written around, or nested parts would multiply the work.
+/// Starting a run costs about as much as writing this many bytes. So where runs are short, it is
+/// faster to paint: to write all of a base, and then the part over it.
+const RUN_COST: usize = 128;
+/// A part with more paths than this is never painted, or nested parts would multiply the work.
 const MOST_PATHS_TO_PAINT: usize = 4;
 
 /// The moves that read leaves. Later ones may overwrite earlier ones, so their order matters.
@@ -27,7 +29,9 @@ impl<'a> Walk<'a> {
             }
             Ok(())
         });
-        if !around.is_empty() && part.0.paths <= MOST_PATHS_TO_PAINT {
+        let runs: usize = around.iter().map(|(_, piece)| target_runs(piece)).sum();
+        let bytes = wanted.count().cast_unsigned() * base.width();
+        if runs > bytes / RUN_COST && part.0.paths <= MOST_PATHS_TO_PAINT {
             self.0.push((base, wanted));
         } else {
             self.0.append(&mut around);
@@ -99,6 +103,11 @@ fn for_each_piece(
             pending.extend(non_empty(*halves));
         }
     }
+}
+
+fn target_runs(piece: &Move) -> usize {
+    let fastest = piece.clone().simplified().loops.pop().filter(|each| each.to == 1);
+    (piece.count() / fastest.map_or(1, |each| each.extent)).cast_unsigned()
 }
 
 fn non_empty(halves: [Move; 2]) -> impl Iterator<Item = Move> {

@@ -11,7 +11,7 @@ use super::{Dims, Int, Loop, Move, View, delinearize, dot, linearize, strides};
 pub type Halves = Box<[Move; 2]>;
 
 /// A move with its source offsets as indices: iteration `i` reads `start + sum(i * step)`.
-/// That holds if no index carries into the next, which is when `last(dim) < shape[dim]` for all.
+/// That holds if no index carries into the next, as [`carry`](Self::carry) tells.
 #[derive(Debug, Clone)]
 pub struct Aligned<T = isize> {
     pub whole: Move<T>,
@@ -30,6 +30,11 @@ impl<T: Int> Aligned<T> {
     pub fn last(&self, dim: usize) -> T {
         let reach = |(each, step): (&Loop<T>, &Dims<T>)| (each.extent - T::of(1)) * step[dim];
         zip(&self.whole.loops, &self.steps).map(reach).fold(self.start[dim], T::add)
+    }
+
+    /// Positive if an index along `dim` would run past the end of `shape`.
+    pub fn carry(&self, dim: usize, shape: &[T]) -> T {
+        self.last(dim) + T::of(1) - shape[dim]
     }
 
     /// The same move, reading from what `view` is a view of.
@@ -68,19 +73,28 @@ impl<T: Int> Lattice<T> {
     pub fn last(&self, dim: usize) -> T {
         self.offsets[dim] + (self.shape[dim] - T::of(1)) * self.steps[dim]
     }
+
+    /// Positive if all of `piece` is before or after the part along `dim`.
+    pub fn gap(&self, piece: &Aligned<T>, dim: usize) -> T {
+        (self.offsets[dim] - piece.last(dim)).larger(piece.start[dim] - self.last(dim))
+    }
+
+    /// Positive if some of `piece` is before or after the part along `dim`.
+    pub fn overhang(&self, piece: &Aligned<T>, dim: usize) -> T {
+        (self.offsets[dim] - piece.start[dim]).larger(piece.last(dim) - self.last(dim))
+    }
 }
 
 impl Lattice {
     /// Whether `piece` reads only the part, or none of it. If neither, two halves to ask about.
     pub fn holds(&self, piece: &Aligned) -> Result<bool, Halves> {
         let dims = 0..self.shape.len();
-        let apart = |dim| piece.last(dim) < self.offsets[dim] || piece.start[dim] > self.last(dim);
-        if dims.clone().any(apart) {
+        if dims.clone().any(|dim| self.gap(piece, dim) > 0) {
             return Ok(false);
         }
-        for dim in dims.clone() {
+        if let Some(dim) = dims.clone().find(|&dim| self.overhang(piece, dim) > 0) {
             piece.beside(dim, self.offsets[dim])?;
-            piece.beside(dim, self.last(dim) + 1)?;
+            return Err(piece.cut(dim, self.last(dim) + 1 - piece.start[dim], |_| true));
         }
         for dim in dims {
             let step = self.steps[dim];
@@ -104,7 +118,7 @@ impl Lattice {
 pub fn align(mut whole: Move, shape: &[isize]) -> Result<Aligned, Halves> {
     whole.orient(|each| each.from);
     let piece = Aligned::new(whole, shape);
-    let Some(dim) = (0..shape.len()).rfind(|&dim| piece.last(dim) >= shape[dim]) else {
+    let Some(dim) = (0..shape.len()).rfind(|&dim| piece.carry(dim, shape) > 0) else {
         return Ok(piece);
     };
     let periods = piece.by_period(dim, shape[dim], |_| true);

@@ -139,13 +139,19 @@ fn run(name: &str, list: &dyn Fn(&str) -> Vec<Term>, positions: &[usize]) -> Opt
         "in_bytes" => rows_of(&moved().in_bytes(one("width"))),
         "aligned" => {
             let piece = aligned();
-            let last = (0..shape.len()).map(|dim| piece.last(dim)).collect();
+            let carries = (0..shape.len()).map(|dim| piece.carry(dim, &shape)).collect();
             let steps = piece.steps.iter().map(|step| step.to_vec());
-            [piece.start.to_vec(), last].into_iter().chain(steps).collect()
+            [piece.start.to_vec(), carries].into_iter().chain(steps).collect()
         }
         "through" => rows_of(&aligned().through(&view())),
         "onto" => rows_of(&aligned().onto(&lattice())),
-        "lattice_last" => vec![(0..list("sizes").len()).map(|dim| lattice().last(dim)).collect()],
+        "beside" => {
+            let (piece, lattice) = (aligned(), lattice());
+            let along = |test: fn(&Lattice<Term>, &Aligned<Term>, usize) -> Term| {
+                (0..shape.len()).map(|dim| test(&lattice, &piece, dim)).collect()
+            };
+            vec![along(Lattice::gap), along(Lattice::overhang)]
+        }
         _ => return None,
     })
 }

@@ -1,7 +1,7 @@
 //! The transpose and shuffle kernels in AVX2 and AVX-512.
 #![expect(unsafe_code)]
 
-#[expect(clippy::wildcard_imports, reason = "intrinsics")]
+#[allow(clippy::wildcard_imports, reason = "intrinsics")]
 use std::arch::x86_64::*;
 
 use super::shuffle::Shuffle;
@@ -124,6 +124,9 @@ fn transpose<const N: usize>(matrix: &Matrix, source: &[u8], target: &mut [u8]) 
                 _mm_prefetch::<_MM_HINT_T1>(source.wrapping_add(row + c * len).cast());
             }
             let c = c.min(columns.len() - N);
+            for &column in &columns[c..][..N] {
+                _mm_prefetch::<_MM_HINT_T1>(target.wrapping_add(column + strip * len + 127).cast());
+            }
             for r in (strip..rows.len().min(strip + 4 * N)).step_by(2 * N) {
                 let [low, high] = [r, r + N].map(|r| r.min(rows.len() - N));
                 let (lows, highs) = (&rows[low..][..N], &rows[high..][..N]);
