@@ -163,6 +163,16 @@ def test_a_constant_inserted_into_itself_many_times_is_not_read_once_a_path():
     assert data.read() == array.tobytes()
 
 
+def test_thousands_of_overlapping_inserts_apply_in_order():
+    rng = np.random.default_rng(0)
+    array = noise(rng, (40, 3000), 2).copy()
+    data = lazy(array)
+    for column in rng.integers(2999, size=3000):
+        array[1:, column : column + 2] = part = noise(rng, (39, 2), 2)
+        data = data.insert(lazy(part), [1, column], [1, 1])
+    assert_same_bytes(data.read(), array.tobytes())
+
+
 def test_a_splat_stays_a_splat_where_it_can():
     huge = Data.splat([2**20, 2**20], b"ab")
     kept = huge.pad([1, 1], [1, 1], b"ab").pack([0], [5], None, b"ab").transpose([2, 0, 1])

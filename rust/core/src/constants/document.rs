@@ -204,3 +204,27 @@ impl Document {
         by_piece.flatten().take(if self.len() <= TILE as u64 { 1 } else { usize::MAX })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Data, Document, Span, Watch};
+    use crate::io::Source;
+
+    #[test]
+    fn text_and_pieces_keep_their_order_and_only_untouched_hex_keeps_its_case() {
+        let digits = Span { source: Source::from_bytes("in", b"0x0a0b0c0d".into()), range: 2..10 };
+        let data = Data::from_hex(&[2, 2], 1, digits).unwrap();
+        let (mut outer, mut inner) = (Document::default(), Document::default());
+        outer.text.push('<');
+        inner.text.push('[');
+        inner.hex(data.clone());
+        inner.text.push(']');
+        outer.append(inner);
+        outer.hex(data.transpose(&[1, 0]).unwrap().pad(&[0, 0], &[0, 1], &[0xEF]).unwrap());
+        outer.text.push('>');
+        let mut written = Vec::new();
+        outer.write_to(&mut written, &Watch::default()).unwrap();
+        assert_eq!(written, b"<[0a0b0c0d]0A0CEF0B0DEF>");
+        assert_eq!((outer.to_vec().unwrap(), outer.len()), (written, 24));
+    }
+}

@@ -31,7 +31,9 @@ impl<'a> Walk<'a> {
         });
         let runs: usize = around.iter().map(|(_, piece)| target_runs(piece)).sum();
         let bytes = wanted.count().cast_unsigned() * base.width();
-        if runs > bytes / RUN_COST && part.0.paths <= MOST_PATHS_TO_PAINT {
+        // Down a chain of inserts, each piece around this part would be cut again by the next.
+        let splinters = around.len() > 1 && base.0.paths > MOST_PATHS_TO_PAINT;
+        if (splinters || runs > bytes / RUN_COST) && part.0.paths <= MOST_PATHS_TO_PAINT {
             self.0.push((base, wanted));
         } else {
             self.0.append(&mut around);

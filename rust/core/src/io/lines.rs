@@ -70,3 +70,21 @@ impl Lines {
         Location::new(source.name(), mark.line + 1, mark.column + 1, before, after)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Source;
+
+    #[test]
+    fn places_agree_with_a_count_of_characters_in_any_order() {
+        let text: String = (0..40).map(|i| "aé€".repeat(i * i * 9) + "\r\n").collect();
+        let source = Source::from_bytes("in", format!("\u{FEFF}{text}").into_bytes());
+        for offset in [700_001, 0, 8192, text.len(), 300_000, 56, 1_000_000] {
+            let offset = (0..=offset).rfind(|&at| text.is_char_boundary(at)).unwrap();
+            let lines: Vec<&str> = text[..offset].split('\n').collect();
+            let column = lines[lines.len() - 1].chars().count() + 1;
+            let found = source.locate(offset + 3);
+            assert_eq!((found.line, found.column), (lines.len(), column));
+        }
+    }
+}

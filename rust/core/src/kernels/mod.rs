@@ -2,6 +2,7 @@
 
 pub mod hex;
 mod runs;
+#[cfg(target_arch = "x86_64")]
 mod shuffle;
 #[cfg(test)]
 mod tests;
@@ -45,11 +46,14 @@ fn copy_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], tar
     if runs::fill(&runs, len, source, target) {
         return;
     }
-    if runs.count() >= FEWEST_RUNS_TO_PLAN
-        && (transpose::copy(vectors, &runs, len, source, target)
-            || shuffle::copy(vectors, &runs, len, source, target))
-    {
-        return;
+    if runs.count() >= FEWEST_RUNS_TO_PLAN {
+        if transpose::copy(vectors, &runs, len, source, target) {
+            return;
+        }
+        #[cfg(target_arch = "x86_64")]
+        if shuffle::copy(vectors, &runs, len, source, target) {
+            return;
+        }
     }
     runs::copy(runs, len, source, target);
 }

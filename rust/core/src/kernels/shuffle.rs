@@ -4,7 +4,6 @@ use super::{Vectors, copy_with};
 use crate::index::{Loop, Move};
 
 /// What one shuffle does: target byte `i` is source byte `picks[i]`, if bit `i` of `writes` is set.
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 pub struct Shuffle {
     pub picks: [u8; 64],
     pub writes: u64,
@@ -14,11 +13,8 @@ pub struct Shuffle {
 
 /// Executes `runs` if at least two of its runs fit in a vector, and says whether it did.
 pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &mut [u8]) -> bool {
-    let lanes: isize = match vectors {
-        Vectors::Portable => return false,
-        #[cfg(target_arch = "x86_64")]
-        Vectors::X86(level) => level.shuffle_lanes(),
-    };
+    let Vectors::X86(level) = vectors else { return false };
+    let lanes = level.shuffle_lanes();
     let mut outer = runs.clone();
     let mut block = Move::run(0, len.cast_signed());
     let (mut read, mut written) = (len.cast_signed(), len.cast_signed());
@@ -51,9 +47,6 @@ pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &m
         shuffle.picks[to] = from.to_le_bytes()[0];
         shuffle.writes |= 1 << to;
     });
-    #[cfg(target_arch = "x86_64")]
-    if let Vectors::X86(level) = vectors {
-        level.shuffle(&shuffle, &outer.simplified(), source, target);
-    }
+    level.shuffle(&shuffle, &outer.simplified(), source, target);
     true
 }
