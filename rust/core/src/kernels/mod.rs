@@ -46,14 +46,13 @@ fn copy_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], tar
     if runs::fill(&runs, len, source, target) {
         return;
     }
-    if runs.count() >= FEWEST_RUNS_TO_PLAN {
-        if transpose::copy(vectors, &runs, len, source, target) {
-            return;
-        }
-        #[cfg(target_arch = "x86_64")]
-        if shuffle::copy(vectors, &runs, len, source, target) {
-            return;
-        }
+    let worth_a_plan = runs.count() >= FEWEST_RUNS_TO_PLAN;
+    if worth_a_plan && transpose::copy(vectors, &runs, len, source, target) {
+        return;
+    }
+    #[cfg(target_arch = "x86_64")]
+    if worth_a_plan && shuffle::copy(vectors, &runs, len, source, target) {
+        return;
     }
     runs::copy(runs, len, source, target);
 }
