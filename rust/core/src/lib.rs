@@ -2,7 +2,11 @@
 //! `error`, `index`, `kernels`, `io`, `constants`, `ir`, `dialects`, `syntax`, `rewrite`.
 
 pub mod constants;
+pub mod dialects;
 pub mod error;
 pub mod index;
 pub mod io;
+pub mod ir;
 pub mod kernels;
+pub mod rewrite;
+pub mod syntax;

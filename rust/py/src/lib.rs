@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod data;
 mod errors;
+mod ir;
 
 #[pymodule(module = "padfold")]
 mod _core {
@@ -11,6 +12,10 @@ mod _core {
 
     #[pymodule_export]
     use crate::data::data;
+    #[pymodule_export]
+    use crate::ir::{Attribute, Block, Editor, Module, Op, Type, Value};
+    #[pymodule_export]
+    use crate::ir::{load, load_parts, op_names, parse, register_view, save_parts};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

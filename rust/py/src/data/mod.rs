@@ -10,7 +10,7 @@ mod offsets;
 mod progress;
 
 pub use lazy::PyData;
-pub use progress::watch;
+pub use progress::watched;
 
 #[pymodule(submodule, module = "padfold._core")]
 pub mod data {

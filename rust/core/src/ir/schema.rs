@@ -1,0 +1,214 @@
+//! How an op is described. One description serves the parser, the printer and the verifier.
+
+use super::{OpRef, Type};
+
+/// The type of an operand or a result, in terms of the types that the syntax writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ty {
+    /// The written type of this number.
+    T(usize),
+    Index,
+    Bool,
+    /// The element of a written type.
+    Element(usize),
+    /// The part of a written complex type.
+    Part(usize),
+    /// A written type, with `i1` for its element.
+    Mask(usize),
+    /// The syntax lists the type of each one.
+    Listed,
+}
+
+impl Ty {
+    pub fn resolve(self, written: &[Option<Type>]) -> Option<Type> {
+        let get = |number: usize| written[number].as_ref();
+        match self {
+            Self::T(number) => get(number).cloned(),
+            Self::Index => Some(Type::index()),
+            Self::Bool => Some(Type::bool()),
+            Self::Element(number) => get(number).map(|ty| ty.element().clone()),
+            Self::Part(number) => get(number).map(|ty| ty.part().clone()),
+            Self::Mask(number) => get(number).map(|ty| ty.with_element(Type::bool())),
+            Self::Listed => None,
+        }
+    }
+}
+
+/// No syntax writes more types than this, lists apart.
+pub type Written = [Option<Type>; 3];
+
+/// A group of operands.
+#[derive(Clone, Copy)]
+pub enum Group {
+    One(Ty),
+    Many(Ty),
+}
+
+impl Group {
+    pub fn ty(self) -> Ty {
+        let (Self::One(ty) | Self::Many(ty)) = self;
+        ty
+    }
+}
+
+/// One piece of an op's custom syntax. A string after the first names an attribute.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// A keyword or punctuation.
+    Word(&'static str),
+    /// No space before the next piece.
+    Tight,
+    /// The operands of a group.
+    Use(usize),
+    /// `[%n, 4]`: a group, and the attribute that holds the integers.
+    Mixed(usize, &'static str),
+    /// `: a, b`, the types of a group, if it has operands.
+    TypesOf(usize),
+    /// The written type of this number.
+    Written(usize),
+    /// The types of all results, as a plain list.
+    ResultTypes,
+    /// `(operands) -> results`.
+    Signature,
+    /// An attribute in full.
+    Value(&'static str),
+    /// An attribute whose type is written type 0.
+    TypedValue(&'static str),
+    Integer(&'static str),
+    /// `[1, 2]`.
+    Integers(&'static str),
+    /// An optional keyword, for a unit attribute.
+    Flag(&'static str, &'static str),
+    /// An optional `word<flags>`, for an attribute `#arith.word<flags>`.
+    Flags(&'static str, &'static str),
+    /// A keyword, for its position as an integer of so many bits.
+    Case(&'static [&'static str], &'static str, u32),
+    /// The same, but optional.
+    MaybeCase(&'static [&'static str], &'static str, u32),
+    /// `(dims)[symbols]` of the attribute `map`, which are group 0.
+    MapOperands,
+    /// A block, and a group as its arguments.
+    Successor(usize),
+    Region,
+    /// `{...}`: the attributes that no other step writes.
+    Dictionary,
+    /// Steps that are present if their first word is.
+    Maybe(&'static [Step]),
+}
+
+impl Step {
+    pub fn attribute(self) -> Option<&'static str> {
+        match self {
+            Self::Mixed(_, name)
+            | Self::Value(name)
+            | Self::TypedValue(name)
+            | Self::Integer(name)
+            | Self::Integers(name)
+            | Self::Flag(_, name)
+            | Self::Flags(_, name)
+            | Self::Case(_, name, _)
+            | Self::MaybeCase(_, name, _) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    Steps(&'static [Step]),
+    Module,
+    Function,
+    Global,
+    Select,
+    For,
+    If,
+    While,
+    Generic,
+    /// A named linalg op: `ins(...) outs(...) -> results`.
+    Named,
+    /// A linalg op whose results go unwritten, and the list of integers after its operands.
+    Shorthand(Option<&'static str>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// It may be erased when unused, and merged with an equal op, if its regions allow.
+    Pure,
+    /// It may be erased when unused.
+    Reads,
+    /// It stays.
+    Writes,
+    /// It ends a block, and has no effect of its own.
+    Terminator,
+}
+
+/// An op's own rules, checked once its operands, results and attributes fit its family.
+pub type Rule = fn(OpRef<'_>) -> Result<(), String>;
+
+/// What ops with the same syntax and rules share.
+#[derive(Clone, Copy)]
+pub struct Family {
+    pub operands: &'static [Group],
+    /// `[Listed]` is any number of results.
+    pub results: &'static [Ty],
+    pub regions: usize,
+    pub syntax: Syntax,
+    /// Attributes that the generic form writes as properties, besides those of the steps.
+    pub properties: &'static [&'static str],
+    pub effect: Effect,
+    pub elementwise: bool,
+    pub rule: Rule,
+}
+
+pub const SEGMENTS: &str = "operandSegmentSizes";
+
+impl Family {
+    pub const PLAIN: Self = Self {
+        operands: &[],
+        results: &[],
+        regions: 0,
+        syntax: Syntax::Steps(&[]),
+        properties: &[],
+        effect: Effect::Pure,
+        elementwise: false,
+        rule: |_| Ok(()),
+    };
+
+    /// Whether an attribute has to say where each group of operands ends.
+    pub fn is_segmented(&self) -> bool {
+        self.operands.iter().filter(|group| matches!(group, Group::Many(_))).count() > 1
+            && !matches!(self.syntax, Syntax::Shorthand(_))
+    }
+
+    pub fn is_structured(&self) -> bool {
+        matches!(self.syntax, Syntax::Generic | Syntax::Named | Syntax::Shorthand(_))
+    }
+
+    /// Whether its regions cannot use values from outside.
+    pub fn is_isolated(&self) -> bool {
+        matches!(self.syntax, Syntax::Module | Syntax::Function)
+    }
+
+    pub fn steps(&self) -> &'static [Step] {
+        if let Syntax::Steps(steps) = self.syntax { steps } else { &[] }
+    }
+
+    /// Whether the steps write this attribute outside the dictionary.
+    pub fn spells(&self, key: &str) -> bool {
+        fn any(steps: &[Step], key: &str) -> bool {
+            steps.iter().any(|step| match step {
+                Step::Maybe(inner) => any(inner, key),
+                _ => step.attribute() == Some(key),
+            })
+        }
+        any(self.steps(), key) || key == SEGMENTS && self.is_segmented()
+    }
+}
+
+/// A known op.
+pub struct Row {
+    pub name: &'static str,
+    pub family: &'static Family,
+    /// Its position in the table.
+    pub number: usize,
+}

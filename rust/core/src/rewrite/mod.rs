@@ -1,0 +1,10 @@
+//! Edits for the driver: one rewrite at a time, a worklist, and the bulk clean-ups.
+
+mod cleanup;
+mod copy;
+mod editor;
+mod worklist;
+
+pub use cleanup::{captures, census, merge_equal_ops, remove_dead_code, symbol_uses};
+pub use copy::{Mapping, copy_op};
+pub use editor::{Editor, Point};

@@ -1,0 +1,253 @@
+//! Ops in generic form, regions and blocks, and the choice of syntax for the rest.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Parser;
+use super::scope::Mention;
+use crate::dialects;
+use crate::error::{Kind, Result};
+use crate::ir::schema::{Row, Syntax};
+use crate::ir::{Attr, BlockId, Draft, Foreign, Name, OpId, OpKind, Place, Spelling, Type};
+
+/// A block's argument, named before its region opens.
+pub struct Argument {
+    pub name: Name,
+    pub ty: Type,
+    pub place: Place,
+}
+
+/// IREE's syntax changes often, so an op of its that does not fit its row passes through.
+fn is_lenient(name: &str) -> bool {
+    name.starts_with("util.") || name.starts_with("flow.")
+}
+
+impl Parser<'_> {
+    pub fn op(&mut self, block: BlockId) -> Result<OpId> {
+        self.watch.check()?;
+        let mut names: SmallVec<[(Name, usize, usize); 2]> = SmallVec::new();
+        while if names.is_empty() { self.peek() == b'%' } else { self.eat(",") } {
+            let (at, name) = (self.at, self.value_name()?);
+            let count =
+                if self.eat(":") { usize::try_from(self.integer()?).unwrap_or(0) } else { 1 };
+            // Each result takes at least a character to use or to type.
+            if count == 0 || count > (self.text.len() - at).min(1 << 16) {
+                return Err(self.error_at(at, "the number of results is out of range"));
+            }
+            names.push((name, count, at));
+        }
+        if !names.is_empty() {
+            self.expect("=")?;
+        }
+        let (offset, count) = (self.at, names.iter().map(|name| name.1).sum());
+        let is_generic = self.peek() == b'"';
+        let (kind, mut draft) =
+            if is_generic { self.generic_op()? } else { self.custom_op(count)? };
+        if count > 0 && count != draft.types.len() {
+            let results = draft.types.len();
+            return Err(self
+                .error_at(offset, format!("the op has {results} results, but {count} are named")));
+        }
+        if !self.stand_ins.is_empty() {
+            for operand in &mut draft.operands {
+                *operand = self.stand_ins.get(operand).copied().unwrap_or(*operand);
+            }
+        }
+        if let OpKind::Known(row) = kind {
+            dialects::normalize(row.family, &mut draft.attrs);
+        }
+        let place = Place { offset, written: self.location()? };
+        let op = self.module.add_op(kind, draft, place);
+        self.module.insert(op, block, None);
+        if is_generic {
+            self.settle_generic(op);
+        }
+        let mut first = 0;
+        for (name, count, at) in names {
+            self.define(name, self.module.op(op).results()[first..first + count].into(), at)?;
+            first += count;
+        }
+        Ok(op)
+    }
+
+    fn generic_op(&mut self) -> Result<(OpKind, Draft)> {
+        let (start, name) = (self.at, self.identifier("an op")?);
+        let row = dialects::row(&name);
+        let mut draft = Draft::default();
+        self.expect("(")?;
+        let mentions = self.list(")", Self::mention)?;
+        if self.eat("[") {
+            draft.successors = self.list("]", |p| p.label(false))?;
+        }
+        let mut properties = None;
+        if self.eat("<") {
+            match row {
+                Some(_) => self.dictionary(&mut draft.attrs)?,
+                None => properties = Some(self.attr()?),
+            }
+            self.expect(">")?;
+        }
+        if self.eat("(") {
+            let isolated = row.is_some_and(|row| row.family.is_isolated());
+            draft.regions = self.list(")", |p| p.region(vec![], isolated))?;
+        }
+        self.dictionary(&mut draft.attrs)?;
+        self.expect(":")?;
+        let (inputs, results) = self.signature()?;
+        self.operands(&mentions, &inputs, &mut draft)?;
+        draft.types = results.into();
+        if name.is_empty() {
+            return Err(self.error_at(start, "the op has no name"));
+        }
+        let foreign = || Arc::new(Foreign { name, properties, pieces: None, locals: vec![] });
+        Ok((row.map_or_else(|| OpKind::Foreign(foreign()), OpKind::Known), draft))
+    }
+
+    /// Makes an op that came in generic form equal to what its custom form gives.
+    fn settle_generic(&mut self, id: OpId) {
+        let op = self.module.op(id);
+        let Some(family) = op.family() else { return };
+        if matches!(family.syntax, Syntax::Named) && op.name() != "linalg.contract" {
+            let default =
+                dialects::default_maps(op).map(|maps| maps.into_iter().map(Attr::Map).collect());
+            let default = default.map(Attr::Array).ok();
+            self.module[id]
+                .attrs
+                .retain(|key, attr| key != "indexing_maps" || Some(attr) != default.as_ref());
+        }
+        let op = self.module.op(id);
+        if let (Some(body), "linalg.map") = (op.body(), op.name()) {
+            let init = op.operand_types().last().cloned();
+            self.module[id].spelling =
+                self.add_init_argument(body, op.operands().len(), init.as_ref());
+        } else if is_lenient(op.name())
+            || op.has_implied_body() && dialects::has_own_body(&mut self.module, id)
+        {
+            self.module[id].spelling = Spelling::GenericOnly;
+        }
+    }
+
+    fn custom_op(&mut self, results: usize) -> Result<(OpKind, Draft)> {
+        let (start, name) = (self.at, self.word("an op")?);
+        let row = dialects::row(match name {
+            "module" => "builtin.module",
+            "return" => "func.return",
+            "call" => "func.call",
+            _ => name,
+        });
+        let Some(row) = row else {
+            let full = match name {
+                "unrealized_conversion_cast" => "builtin.unrealized_conversion_cast",
+                "call_indirect" => "func.call_indirect",
+                "constant" if self.sees("@") => "func.constant",
+                _ => name,
+            };
+            return match dialects::refusal(full) {
+                Some(cause) => Err(self.error_at(start, cause)),
+                None => self.unknown_op(full, start, results),
+            };
+        };
+        let after = self.end;
+        match self.known_op(row, start) {
+            Err(error)
+                if error.kind == Kind::Syntax && is_lenient(name) && row.family.regions == 0 =>
+            {
+                self.advance(after);
+                self.unknown_op(name, start, results)
+            }
+            draft => Ok((OpKind::Known(row), draft?)),
+        }
+    }
+
+    fn known_op(&mut self, row: &'static Row, start: usize) -> Result<Draft> {
+        let mut draft = Draft::default();
+        let place = Place { offset: start, written: 0..0 };
+        match row.family.syntax {
+            Syntax::Steps(_) => self.by_steps(row.family, &mut draft),
+            Syntax::Module => self.module_op(&mut draft),
+            Syntax::Function => self.function(&mut draft),
+            Syntax::Global => self.global(&mut draft),
+            Syntax::Select => self.select(&mut draft),
+            Syntax::For => self.for_loop(&mut draft, &place),
+            Syntax::If => self.conditional(&mut draft, &place),
+            Syntax::While => self.while_loop(&mut draft),
+            Syntax::Generic => self.linalg_generic(&mut draft),
+            Syntax::Named => self.linalg_named(row.name, &mut draft, &place),
+            Syntax::Shorthand(key) => self.linalg_shorthand(row.name, key, &mut draft, &place),
+        }?;
+        Ok(draft)
+    }
+
+    /// Adds operands, one per type.
+    pub fn operands(
+        &mut self,
+        mentions: &[Mention],
+        types: &[Type],
+        draft: &mut Draft,
+    ) -> Result<()> {
+        if mentions.len() != types.len() {
+            let message =
+                format!("there are {} operands, but {} types", mentions.len(), types.len());
+            return Err(self.error_at(mentions.first().map_or(self.end, |first| first.at), message));
+        }
+        for (&mention, ty) in mentions.iter().zip(types) {
+            draft.operands.push(self.resolve(mention, ty)?);
+        }
+        Ok(())
+    }
+
+    /// `%name: type`, without what may follow it.
+    pub fn argument(&mut self) -> Result<Argument> {
+        let (offset, name) = (self.at, self.value_name()?);
+        self.expect(":")?;
+        Ok(Argument { name, ty: self.ty()?, place: Place { offset, written: 0..0 } })
+    }
+
+    /// The arguments up to a `)`.
+    pub fn arguments(&mut self) -> Result<Vec<Argument>> {
+        self.list(")", |p| {
+            let mut argument = p.argument()?;
+            argument.place.written = p.location()?;
+            Ok(argument)
+        })
+    }
+
+    fn bind(&mut self, block: BlockId, arguments: Vec<Argument>) -> Result<()> {
+        for Argument { name, ty, place } in arguments {
+            let value = self.module.add_argument(block, ty);
+            self.define(name, smallvec![value], place.offset)?;
+            self.module[block].places.push(place);
+        }
+        Ok(())
+    }
+
+    /// `{ blocks }`. The entry block has no label if its `arguments` were named beforehand.
+    pub fn region(&mut self, arguments: Vec<Argument>, isolated: bool) -> Result<Vec<BlockId>> {
+        self.expect("{")?;
+        self.open_scope(isolated);
+        let mut blocks = Vec::new();
+        if !arguments.is_empty() || !matches!(self.peek(), b'^' | b'}') {
+            blocks.push(self.module.add_block([]));
+            self.bind(blocks[0], arguments)?;
+        }
+        while !self.eat("}") {
+            if let Some(&block) = blocks.last().filter(|_| self.peek() != b'^') {
+                self.nested(|p| p.op(block))?;
+                continue;
+            }
+            let block = self.label(true)?;
+            if self.eat("(") {
+                let arguments = self.arguments()?;
+                self.bind(block, arguments)?;
+            }
+            self.expect(":")?;
+            blocks.push(block);
+        }
+        self.close_scope(isolated)?;
+        if blocks.len() > 1 {
+            self.module.number_blocks(&blocks);
+        }
+        Ok(blocks)
+    }
+}

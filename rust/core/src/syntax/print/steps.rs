@@ -1,0 +1,136 @@
+//! Ops whose syntax is a list of steps.
+
+use std::ops::Range;
+
+use super::{Entry, Printer};
+use crate::ir::schema::{Family, Step, Written};
+use crate::ir::text::{self, Sink};
+use crate::ir::{Attr, DYNAMIC, OpRef, ValueId};
+
+struct Progress<'a, 'm> {
+    op: OpRef<'m>,
+    family: &'a Family,
+    groups: &'a [Range<usize>],
+    written: Written,
+    successors: usize,
+    /// No space comes before the next piece.
+    tight: bool,
+}
+
+impl<'m> Progress<'_, 'm> {
+    fn group(&self, group: usize) -> &'m [ValueId] {
+        &self.op.operands()[self.groups[group].clone()]
+    }
+
+    /// Whether a step has anything to write, words apart.
+    fn has(&self, step: Step) -> bool {
+        match step {
+            Step::Word(_) | Step::Tight => false,
+            Step::Use(group) | Step::TypesOf(group) => !self.group(group).is_empty(),
+            Step::ResultTypes => !self.op.results().is_empty(),
+            Step::Dictionary => self.op.attrs.iter().any(|(key, _)| !self.family.spells(key)),
+            Step::Maybe(inner) => inner.iter().any(|&step| self.has(step)),
+            _ => step.attribute().is_none_or(|key| self.op.attr(key).is_some()),
+        }
+    }
+}
+
+impl<'m> Printer<'m> {
+    pub(super) fn by_steps(&mut self, op: OpRef<'m>, family: &Family) {
+        let groups = op.groups().unwrap_or_default();
+        let written = op.written(&groups);
+        self.steps(
+            family.steps(),
+            &mut Progress { op, family, groups: &groups, written, successors: 0, tight: false },
+        );
+    }
+
+    fn steps(&mut self, steps: &[Step], at: &mut Progress<'_, 'm>) {
+        for &step in steps {
+            match step {
+                Step::Tight => at.tight = true,
+                Step::Word(word) => {
+                    self.put(if at.tight || matches!(word, "," | ")" | "]") { "" } else { " " });
+                    self.put(word);
+                    at.tight = matches!(word, "(" | "[");
+                }
+                _ if !at.has(step) => {}
+                Step::Maybe(inner) => self.steps(inner, at),
+                _ => {
+                    self.put(if std::mem::take(&mut at.tight) { "" } else { " " });
+                    self.step(step, at);
+                }
+            }
+        }
+    }
+
+    fn step(&mut self, step: Step, at: &mut Progress<'_, 'm>) {
+        let op = at.op;
+        let attr = step.attribute().and_then(|key| op.attr(key)).unwrap_or(&Attr::Unit);
+        match step {
+            Step::Use(group) => self.values(at.group(group)),
+            Step::Mixed(group, _) => {
+                let mut values = at.group(group).iter();
+                self.put("[");
+                text::list(self, attr.as_ints().unwrap_or_default(), |p, &entry| {
+                    match if entry == DYNAMIC { values.next() } else { None } {
+                        Some(&value) => p.value(value),
+                        None => text::integers(p.out(), &[entry]),
+                    }
+                });
+                self.put("]");
+            }
+            Step::TypesOf(group) => {
+                self.put(": ");
+                text::types(self.out(), op.module.types_of(at.group(group)));
+            }
+            Step::Written(number) => text::types(self.out(), &at.written[number]),
+            Step::ResultTypes => text::types(self.out(), op.result_types()),
+            Step::Signature => self.signature(op),
+            Step::Value(_) | Step::TypedValue(_) => text::attr(self, attr),
+            Step::Integer(_) => text::nested(self.out(), attr),
+            Step::Integers(_) => self.integers(attr.as_ints().unwrap_or_default()),
+            Step::Flag(word, _) => self.put(word),
+            Step::Flags(word, _) => {
+                self.out().extend([word, "<", attr.case().unwrap_or_default(), ">"])
+            }
+            Step::Case(cases, ..) | Step::MaybeCase(cases, ..) => {
+                self.put(
+                    cases[attr.as_int().and_then(|n| usize::try_from(n).ok()).unwrap_or_default()],
+                );
+            }
+            Step::MapOperands => {
+                let dims = op.attr("map").and_then(Attr::as_map).map_or(0, |map| map.dims);
+                let (dims, symbols) = op.operands().split_at(dims);
+                self.enclosed("(", dims, ")");
+                if !symbols.is_empty() {
+                    self.enclosed("[", symbols, "]");
+                }
+            }
+            Step::Successor(group) => {
+                self.label(op.successors[at.successors]);
+                at.successors += 1;
+                if !at.group(group).is_empty() {
+                    self.put("(");
+                    self.typed_values(at.group(group));
+                    self.put(")");
+                }
+            }
+            Step::Region => self.region(op, 0, Entry::Unsaid),
+            Step::Dictionary => self.dictionary("", op, |key| !at.family.spells(key)),
+            Step::Word(_) | Step::Tight | Step::Maybe(_) => {}
+        }
+    }
+
+    fn enclosed(&mut self, open: &str, values: &[ValueId], close: &str) {
+        self.put(open);
+        self.values(values);
+        self.put(close);
+    }
+
+    pub(super) fn integers(&mut self, entries: &[i64]) {
+        self.put("[");
+        text::integers(self.out(), entries);
+        self.put("]");
+    }
+}

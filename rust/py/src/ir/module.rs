@@ -1,0 +1,138 @@
+//! `Module`: reading and writing files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use padfold_core::constants::Document;
+use padfold_core::error::Result;
+use padfold_core::io::Source;
+use padfold_core::syntax::{self, DIVIDER, Style};
+use padfold_core::{dialects, ir, rewrite};
+use pyo3::prelude::*;
+
+use super::op::{view, walk};
+use crate::data::watched;
+use crate::errors::OrRaise;
+
+#[pyclass(module = "padfold")]
+pub struct Module(pub ir::Module, pub rewrite::Editor);
+
+impl Module {
+    fn new(module: ir::Module) -> Self {
+        Self(module, rewrite::Editor::default())
+    }
+}
+
+fn open(path: &Path) -> Result<Arc<Source>> {
+    if path == "-" { Source::stdin() } else { Source::open(path) }
+}
+
+#[pyfunction]
+#[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over an owned path")]
+pub fn load(py: Python<'_>, path: PathBuf) -> PyResult<Module> {
+    watched(py, None, |watch| syntax::parse(&open(&path)?, watch)).map(Module::new)
+}
+
+#[pyfunction]
+#[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over an owned path")]
+pub fn load_parts(py: Python<'_>, path: PathBuf) -> PyResult<Vec<Module>> {
+    let parts = watched(py, None, |watch| syntax::parse_parts(&open(&path)?, watch))?;
+    Ok(parts.into_iter().map(Module::new).collect())
+}
+
+#[pyfunction]
+#[pyo3(signature = (text, name="<string>"))]
+pub fn parse(text: &Bound<'_, PyAny>, name: &str) -> PyResult<Module> {
+    let bytes = text.extract::<&[u8]>().or_else(|_| text.extract::<&str>().map(str::as_bytes))?;
+    let source = Source::from_bytes(name, bytes.to_vec());
+    watched(text.py(), None, |watch| syntax::parse(&source, watch)).map(Module::new)
+}
+
+#[pyfunction]
+#[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over owned arguments")]
+pub fn save_parts(
+    py: Python<'_>,
+    modules: Vec<Bound<'_, Module>>,
+    path: PathBuf,
+    generic: bool,
+    debuginfo: bool,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<()> {
+    let mut document = Document::default();
+    for (position, module) in modules.iter().enumerate() {
+        if position > 0 {
+            document.text.extend(["\n", DIVIDER, "\n"]);
+        }
+        document.append(syntax::print(&module.try_borrow()?.0, Style { generic, debuginfo }));
+    }
+    watched(py, progress, |watch| {
+        if path == Path::new("-") {
+            document.write_stdout(watch)
+        } else {
+            document.save(&path, watch)
+        }
+    })
+}
+
+pub fn text_of(document: &Document) -> PyResult<String> {
+    Ok(String::from_utf8_lossy(&document.to_vec().or_raise()?).into())
+}
+
+#[pymethods]
+impl Module {
+    #[getter]
+    fn op<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let top = this.try_borrow()?.0.top;
+        view(this, top)
+    }
+
+    #[pyo3(signature = (name=None))]
+    fn walk<'py>(this: &Bound<'py, Self>, name: Option<&str>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let top = this.try_borrow()?.0.top;
+        walk(this, top, name)
+    }
+
+    #[pyo3(name = "clone")]
+    fn copy(&self) -> Self {
+        Self::new(self.0.clone())
+    }
+
+    fn verify(&self) -> PyResult<()> {
+        dialects::verify(&self.0, self.0.top).or_raise()
+    }
+
+    #[pyo3(signature = (*, generic=false, debuginfo=false))]
+    fn text(&self, generic: bool, debuginfo: bool) -> PyResult<String> {
+        text_of(&syntax::print(&self.0, Style { generic, debuginfo }))
+    }
+
+    #[pyo3(signature = (path, *, generic=false, debuginfo=false, progress=None))]
+    fn save(
+        this: Bound<'_, Self>,
+        path: PathBuf,
+        generic: bool,
+        debuginfo: bool,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<()> {
+        save_parts(this.py(), vec![this], path, generic, debuginfo, progress)
+    }
+
+    #[pyo3(name = "_census")]
+    fn census(&self) -> (usize, usize) {
+        rewrite::census(&self.0)
+    }
+
+    #[pyo3(name = "_symbol_uses")]
+    fn symbol_uses(&self) -> HashMap<String, usize> {
+        rewrite::symbol_uses(&self.0).into_iter().collect()
+    }
+
+    fn __str__(&self) -> PyResult<String> {
+        self.text(false, false)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Module {}>", self.0.file.source.name())
+    }
+}
