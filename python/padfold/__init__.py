@@ -1,1 +1,93 @@
 """Proved tensor rewrites for MLIR."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from padfold import ir
+from padfold._core import VERSION as __version__
+from padfold._core import Module, load, parse
+from padfold.errors import (
+    ArgumentError,
+    Error,
+    FileError,
+    LimitError,
+    Location,
+    OptionError,
+    ParseError,
+    PatternError,
+    RunError,
+    StaleHandleError,
+    VerifyError,
+)
+
+if TYPE_CHECKING:
+    from padfold import parameters, passes, testing, verify, weights
+    from padfold.arrays import delinearize, linearize, pack, pad, strides, transpose, unpack
+    from padfold.interpreter import TrapError, run
+    from padfold.pipeline import rewrite
+    from padfold.rewriting.pattern import Declined, Pattern, pattern
+    from padfold.rewriting.report import Report
+    from padfold.verify import RewriteError, check
+
+__all__ = [
+    "ArgumentError",
+    "Declined",
+    "Error",
+    "FileError",
+    "LimitError",
+    "Location",
+    "Module",
+    "OptionError",
+    "ParseError",
+    "Pattern",
+    "PatternError",
+    "Report",
+    "RewriteError",
+    "RunError",
+    "StaleHandleError",
+    "TrapError",
+    "VerifyError",
+    "__version__",
+    "check",
+    "delinearize",
+    "ir",
+    "linearize",
+    "load",
+    "pack",
+    "pad",
+    "parameters",
+    "parse",
+    "passes",
+    "pattern",
+    "rewrite",
+    "run",
+    "strides",
+    "testing",
+    "transpose",
+    "unpack",
+    "verify",
+    "weights",
+]
+
+# NumPy and Z3 take longer to import than most jobs take to run, so these load on first use.
+_LAZY = {
+    "arrays": ("delinearize", "linearize", "pack", "pad", "strides", "transpose", "unpack"),
+    "interpreter": ("TrapError", "run"),
+    "pipeline": ("rewrite",),
+    "rewriting.pattern": ("Declined", "Pattern", "pattern"),
+    "rewriting.report": ("Report",),
+    "verify": ("RewriteError", "check"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'padfold' has no attribute {name!r}")
+        home = next((module for module, names in _LAZY.items() if name in names), None)
+        found = importlib.import_module(f"padfold.{home or name}")
+        globals()[name] = getattr(found, name) if home else found
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -65,3 +66,11 @@ class PatternError(Error):
 
 class RunError(Error):
     """A program trapped, or holds an op that the interpreter cannot execute."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a mistyped word."""
+    import difflib
+
+    close = difflib.get_close_matches(word, list(known), 1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -110,6 +110,9 @@ class Attribute:
         """
     @property
     def is_resource(self) -> bool: ...
+    @property
+    def resource_name(self) -> str | None:
+        """The key of the resource that it is, or was made from."""
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
@@ -252,8 +255,8 @@ class Module:
         """Write beside `path`, then rename. `-` is standard output."""
     def _census(self) -> tuple[int, int]:
         """The number of ops, and the bytes of their constants."""
-    def __eq__(self, other: object, /) -> bool: ...
-    def __hash__(self) -> int: ...
+    def _symbol_uses(self) -> dict[str, int]:
+        """How often each symbol is named."""
 
 @final
 class Editor:
@@ -287,7 +290,7 @@ class Editor:
         self, block: Block, arguments: Sequence[Value], indices: Callable[[int], Value] | None
     ) -> tuple[Value, ...]: ...
     def created(self) -> list[Op]: ...
-    def check(self, old: Sequence[Value], new: Sequence[Value]) -> None:
+    def check(self, old: Sequence[Value], new: Sequence[Value], erased: Sequence[Op]) -> None:
         """Verify the new ops, and that each new value can stand for its old one."""
     def commit(self, old: Sequence[Value], new: Sequence[Value], erased: Sequence[Op]) -> None:
         """Check, replace, then erase `erased` and whatever pure ops that leaves unused."""

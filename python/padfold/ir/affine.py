@@ -63,7 +63,9 @@ class AffineMap:
     def positions(self) -> tuple[int | None, ...]:
         """Per result: the dimension that it is, or None if it is any other expression."""
         terms = (result.term if isinstance(result, Dim) else None for result in self.results)
-        return tuple(t.position if isinstance(t, Variable) and t.kind == "d" else None for t in terms)
+        return tuple(
+            t.position if isinstance(t, Variable) and t.kind == "d" else None for t in terms
+        )
 
     @cached_property
     def used(self) -> frozenset[int]:
@@ -115,15 +117,16 @@ def _compose(outer: AffineMap, inner: AffineMap) -> AffineMap:
 
 
 def from_core(attribute: Attribute, dims: int, symbols: int, results: Sequence[Any]) -> AffineMap:
-    """The map that the core hands over as nested tuples."""
+    """The map that the core hands over as nested tuples, with a list for each sum."""
 
     def read(tree: Any) -> Size:
         if isinstance(tree, int):
             return tree
+        if isinstance(tree, list):
+            return sum(map(read, tree))
         if len(tree) == 2:
             return Dim.of(Variable(*tree))
-        left, right = read(tree[1]), read(tree[2])
-        result: Size = left + right if tree[0] == "add" else OPERATORS[tree[0]](left, right)
+        result: Size = OPERATORS[tree[0]](read(tree[1]), read(tree[2]))
         return result
 
     converted = AffineMap(dims, map(read, results), symbols)

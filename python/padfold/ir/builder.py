@@ -80,7 +80,9 @@ class Builder:
         block = editor.block(types)
         editor.enter(block)
         yielded = body(*block.arguments)
-        editor.create(terminator, (yielded,) if isinstance(yielded, Value) else yielded, (), None, ())
+        editor.create(
+            terminator, (yielded,) if isinstance(yielded, Value) else yielded, (), None, ()
+        )
         editor.leave()
         return block
 
@@ -233,7 +235,9 @@ class Builder:
         sizes: Sequence[Index],
         strides: Sequence[Index] | None = None,
     ) -> Value:
-        return self._slice("tensor.insert_slice", [source, dest], offsets, sizes, strides, dest.type)
+        return self._slice(
+            "tensor.insert_slice", [source, dest], offsets, sizes, strides, dest.type
+        )
 
     def _slice(
         self,

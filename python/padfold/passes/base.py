@@ -5,24 +5,16 @@ from __future__ import annotations
 import dataclasses
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
-from padfold.errors import OptionError
+from padfold.errors import OptionError, suggest
 from padfold.rewriting.driver import Driver
 
 
 def option(default: Any, parse: Callable[[str], Any]) -> Any:
     """A field that the command line sets through `parse`, which raises ValueError if it can't."""
     return dataclasses.field(default=default, metadata={"parse": parse})
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a mistyped word."""
-    import difflib
-
-    close = difflib.get_close_matches(word, list(known), 1)
-    return f"; did you mean {close[0]}?" if close else ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +27,15 @@ class Pass(ABC):
     @abstractmethod
     def run(self, driver: Driver) -> None:
         """Import the patterns here, so that only the passes in use cost start-up time."""
+
+    @classmethod
+    def usage(cls) -> str:
+        """What `--help` shows after the flag."""
+        names = [field.name.replace("_", "-") for field in dataclasses.fields(cls)]
+        summary = (cls.__doc__ or "").splitlines()[0]
+        if cls.positional:
+            return f"={cls.positional.upper()}\n      {summary}"
+        return f"\n      {summary}" + (f"\n      Options: {', '.join(names)}." if names else "")
 
     @classmethod
     def parse(cls, text: str) -> Self:

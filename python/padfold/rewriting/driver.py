@@ -85,7 +85,7 @@ class Driver:
                 if self._checker is None:
                     editor.commit(old, new, build._erased)
                 else:
-                    editor.check(old, new)
+                    editor.check(old, new, build._erased)
             except OptionError:
                 raise
             except Exception as error:

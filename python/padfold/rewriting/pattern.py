@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -61,6 +62,7 @@ def pattern(*roots: Any) -> Any:
 
 
 def _annotated_roots(function: Callable[..., Outcome]) -> tuple[str, ...] | None:
+    function = inspect.unwrap(function)
     annotation = function.__annotations__.get(next(iter(function.__code__.co_varnames), ""))
     if isinstance(annotation, str):
         annotation = eval(annotation, function.__globals__)

@@ -1,0 +1,72 @@
+"""The `padfold` command: picks a subcommand, and turns exceptions into messages and exit codes."""
+
+from __future__ import annotations
+
+import errno
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from padfold import Error, OptionError, __version__
+from padfold.errors import suggest
+
+_COMMANDS = {
+    "opt": "rewrite a model",
+    "run": "execute a model on NumPy arrays",
+    "check": "prove that two programs compute the same",
+    "weights": "rewrite a safetensors checkpoint",
+    "batch": "rewrite many models and checkpoints",
+}
+_LISTED = "\n".join(f"  {name:9}{summary}" for name, summary in _COMMANDS.items())
+_HELP = f"""usage: padfold COMMAND ...
+
+Proved tensor rewrites for MLIR, at the speed of a file copy.
+
+commands:
+{_LISTED}
+
+examples:
+  padfold opt model.mlir --fold-constants -o folded.mlir
+  padfold opt model.mlir --pad-to-multiple=32 --verify -o padded.mlir
+  padfold check model.mlir padded.mlir
+
+`padfold COMMAND --help` lists a command's options, and `padfold --version` shows the version."""
+
+# What a shell reports for a process that SIGINT ended.
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    try:
+        code = _dispatch(command, rest)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (Error, OSError, MemoryError) as error:
+        if isinstance(error, OSError) and error.errno == errno.EPIPE:
+            # The reader has all it wanted. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        cause = "out of memory" if isinstance(error, MemoryError) else error
+        print(error if isinstance(error, Error) else f"error: {cause}", file=sys.stderr)
+        return 2 if command == "check" or isinstance(error, OptionError) else 1
+    return code
+
+
+def _dispatch(command: str, arguments: list[str]) -> int:
+    if command in _COMMANDS:
+        code: int = importlib.import_module(f"padfold.cli.{command}").main(arguments)
+        return code
+    if command in ("--version", "-version", "-V"):
+        print(f"padfold {__version__}")
+    elif command in ("--help", "-help", "-h", "help"):
+        print(_HELP)
+    elif not command:
+        print(_HELP, file=sys.stderr)
+        return 2
+    else:
+        hint = suggest(command, _COMMANDS) or f"; the commands are {', '.join(_COMMANDS)}"
+        raise OptionError(f"unknown command {command}{hint}")
+    return 0

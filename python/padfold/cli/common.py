@@ -1,0 +1,145 @@
+"""What the subcommands share: argument parsing with `mlir-opt`'s habits, and a progress bar."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from padfold.errors import OptionError, suggest
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from padfold.passes import Pass
+
+# A job shorter than this many seconds shows no bar.
+_PATIENCE = 0.5
+
+
+@cache
+def _passes() -> dict[str, type[Pass]]:
+    from padfold import passes
+
+    classes = [getattr(passes, name) for name in passes.__all__ if name != "Pass"]
+    return {cls.flag: cls for cls in classes}
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes one dash for two, keeps pass flags in order, and suggests the flag that was meant."""
+
+    def __init__(self, command: str, description: str, examples: str) -> None:
+        super().__init__(
+            prog=f"padfold {command}",
+            description=description,
+            # The width is fixed because finding the terminal's costs an import at every start.
+            formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
+            allow_abbrev=False,
+        )
+        self._examples = "".join(f"  {line.strip()}\n" for line in examples.strip().splitlines())
+        self._takes_passes = False
+
+    def add_passes(self) -> None:
+        """Parsing then gives `passes`, and how many of them come before each `--patterns` file."""
+        self._takes_passes = True
+
+    def format_help(self) -> str:
+        lines = []
+        if self._takes_passes:
+            lines.append('\npasses, run in the order given, with options as --pass="a=1 b=2":\n')
+            lines += [f"  --{flag}{cls.usage()}\n" for flag, cls in _passes().items()]
+            lines.append(
+                "  --pass-pipeline=PIPELINE\n      The same, as builtin.module(a,b{c=1}).\n"
+            )
+        return f"{super().format_help()}{''.join(lines)}\nexamples:\n{self._examples}"
+
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(f"{message} (see {self.prog} --help)")
+
+    def parse_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
+        flags = self._option_string_actions
+        words, passes = list(args or ()), list["Pass"]()
+        files: list[tuple[int, str]] = []
+        plain = words[words.index("--") :] if "--" in words else []
+        pending, rest = words[: len(words) - len(plain)][::-1], []
+        while pending:
+            word = pending.pop()
+            name, equals, value = word.lstrip("-").partition("=")
+            if word.startswith("-") and name == "patterns" and (equals or pending):
+                files.append((len(passes), value if equals else pending[-1]))
+            if not re.match(r"--?[a-zA-Z]", word) or word.partition("=")[0] in flags:
+                rest.append(word)
+            elif f"--{name}" in flags:
+                rest.append(f"-{word}")
+            elif self._takes_passes and name == "pass-pipeline":
+                passes += _pipeline(value if equals or not pending else pending.pop())
+            elif self._takes_passes and name in _passes():
+                takes_next = not equals and _passes()[name].positional and pending
+                passes.append(_passes()[name].parse(pending.pop() if takes_next else value))
+            elif word[:2] in flags and word[2:].isdigit():
+                rest.append(word)
+            else:
+                known = [
+                    *flags,
+                    *(f"--{flag}" for flag in (_passes() if self._takes_passes else ())),
+                ]
+                raise OptionError(f"unknown option --{name}{suggest(f'--{name}', known)}")
+        # A flag whose value is optional takes it only after `=`, and never the next word.
+        optional = {flag: a.const for flag, a in flags.items() if a.nargs == "?"}
+        given = {word: optional[word] for word in rest if word in optional}
+        parsed = self.parse_intermixed_args([w for w in rest if w not in given] + plain, namespace)
+        for flag, value in given.items():
+            setattr(parsed, flags[flag].dest, value)
+        parsed.passes, parsed.pattern_positions = passes, files
+        return parsed
+
+
+def _pipeline(text: str) -> list[Pass]:
+    """The passes of `builtin.module(func.func(a,b{c=1}))`. Every pass runs on the whole file."""
+    passes, depth, at = [], 0, 0
+    token = re.compile(r"\s*(?:([\w.]+)\s*\(|([\w-]+)\s*(?:\{([^{}]*)\})?|([,)]))\s*")
+    while depth >= 0 and (match := token.match(text, at)):
+        anchor, name, options, punctuation = match.groups()
+        depth, at = depth + bool(anchor) - (punctuation == ")"), match.end()
+        if name and name not in _passes():
+            raise OptionError(f"--pass-pipeline: unknown pass {name}{suggest(name, _passes())}")
+        if name:
+            passes.append(_passes()[name].parse(options or ""))
+    if depth or at < len(text):
+        raise OptionError(f"--pass-pipeline: the brackets of {text!r} do not match")
+    return passes
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A callback for bytes done and in all, which draws a bar. None if there is no terminal."""
+    start = time.monotonic()
+    bar: Progress | None = None
+
+    def update(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and time.monotonic() - start > _PATIENCE:
+            bar = stack.enter_context(_bar(label))
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done, total=total or None)
+
+    with ExitStack() as stack:
+        yield update if sys.stderr.isatty() else None
+
+
+def _bar(label: str) -> Progress:
+    from rich import progress as rich
+    from rich.console import Console
+
+    text = rich.TextColumn("{task.description}", markup=False)
+    sizes = rich.DownloadColumn(binary_units=True), rich.TransferSpeedColumn()
+    bar = rich.Progress(
+        text, rich.BarColumn(), *sizes, console=Console(stderr=True), transient=True
+    )
+    bar.add_task(label)
+    return bar

@@ -1,0 +1,27 @@
+"""The built-in passes. Each is a frozen dataclass of its options."""
+
+from padfold.passes.base import Pass
+from padfold.passes.fold import FoldConstants
+from padfold.passes.graph import (
+    CSE,
+    Canonicalize,
+    ConvertElementwiseToLinalg,
+    EraseTrivialGenerics,
+    FuseElementwiseOps,
+    FusePad,
+)
+from padfold.passes.pad_ops import PadOps
+from padfold.passes.pad_to_multiple import PadToMultiple
+
+__all__ = [
+    "CSE",
+    "Canonicalize",
+    "ConvertElementwiseToLinalg",
+    "EraseTrivialGenerics",
+    "FoldConstants",
+    "FuseElementwiseOps",
+    "FusePad",
+    "PadOps",
+    "PadToMultiple",
+    "Pass",
+]

@@ -1,0 +1,64 @@
+"""The pass that does ahead of time whatever depends on constants alone."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from padfold.errors import OptionError
+from padfold.ir import Constant
+from padfold.passes.base import Pass, option
+from padfold.rewriting.driver import Driver
+
+
+def _size(text: str) -> int | str:
+    if text == "unlimited":
+        return text
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)(?:([kmgt])(i?)(b?)|b?)", text.lower())
+    if match is None:
+        raise ValueError("write a size such as 4096, 64KiB or 2GB, or unlimited")
+    number, prefix, binary, byte = match.groups()
+    base = 1000 if byte and not binary else 1024
+    return int(float(number) * base ** ("kmgt".index(prefix) + 1 if prefix else 0))
+
+
+@dataclass(frozen=True)
+class FoldConstants(Pass):
+    """Fold pads, transposes, slices, packs and exact arithmetic into the constants they act on.
+
+    `max_growth` is the most bytes that one fold may add. By default that is 1 MiB, or as many
+    as the fold frees if that is more.
+    """
+
+    flag: ClassVar[str] = "fold-constants"
+
+    max_growth: int | Literal["unlimited"] | None = option(None, _size)
+
+    def __post_init__(self) -> None:
+        growth = self.max_growth
+        if growth not in (None, "unlimited") and not (isinstance(growth, int) and growth >= 0):
+            raise OptionError(f"--fold-constants: max-growth is bytes or unlimited, not {growth!r}")
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns import fold_elementwise, fold_moves, fold_tensor
+        from padfold.patterns.folding import Folder
+
+        module, folder = driver.module, Folder(self.max_growth)
+        patterns = [*fold_tensor.PATTERNS, *fold_moves.PATTERNS, *fold_elementwise.PATTERNS]
+        if module.walk("scf.for"):
+            from padfold.patterns import fold_packing
+
+            patterns += fold_packing.PATTERNS
+        named = module._symbol_uses()
+        driver.apply([pattern.bind(folder=folder) for pattern in patterns])
+        # A private global goes with its last load, as a constant op goes with its last use.
+        unused = named.keys() - module._symbol_uses().keys()
+        for op in module.walk("util.global") if unused else ():
+            holds_data = isinstance(op.attr("initial_value"), Constant)
+            if (
+                holds_data
+                and op.attr("sym_name") in unused
+                and op.attr("sym_visibility") == "private"
+            ):
+                driver.editor.commit((), (), [op])

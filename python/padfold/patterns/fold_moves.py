@@ -1,0 +1,79 @@
+"""A loop nest that only moves the elements of constants -> constants."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from padfold.indexing.moves import gather_plan
+from padfold.ir import AffineMap, Builder, Constant, Value, linalg, loop_extents
+from padfold.ir.affine import Variable
+from padfold.ir.view import static
+from padfold.patterns.folding import NOT_CONSTANT, Folder, is_storable
+from padfold.rewriting.pattern import Declined, Outcome, pattern
+
+
+@pattern
+def fold_moves(op: linalg.Structured, build: Builder, *, folder: Folder) -> Outcome:
+    """Transposes, copies, and generics whose body yields its arguments."""
+    body, operands = op.body, op.operands
+    if not op.results or any(v.op is not None or v.block != body for v in body.yielded):
+        return NOT_CONSTANT
+    if isinstance(op, linalg.Fill) or not op.is_pure:
+        return NOT_CONSTANT
+    first_init, results = len(op.inputs), list[Value]()
+    for init, yielded in enumerate(body.yielded, first_init):
+        if yielded.index >= first_init or not operands[yielded.index].type.is_tensor:
+            return NOT_CONSTANT
+        source = folder.source(operands[yielded.index])
+        if isinstance(source, Declined):
+            return source
+        extents = static(loop_extents(op))
+        if extents is None:
+            return Declined("a loop's extent is known only at run time")
+        moved = _moved(source, op.maps[yielded.index], op.maps[init], extents)
+        if isinstance(moved, Declined):
+            return moved
+        value = folder.emit(build, op, moved, [operands[yielded.index]])
+        if isinstance(value, Declined):
+            return value
+        results.append(build.cast(value, operands[init].type))
+    return results
+
+
+def _moved(
+    source: Constant, reads: AffineMap, writes: AffineMap, extents: Sequence[int]
+) -> Constant | Declined:
+    order = static(writes.positions)
+    if order is None or not writes.is_projection:
+        return Declined("it does not write every element of its result")
+    if any(extent != 1 for loop, extent in enumerate(extents) if loop not in order):
+        return Declined("it writes an element of its result several times, or never")
+    shape = [extents[loop] for loop in order]
+    if not is_storable(shape, source.type.width):
+        return Declined("the size of the result is out of range")
+    starts, steps = [], []
+    for index, extent, loop in zip(reads.results, source.shape, reads.positions, strict=True):
+        terms = {} if isinstance(index, int) else index.terms
+        if not all(isinstance(term, Variable) for term in terms):
+            return Declined("an index is not a sum of loops")
+        starts.append(index if isinstance(index, int) else index.constant)
+        steps.append([terms.get(Variable("d", loop), 0) for loop in order])
+        reaches = [step * (n - 1) for step, n in zip(steps[-1], shape, strict=True)]
+        ends = [starts[-1] + sum(bound(reach, 0) for reach in reaches) for bound in (min, max)]
+        is_inside = 0 in shape or (ends[0] >= 0 and ends[1] < extent)
+        if not is_inside or (loop is not None and extents[loop] != extent):
+            return Declined("it reads outside its source")
+    if reads.is_permutation and writes.is_permutation:
+        return source.transposed([reads.positions.index(loop) for loop in order])
+    if source.splat is not None:
+        return source.splat.broadcast(shape)
+    offset, strides = gather_plan(source.shape, starts, steps, len(order))
+    repeats = any(n > 1 and stride == 0 for n, stride in zip(shape, strides, strict=True))
+    if (repeats and 0 not in shape) or prod(shape) > prod(source.shape):
+        return Declined("a broadcast is not written out")
+    start, *jumps = static([offset, *strides]) or ()
+    return source.gathered(shape, 0 if 0 in shape else start, jumps)
+
+
+PATTERNS = [fold_moves]

@@ -1,0 +1,185 @@
+"""What every fold shares: finding constants, the limit on growth, and reusing equal results."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
+from typing import Literal, TypeAlias
+
+from padfold.errors import StaleHandleError
+from padfold.ir import Builder, Constant, Module, Op, Value, linalg, shape_of, tensor
+from padfold.ir.view import static
+from padfold.rewriting.pattern import Declined
+
+Growth: TypeAlias = int | Literal["unlimited"] | None
+
+NOT_CONSTANT = Declined("the source is not a constant", quiet=True)
+_ALLOWANCE = 1 << 20
+_HOLDERS = ("arith.constant", "util.global.load", "flow.tensor.constant")
+
+
+class Folder:
+    def __init__(self, max_growth: Growth = None) -> None:
+        self._max_growth = max_growth
+        self._made: dict[Hashable, tuple[Constant, Value]] = {}
+        self._holders: dict[int, list[Op]] | None = None
+        self._symbol_uses: dict[str, int] = {}
+
+    def known(self, value: Value) -> Constant | None:
+        """What `value` always is, seen through casts and fills."""
+        types = [value.type]
+        while isinstance(op := value.op, tensor.Cast):
+            value = op.source
+            types.append(value.type)
+        constant = value.constant or _filled(value)
+        if constant is None or any(type.encoding is not None for type in types):
+            return None
+        fits = (t.kind == "other" or _fits(constant.shape, t.shape) for t in types)
+        return constant if constant.type.kind != "vector" and all(fits) else None
+
+    def source(self, value: Value) -> Constant | Declined:
+        """`known`, or why a constant op cannot be used."""
+        constant = self.known(value)
+        if constant is not None:
+            return constant
+        if value.op is None or value.op.name != "arith.constant":
+            return NOT_CONSTANT
+        if value.type.encoding is not None:
+            return Declined("the source has an encoding")
+        return Declined("the source's data is not in the file, or not in a form that can be read")
+
+    def emit(
+        self, build: Builder, op: Op, constant: Constant, sources: Sequence[Value]
+    ) -> Value | Declined:
+        """`constant` as the result of `op`, which reads `sources`, unless the file grows too much."""
+        type = op.type if len(op.results) == 1 else constant.type
+        if type.encoding is not None:
+            return Declined("the result has an encoding")
+        if type.kind != "other" and not _fits(constant.shape, type.shape):
+            return Declined(f"the result would be a {constant.type}, which is no {type}")
+        key = _recipe(constant) if constant._step else None
+        if key in self._made:
+            constant, value = self._made[key]
+            if _is_usable(value, op):
+                return build.cast(value, type)
+        # A resource that is already in the file costs nothing to name again.
+        is_free = key in self._made and constant.attribute.is_resource
+        if not is_free and (refusal := self._too_large(op, constant, sources)):
+            return refusal
+        # Beside its source, the result is in reach of every other fold of that source.
+        home = sources[0].op if sources and sources[0].type.is_tensor else None
+        with build.before(home) if home else nullcontext():
+            value = build.constant(constant)
+        if key is not None:
+            self._made[key] = constant, value
+        return build.cast(value, type)
+
+    def _too_large(self, op: Op, constant: Constant, sources: Sequence[Value]) -> Declined | None:
+        limit = self._max_growth
+        if limit == "unlimited" or constant.splat is not None:
+            return None
+        if constant.nbytes <= (_ALLOWANCE if limit is None else limit):
+            return None
+        dying = (self.known(v) for v in set(sources) if self._dies(v, op, bool(constant._step)))
+        freed = sum({c._data.id: c.nbytes for c in dying if c is not None}.values())
+        allowed = max(_ALLOWANCE, freed) if limit is None else limit
+        if constant.nbytes - freed <= allowed:
+            return None
+        return Declined(
+            f"the result takes {constant.nbytes} bytes and frees {freed}, "
+            f"which is past the max-growth of {allowed} bytes"
+        )
+
+    def _dies(self, value: Value, op: Op, shares: bool) -> bool:
+        """Whether the data of `value` leaves the file once `op`, and folds equal to it, are done."""
+
+        def is_last(value: Value) -> bool:
+            return all(user == op or (shares and _is_twin(user, op)) for user in value.users)
+
+        if not is_last(value):
+            return False
+        while isinstance(cast := value.op, tensor.Cast):
+            value = cast.source
+            if value.use_count > 1:
+                return False
+        if (constant := value.constant) is None:
+            return True
+        holders = self._holders_of(op.module, constant)
+        others = [held for held in holders if held.is_live and held.result != value]
+        if not all(is_last(holder.result) for holder in others):
+            return False
+        return all(self._is_private(holder, holders) for holder in holders if holder.is_live)
+
+    def _holders_of(self, module: Module, constant: Constant) -> list[Op]:
+        """The ops of the input that give this very data."""
+        if self._holders is None:
+            self._holders, self._symbol_uses = defaultdict(list), module._symbol_uses()
+            for holder in (op for name in _HOLDERS for op in module.walk(name)):
+                if holder.type.is_tensor and (held := holder.result.constant):
+                    self._holders[held._data.id].append(holder)
+        return self._holders[constant._data.id]
+
+    def _is_private(self, holder: Op, holders: Sequence[Op]) -> bool:
+        """False for a load of a global that stays after these loads have gone."""
+        name = holder.attr("global")
+        definition = holder.lookup(name) if isinstance(name, str) else None
+        if definition is None:
+            return True
+        is_private: bool = definition.attr("sym_visibility") == "private"
+        return is_private and self._symbol_uses.get(name, 0) <= len(holders)
+
+
+def _fits(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
+    pairs = zip(shape, wanted, strict=False)
+    return len(shape) == len(wanted) and all(want in (None, have) for have, want in pairs)
+
+
+def _filled(value: Value) -> Constant | None:
+    op = value.op
+    if isinstance(op, linalg.Fill):
+        element = op.element
+    elif op is not None and op.name == "tensor.splat":
+        element = op.operands[0]
+    else:
+        return None
+    scalar, shape = element and element.constant, static(shape_of(value))
+    if scalar is None or shape is None or not scalar.type.element == scalar.type:
+        return None
+    return scalar.broadcast(shape) if is_storable(shape, scalar.type.width) else None
+
+
+def is_storable(shape: Sequence[int], width: int) -> bool:
+    """Whether offsets into a tensor of this shape fit in 63 bits."""
+    count = width
+    for extent in shape:
+        count *= max(extent, 1)
+    return count < 2**63 and all(extent >= 0 for extent in shape)
+
+
+def _recipe(constant: Constant) -> Hashable:
+    """Equal for constants that are made in the same way from the same data."""
+    if constant._step is not None:
+        method, sources, arguments = constant._step
+        return method, arguments, tuple(map(_recipe, sources))
+    return constant.type, constant._data.splat_value or constant._data.id
+
+
+def _is_usable(value: Value, op: Op) -> bool:
+    try:
+        return value.dominates(op)
+    except StaleHandleError:
+        return False
+
+
+def _is_twin(a: Op, b: Op) -> bool:
+    """Whether two ops look like the same fold. A wrong yes costs only space."""
+
+    def look(op: Op) -> object:
+        border = op.border if isinstance(op, tensor.Pad) else None
+        scalars = [v.constant for v in (*op.operands, border) if v and not v.type.is_tensor]
+        inside = [inner.name for inner in op.walk() if inner.name != "arith.constant"]
+        values = [scalar and scalar.tobytes() for scalar in scalars]
+        return op.attributes, [result.type for result in op.results], values, inside
+
+    return a.name == b.name and look(a) == look(b)

@@ -1,0 +1,50 @@
+"""Runs passes and patterns over a module, in order."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Literal
+
+from padfold.errors import ArgumentError
+from padfold.ir import Module
+from padfold.passes.base import Pass
+from padfold.rewriting.driver import Checker, Driver
+from padfold.rewriting.pattern import Pattern
+from padfold.rewriting.report import PassReport, Report
+
+
+def rewrite(
+    module: Module, steps: Iterable[Pass | Pattern], *, verify: bool | Literal["strict"] = False
+) -> Report:
+    """Change `module` in place. Patterns that stand side by side run together, until none fires.
+
+    With `verify`, each rewrite is proved before it is applied, and a wrong one raises
+    `RewriteError`. "strict" also raises on one that is neither proved nor refuted.
+    """
+    report, steps = Report(), list(steps)
+    for step in steps:
+        if not isinstance(step, Pass | Pattern):
+            raise ArgumentError(f"{step!r} is no pattern, and no instance of a pass")
+    checker: Checker | None = None
+    if verify:
+        from padfold.verify import RewriteChecker
+
+        checker = RewriteChecker(report, verify == "strict")
+    size = module._census()
+    for _, group in groupby(enumerate(steps), lambda s: -1 if isinstance(s[1], Pattern) else s[0]):
+        members = [step for _, step in group]
+        first, start = members[0], time.perf_counter()
+        done = PassReport(first.flag if isinstance(first, Pass) else "patterns")
+        driver = Driver(module, done, checker)
+        if isinstance(first, Pass):
+            first.run(driver)
+        else:
+            driver.apply([step for step in members if isinstance(step, Pattern)])
+        driver.finish()
+        before, size = size, module._census()
+        done.ops, done.constant_bytes = zip(before, size, strict=True)
+        done.seconds = time.perf_counter() - start
+        report.passes.append(done)
+    return report
