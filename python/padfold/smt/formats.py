@@ -11,11 +11,10 @@ import z3
 from padfold.ir import Type
 from padfold.smt.terms import Condition, Term, UnsupportedError, any_of, is_number, lower
 
-# Bits of exponent and of precision, for the formats that follow IEEE 754.
+# Bits of exponent and precision of the formats that follow IEEE 754. Z3 cannot add in f8E5M2.
 _IEEE = {
     "f8E3M4": (3, 5),
     "f8E4M3": (4, 4),
-    "f8E5M2": (5, 3),
     "bf16": (8, 8),
     "f16": (5, 11),
     "f32": (8, 24),

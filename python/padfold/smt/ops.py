@@ -114,7 +114,9 @@ def _forbidden(flags: Collection[str], values: Sequence[Scalar]) -> Condition:
     if not tests:
         return False
     reals = [x for v in values for x in (parts(v) if v.type.kind == "complex" else (v,))]
-    return any_of(*(test(x.term, x.type) for x in reals if x.type.kind == "float" for test in tests))
+    return any_of(
+        *(test(x.term, x.type) for x in reals if x.type.kind == "float" for test in tests)
+    )
 
 
 def _result(

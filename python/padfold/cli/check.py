@@ -1,0 +1,78 @@
+"""`padfold check`: prove that two programs compute the same, or show where they differ."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from padfold._core.data import Document
+from padfold.cli.common import Parser
+from padfold.errors import FileError, OptionError
+
+_EXAMPLES = """\
+padfold check model.mlir padded.mlir
+padfold check before.mlir after.mlir --junit report.xml --counterexample inputs/
+
+The first line of output is the verdict. The exit status is 0 for proved, 1 for differs,
+2 for trouble, and 3 for tested or unknown."""
+
+_STATUS = {"proved": 0, "differs": 1, "tested": 3, "unknown": 3}
+
+
+def _check_reports(reports: list[str], programs: list[str]) -> None:
+    """Before the check, so that a mistake costs no time."""
+    taken = set(map(os.path.realpath, programs))
+    for path in reports:
+        real = os.path.realpath(path)
+        if path != "-" and real in taken and real != os.devnull:
+            raise OptionError(f"the report {path} would overwrite an input or the other report")
+        if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
+            raise FileError(f"cannot write {path}: it is not a file in an existing directory")
+        taken.add(real)
+
+
+def _announce(name: str) -> None:
+    print(f"\r\x1b[Kchecking @{name[:60]} ...", end="", file=sys.stderr, flush=True)
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("check", "Prove that two programs compute the same.", _EXAMPLES)
+    add = parser.add_argument
+    add("before", metavar="BEFORE", help="the original: an MLIR file, or - for standard input")
+    add("after", metavar="AFTER", help="the program that should agree with it")
+    add("--timeout", type=float, metavar="SECONDS", help="the limit per function (default: 60)")
+    add("--json", metavar="FILE", help="write a JSON report; - prints it in place of the text")
+    add("--junit", metavar="FILE", help="write a JUnit XML report, likewise")
+    add("--counterexample", metavar="DIR", help="save the inputs of each difference as .npy files")
+    args = parser.parse_args(argv)
+    if args.before == args.after == "-" or args.json == args.junit == "-":
+        raise OptionError("only one file can be the standard stream")
+    _check_reports([path for path in (args.json, args.junit) if path], [args.before, args.after])
+
+    from padfold.verify import check, reports
+    from padfold.verify.functions import TIMEOUT
+
+    timeout, watched = TIMEOUT if args.timeout is None else args.timeout, sys.stderr.isatty()
+    try:
+        progress = _announce if watched else None
+        result = check(args.before, args.after, timeout=timeout, progress=progress)
+    finally:
+        print("\r\x1b[K" * watched, end="", file=sys.stderr, flush=True)
+
+    lines = [result.verdict, *map(str, result.functions)]
+    found = [(f.name, f.counterexample) for f in result.functions if f.counterexample]
+    if args.counterexample:
+        saved = (path for name, one in found for path in one.save(args.counterexample, name))
+        lines += [f"wrote {path}" for path in saved]
+    elif any(one.inputs for _, one in found):
+        lines.append("To save these inputs as .npy files, add --counterexample DIR.")
+    text = "\n".join(lines) + "\n"
+    for path, render in ((args.json, reports.as_json), (args.junit, reports.as_junit)):
+        if path == "-":
+            text = render(result, args.before, args.after)
+        elif path:
+            document = Document()
+            document.write(render(result, args.before, args.after).encode())
+            document.save(path)
+    sys.stdout.write(text)
+    return _STATUS[result.verdict]

@@ -1,0 +1,242 @@
+"""What one proof knows: its assumptions, the case under study, and the solver."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import z3
+
+from padfold import smt
+from padfold.ir import Type
+from padfold.smt import Scalar
+from padfold.smt.scalars import unknown
+from padfold.smt.terms import (
+    Condition,
+    Integer,
+    Lemmas,
+    Term,
+    all_of,
+    between,
+    call,
+    identity,
+    implies,
+    lower,
+    negate,
+    same,
+    unique,
+)
+
+Index: TypeAlias = Sequence[Integer]
+
+LARGEST_EXTENT = 2**56
+"""No machine holds more. Without a bound, rounding an extent up could overflow."""
+
+# Z3's own units of work, so that a quick question has the same answer on a busy machine.
+_QUICK = 150_000
+# Reads nest no deeper than this, however long the chain of ops is.
+_DEPTH = 32
+
+
+class UnprovedError(Exception):
+    """The proof stops here. `goal`, if it has a model, may hold a counterexample."""
+
+    def __init__(self, reason: str, goal: Sequence[Condition] = ()) -> None:
+        super().__init__(reason)
+        self.goal = goal
+
+
+class OutOfTimeError(Exception):
+    """The time limit has passed."""
+
+
+@dataclass(eq=False)
+class Tensor:
+    """Extents, and a function from index to element. Out of bounds it gives anything."""
+
+    element: Type
+    shape: Index
+    at: Callable[[Index], Scalar]
+    """Call it through `Context.read`."""
+    name: str | None = None
+    """For an input, the uninterpreted function that holds its elements."""
+
+    def __post_init__(self) -> None:
+        self.shape = tuple(map(lower, self.shape))
+
+
+class Token(NamedTuple):
+    """A value that is not modelled, such as a buffer. It equals only itself."""
+
+    name: str
+
+
+Symbolic: TypeAlias = Scalar | Tensor | Token
+
+
+class _TooDeepError(Exception):
+    def __init__(self, tensor: Tensor, index: Index) -> None:
+        self.read = tensor, index
+
+
+@dataclass
+class _Case:
+    """Terms are simplified under a case's conditions, so what it remembers holds only there."""
+
+    conditions: tuple[Term, ...] = ()
+    facts: dict[object, Term] = field(default_factory=dict)
+    elements: dict[object, tuple[Index, Scalar]] = field(default_factory=dict)
+    decided: dict[object, tuple[Term, Condition]] = field(default_factory=dict)
+
+
+def inside(index: Index, shape: Index) -> Condition:
+    return all_of(*(between(0, at, extent) for at, extent in zip(index, shape, strict=True)))
+
+
+def any_index(*shapes: Index) -> list[Integer]:
+    """New variables for an index into all of `shapes`. The caller says that it is `inside`."""
+    columns = zip(*shapes, strict=True)
+    return [0 if any(same(n, 1) for n in column) else z3.Int(unique("i")) for column in columns]
+
+
+def unknown_element(type: Type, name: str, index: Index, defined: bool) -> Scalar:
+    undefined = False if defined else call(f"{name}.undefined", index, z3.BoolSort())
+    return Scalar(type, unknown(type, name, index), undefined)
+
+
+class Context:
+    def __init__(self, deadline: float) -> None:
+        self.deadline = deadline
+        self.assumptions: list[Term] = []
+        """What holds whenever the original program does not trap."""
+        self.lemmas: dict[str, Lemmas] = {}
+        self.linearized: dict[object, tuple[Term, Index, Index]] = {}
+        """Per linear offset, the index and the shape that it was made of."""
+        self._cases = [_Case()]
+        # Z3 gives the identity of a dead term to a new one, so terms in keys are kept alive.
+        self._keyed: dict[object, Term] = {}
+        self._depth = 0
+        self._solver = z3.SimpleSolver()
+        self._solver.set(rlimit=_QUICK, ctrl_c=False)
+
+    def seconds_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise OutOfTimeError
+        return left
+
+    @property
+    def conditions(self) -> tuple[Term, ...]:
+        return self._cases[-1].conditions
+
+    @property
+    def case(self) -> tuple[object, ...]:
+        """A key for the present conditions."""
+        self._keyed.update((identity(condition), condition) for condition in self.conditions)
+        return tuple(map(identity, self.conditions))
+
+    @contextmanager
+    def within(self, *conditions: Condition) -> Iterator[None]:
+        """Study the case in which these hold too."""
+        added = lower(all_of(*conditions))
+        extra = () if added is True else (z3.BoolVal(False) if added is False else added,)
+        self._cases.append(_Case((*self.conditions, *extra)))
+        try:
+            yield
+        finally:
+            self._cases.pop()
+
+    def assume(self, condition: Condition) -> None:
+        """From now on, take it to hold whenever the present case does."""
+        guarded = lower(implies(all_of(*self.conditions), condition))
+        if guarded is not True:
+            self.assumptions.append(z3.BoolVal(False) if guarded is False else guarded)
+            self._solver.add(self.assumptions[-1])
+
+    def learn(self, fact: Condition) -> None:
+        """Take it to hold, for as long as the present case is studied."""
+        if not isinstance(fact, bool):
+            self._cases[-1].facts[identity(fact)] = fact
+
+    def _is_impossible(self, *conditions: Term) -> bool:
+        self.seconds_left()
+        return bool(self._solver.check(*self.conditions, *conditions) == z3.unsat)
+
+    def is_vacuous(self) -> bool:
+        """Whether nothing meets the assumptions, so that every claim would hold."""
+        seconds = min(1.0, self.seconds_left())
+        return smt.solve(*self.assumptions, seconds=seconds, exact=False).status == "unsat"
+
+    def decide(self, condition: Condition) -> Condition:
+        """True or False, if the present case quickly settles it. Otherwise the condition."""
+        if isinstance(condition := lower(condition), bool):
+            return condition
+        decided, key = self._cases[-1].decided, identity(condition)
+        if key not in decided:
+            always = self._is_impossible(z3.Not(condition))
+            answer = always or (False if self._is_impossible(condition) else condition)
+            decided[key] = condition, answer
+        return decided[key][1]
+
+    def goal(self, claim: Condition) -> list[Condition]:
+        """What a counterexample to `claim` satisfies."""
+        facts = [fact for case in self._cases for fact in case.facts.values()]
+        return [*self.assumptions, *self.conditions, *facts, negate(claim)]
+
+    def holds(self, claim: Condition, exact: bool = True) -> bool:
+        """Whether `claim` is proved. Without `exact`, floats stay uninterpreted."""
+        if (claim := lower(claim)) is True:
+            return True
+        goal = self.goal(claim)
+        if self._is_impossible(all_of(*goal[len(self.assumptions) :], z3.BoolVal(True))):
+            return True
+        # One hard question must leave time for other ways to a proof, and for testing.
+        seconds = self.seconds_left() / (3 if exact else 8)
+        return smt.solve(*goal, seconds=seconds, exact=exact, extra=self.lemmas).status == "unsat"
+
+    def prove(self, claim: Condition, failure: str) -> None:
+        if not self.holds(claim):
+            raise UnprovedError(failure, self.goal(claim))
+
+    def read(self, tensor: Tensor, index: Index) -> Scalar:
+        pairs = zip(index, tensor.shape, strict=True)
+        index = tuple(0 if same(extent, 1) else lower(at) for at, extent in pairs)
+        if self._depth:
+            return self._read(tensor, index)
+        # A read that goes too deep is done first and remembered, then the outer one starts over.
+        pending: list[tuple[Tensor, Index]] = [(tensor, index)]
+        while True:
+            try:
+                element = self._read(*pending[-1])
+            except _TooDeepError as deep:
+                pending.append(deep.read)
+                continue
+            pending.pop()
+            if not pending:
+                return element
+
+    def _read(self, tensor: Tensor, index: Index) -> Scalar:
+        elements, key = self._cases[-1].elements, (tensor, *map(identity, index))
+        if key not in elements:
+            if self._depth >= _DEPTH:
+                raise _TooDeepError(tensor, index)
+            self.seconds_left()
+            self._depth += 1
+            try:
+                elements[key] = index, tensor.at(index)
+            finally:
+                self._depth -= 1
+        return elements[key][1]
+
+    @contextmanager
+    def apart(self, *conditions: Condition) -> Iterator[None]:
+        """`within`, for use in the middle of a read: reads inside it start over on their own."""
+        depth, self._depth = self._depth, 0
+        try:
+            with self.within(*conditions):
+                yield
+        finally:
+            self._depth = depth

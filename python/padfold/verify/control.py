@@ -1,0 +1,242 @@
+"""Calls, branches and loops.
+
+A loop is written out if it is short. One that only fills a slab per iteration is a function of
+the index. Any other is paired with a loop of the original that has the same bounds: if their inits
+agree, and one iteration keeps any carried values in agreement, their results agree by induction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import z3
+
+from padfold import smt
+from padfold.ir import Block, Op, Value, control, linalg, tensor
+from padfold.smt import Scalar, UnsupportedError
+from padfold.smt.integers import is_set
+from padfold.smt.scalars import select
+from padfold.smt.terms import (
+    Condition,
+    Integer,
+    all_of,
+    between,
+    choose,
+    equal,
+    lower,
+    negate,
+    times,
+    unique,
+)
+from padfold.verify import tensors
+from padfold.verify.context import Index, Symbolic, Tensor, UnprovedError, any_index, inside
+from padfold.verify.machine import Machine, describe, models
+from padfold.verify.program import is_counted
+
+# The most ops that writing out one loop may come to: in a thorough proof, or for want of a pair.
+_UNROLLED = 4000
+_CALL_DEPTH = 24
+
+
+@models("func.call", "util.call")
+def _call(machine: Machine, op: Op, *arguments: Symbolic) -> list[Symbolic]:
+    callee = op.lookup(op.attr("callee"))
+    if not isinstance(callee, control.Function) or len(callee.regions[0]) != 1:
+        raise UnsupportedError(f"@{op.attr('callee')} is not a function of one block")
+    if callee in machine.calls or len(machine.calls) >= _CALL_DEPTH:
+        raise UnsupportedError(f"recursion through @{callee.symbol} is not modelled")
+    inner = Machine(machine.proof, machine.side, {})
+    inner.calls = (*machine.calls, callee)
+    return inner.block(callee.body, arguments)
+
+
+@models("scf.if")
+def _if(machine: Machine, op: Op, condition: Scalar) -> list[Symbolic]:
+    context = machine.context
+    machine.require(op, negate(condition.undefined))
+    taken = context.decide(is_set(condition.term))
+    if isinstance(taken, bool):
+        region = op.regions[0 if taken else 1]
+        return machine.block(region[0], ()) if region else []
+    sides = []
+    for region, guard in zip(op.regions, (taken, negate(taken)), strict=True):
+        with context.apart(guard):
+            sides.append(machine.block(region[0], ()) if region else [])
+
+    def merge(then: Any, other: Any) -> Symbolic:
+        if isinstance(then, Scalar):
+            return select(taken, then, other)
+
+        def at(index: Index) -> Scalar:
+            reads = (lambda: context.read(then, index), lambda: context.read(other, index))
+            return tensors.either(context, taken, *reads)
+
+        shape = [choose(taken, *pair) for pair in zip(then.shape, other.shape, strict=True)]
+        return Tensor(then.element, shape, at)
+
+    return list(map(merge, *sides))
+
+
+class _Bounds(NamedTuple):
+    lower: Integer
+    upper: Integer
+    step: Integer
+
+    def counter(self, trip: Integer) -> Integer:
+        return lower(self.lower + times(trip, self.step))
+
+    def runs(self, trip: Integer) -> Condition:
+        return all_of(trip >= 0, between(self.lower, self.counter(trip), self.upper))
+
+
+class _Loop(NamedTuple):
+    """One iteration of a loop of the original: any one, on any carried values."""
+
+    case: object
+    types: Sequence[object]
+    bounds: _Bounds
+    inits: Sequence[Symbolic]
+    trip: Integer
+    carried: Sequence[Symbolic]
+    yielded: Sequence[Symbolic]
+    results: list[Symbolic]
+    effects: int
+    """How many ops with effects an iteration runs."""
+
+
+@models("scf.for")
+def _for(machine: Machine, op: control.For, *operands: Any) -> list[Symbolic]:
+    if not is_counted(op):
+        raise UnsupportedError(f"scf.for over {op.counter.type} is not modelled")
+    proof, inits = machine.proof, operands[3:]
+    bounds = _Bounds(*(machine.size(op, operand) for operand in operands[:3]))
+    machine.require(op, bounds.step > 0)
+    is_static = all(isinstance(bound, int) for bound in bounds) and bounds.step > 0
+    trips = max(0, -((bounds.lower - bounds.upper) // bounds.step)) if is_static else _UNROLLED
+    is_short = is_static and trips * len(op.walk()) <= _UNROLLED
+    if trips > 1 and not (is_short and proof.thorough):
+        proof.could_be_thorough |= is_short
+        if _fills_slabs(op) and (filled := _filled(machine, op, bounds, inits[0])):
+            return [filled]
+        if machine.side == "before":
+            return _summarized(machine, op, bounds, inits)
+        if machine.side == "after" and (results := _paired(machine, op, bounds, inits)) is not None:
+            return results
+        if not is_short:
+            raise UnprovedError(f"no loop of the original matches the {describe(op)}")
+    carried = list(inits)
+    for trip in range(trips):
+        carried = _iterate(machine, op, bounds, trip, carried)
+    return carried
+
+
+def _iterate(
+    machine: Machine, op: control.For, bounds: _Bounds, trip: Integer, carried: Sequence[Symbolic]
+) -> list[Symbolic]:
+    return machine.block(op.body, [Scalar(op.counter.type, bounds.counter(trip)), *carried])
+
+
+def _alike(machine: Machine, op: Op, inits: Sequence[Symbolic]) -> list[Symbolic]:
+    pairs = zip(op.results, inits, strict=True)
+    return [machine.proof.unknown(v.type, getattr(init, "shape", None)) for v, init in pairs]
+
+
+def _summarized(
+    machine: Machine, op: control.For, bounds: _Bounds, inits: Sequence[Symbolic]
+) -> list[Symbolic]:
+    context, trip, carried = machine.context, z3.Int(unique("trip")), _alike(machine, op, inits)
+    earlier = len(machine.proof.effects)
+    with context.within(bounds.runs(trip)):
+        yielded = _iterate(machine, op, bounds, trip, carried)
+        for old, new in zip(carried, yielded, strict=True):
+            if isinstance(old, Tensor) and isinstance(new, Tensor):
+                steady = all_of(*map(equal, old.shape, new.shape))
+                context.prove(steady, f"the {describe(op)} may change the shape of what it carries")
+    types, results = [value.type for value in op.body.arguments], _alike(machine, op, inits)
+    effects = len(machine.proof.effects) - earlier
+    loop = _Loop(context.case, types, bounds, inits, trip, carried, yielded, results, effects)
+    machine.proof.loops.append(loop)
+    return results
+
+
+def _paired(
+    machine: Machine, op: control.For, bounds: _Bounds, inits: Sequence[Symbolic]
+) -> list[Symbolic] | None:
+    proof, context = machine.proof, machine.context
+    types = [value.type for value in op.body.arguments]
+    loops: list[_Loop] = proof.loops
+    for position, loop in enumerate(loops):
+        if (loop.case, loop.types) != (context.case, types):
+            continue
+        if not context.holds(all_of(*map(equal, loop.bounds, bounds)), exact=False):
+            continue
+        if any(proof.agree(old, new, False) for old, new in zip(loop.inits, inits, strict=True)):
+            continue
+        # The next loop of this kind is more likely to be the next one of the original.
+        proof.loops.append(proof.loops.pop(position))
+        later = len(proof.effects) - loop.effects
+        with context.within(loop.bounds.runs(loop.trip)):
+            yielded = _iterate(machine, op, loop.bounds, loop.trip, loop.carried)
+            if len(proof.effects) != later:
+                raise UnprovedError(f"the {describe(op)} has other effects than the original's")
+            for old, new in zip(loop.yielded, yielded, strict=True):
+                proof.conclude(old, new, f"what the {describe(op)} carries")
+        return loop.results
+    return None
+
+
+def _fills_slabs(op: control.For) -> bool:
+    """Whether the one carried tensor is only inserted into, and the body has no reduction."""
+    body: Block = op.body
+    if len(op.inits) != 1 or body.arguments[1].use_count != 1 or body.yielded[0].use_count != 1:
+        return False
+    writer = body.yielded[0].op
+    if any(isinstance(inner, linalg.Structured) and not inner.is_parallel for inner in op.walk()):
+        return False
+    if isinstance(writer, control.For):
+        return writer.inits == body.arguments[1:] and _fills_slabs(writer)
+    return (
+        isinstance(writer, tensor.InsertSlice) and writer.dest == body.arguments[1] and op.is_pure
+    )
+
+
+def _filled(machine: Machine, op: control.For, bounds: _Bounds, init: Tensor) -> Tensor | None:
+    """The result, if there is a dimension along which trip `t` changes only index `t`."""
+    proof, context, trip = machine.proof, machine.context, z3.Int(unique("trip"))
+    outside: dict[Value, Symbolic] = machine.captured(op)
+
+    def once(trip: Integer, carried: Symbolic) -> Any:
+        return _iterate(Machine(proof, "again", dict(outside)), op, bounds, trip, [carried])[0]
+
+    old: Any = proof.unknown(op.type, init.shape)
+    index = any_index(init.shape)
+
+    def only_changes(dim: int) -> bool:
+        with context.apart(bounds.runs(trip), inside(index, init.shape), index[dim] != trip):
+            before, after = context.read(old, index), context.read(once(trip, old), index)
+            return context.holds(
+                all_of(smt.agrees(before, after), smt.agrees(after, before)), False
+            )
+
+    try:
+        dim = next(filter(only_changes, range(len(index))), None)
+    except UnsupportedError:
+        return None
+    if dim is None:
+        return None
+    if machine.side != "again":
+        with context.within(bounds.runs(trip)):
+            _iterate(machine, op, bounds, trip, [old])
+
+    def written(index: Index) -> Scalar:
+        with context.apart(bounds.runs(index[dim])):
+            return context.read(once(index[dim], init), index)
+
+    def at(index: Index) -> Scalar:
+        runs = bounds.runs(index[dim])
+        return tensors.either(
+            context, runs, lambda: written(index), lambda: context.read(init, index)
+        )
+
+    return Tensor(init.element, init.shape, at)

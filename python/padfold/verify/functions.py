@@ -1,0 +1,155 @@
+"""Checks two modules against each other, function by function."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import time
+from collections.abc import Callable
+from typing import TypeAlias
+
+from padfold._core import load
+from padfold.errors import ArgumentError
+from padfold.ir import Module, Op
+from padfold.ir.control import Function
+from padfold.smt.ops import may_poison
+from padfold.verify import inputs
+from padfold.verify.fingerprints import Fingerprints
+from padfold.verify.program import Program
+from padfold.verify.prover import Claim, Failure, prove
+from padfold.verify.replay import Tester
+from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult, Verdict
+
+_Source: TypeAlias = Module | str | os.PathLike[str]
+
+TIMEOUT = 60.0
+# Inputs tried before the solver, and after it has failed.
+_FIRST_ROUNDS, _LATER_ROUNDS = 24, 300
+# A program of more iterations than this goes to the solver first, which is then the quicker one.
+_QUICK_RUN = 10**7
+
+
+def check(
+    before: _Source,
+    after: _Source,
+    *,
+    timeout: float = TIMEOUT,
+    progress: Callable[[str], object] | None = None,
+) -> CheckResult:
+    """Whether each function of `after` computes what its namesake in `before` does.
+
+    Both are modules or paths. `timeout` is in seconds per function, and `progress` is called with
+    each function's name as its check starts.
+    """
+    if not timeout > 0:
+        raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
+    olds, news = (_functions(x if isinstance(x, Module) else load(x)) for x in (before, after))
+    results = []
+    for name in {**olds, **news}:
+        old, new, start = olds.get(name), news.get(name), time.monotonic()
+        if progress:
+            progress(name)
+        if old is not None and new is not None:
+            result = _check_function(name, old, new, start + timeout)
+        elif (old or news[name]).attr("sym_visibility", "public") != "private":
+            missing = "the second program" if old else "the first program"
+            result = FunctionResult(name, "differs", f"{missing} has no such function")
+        else:
+            # A private function matters only to its callers, whose checks look into it.
+            continue
+        results.append(dataclasses.replace(result, seconds=time.monotonic() - start))
+    if not results:
+        raise ArgumentError("the programs have no function to compare")
+    return CheckResult(tuple(results))
+
+
+def _functions(module: Module) -> dict[str, Function]:
+    """By name, which for a function of a nested module is `module::function`."""
+    found: dict[str, Function] = {}
+    for function in (op for op in module.walk() if isinstance(op, Function)):
+        path, parent = [function.symbol], function.parent
+        while parent is not None and parent != module.op:
+            path += [parent.attr("sym_name")] if parent.attr("sym_name") else []
+            parent = parent.parent
+        name = "::".join(reversed(path))
+        # Modules without names may each define the same function.
+        while name in found:
+            name += "'"
+        found[name] = function
+    return found
+
+
+def _signature_change(old: Function, new: Function) -> str | None:
+    for word, olds, news in (
+        ("argument", old.signature.inputs, new.signature.inputs),
+        ("result", old.signature.results, new.signature.results),
+    ):
+        if len(olds) != len(news):
+            return f"the number of {word}s is {len(olds)} before, and {len(news)} after"
+        for position, (was, now) in enumerate(zip(olds, news, strict=True)):
+            if was != now:
+                return f"{word} {position} is {was} before, and {now} after"
+    return None
+
+
+def _is_straight(function: Function) -> bool:
+    return len(function.regions[0]) == 1 and function.body.ops[-1].name.endswith(".return")
+
+
+def _program(function: Function) -> Program:
+    """A function that branches is a program of one op, which only the interpreter runs."""
+    body = function.body
+    if _is_straight(function):
+        return Program(body.arguments, body.ops[:-1], body.yielded)
+    return Program(body.arguments, [function], ())
+
+
+def claim_of(old: Function, new: Function) -> Claim:
+    before, after = _program(old), _program(new)
+    return Claim(before, after, defined=not any(map(may_poison, before.every_op + after.every_op)))
+
+
+def _is_identical(old: Op, new: Op) -> bool:
+    # Counting the ops first spares most pairs the reading of their weights.
+    return len(old.walk()) == len(new.walk()) and Fingerprints().op(old) == Fingerprints().op(new)
+
+
+def _check_function(name: str, old: Function, new: Function, deadline: float) -> FunctionResult:
+    if change := _signature_change(old, new):
+        return FunctionResult(name, "differs", f"the signatures differ: {change}")
+    if old.is_declaration != new.is_declaration:
+        return FunctionResult(name, "unknown", "only one of the programs gives it a body")
+    if old.is_declaration or _is_identical(old, new):
+        return FunctionResult(name, "proved", "it is unchanged")
+    claim = claim_of(old, new)
+    tester, limit = Tester(claim, deadline), deadline - time.monotonic()
+    rounds = _FIRST_ROUNDS if claim.before.work < _QUICK_RUN else 0
+    found = tester.search(rounds, min(0.5, limit / 10))
+    failure = Failure("functions that branch between blocks are not modelled")
+    if not found and _is_straight(old) and _is_straight(new):
+        stopped, _ = prove(claim, deadline - limit / 4)
+        if stopped is None:
+            return FunctionResult(name, "proved", runs=tester.runs)
+        failure = stopped
+    if found := found or refute(tester, failure):
+        return FunctionResult(name, "differs", found.summary, found, tester.runs)
+    verdict: Verdict = "tested" if tester.runs else "unknown"
+    return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
+
+
+def refute(tester: Tester, failure: Failure, seconds: float = 4.0) -> Counterexample | None:
+    """Look for a counterexample to a claim that has no proof."""
+    if found := tester.search(_FIRST_ROUNDS, seconds / 8):
+        return found
+    left = min(seconds, (tester.deadline - time.monotonic()) / 2)
+    if not tester.obstacle and (arrays := inputs.witness(tester.claim, failure, left)) is not None:
+        found = tester.replay(arrays)
+    return found or tester.search(_LATER_ROUNDS, seconds)
+
+
+def explain(tester: Tester, failure: Failure) -> str:
+    """What stopped the proof, and what the runs came to."""
+    if tester.runs:
+        return f"{failure.reason}; {tester.runs} run{'s agree' if tester.runs > 1 else ' agrees'}"
+    obstacle = tester.obstacle or "the original traps on every input that was tried"
+    return f"{failure.reason}; there was no run, as {obstacle}"

@@ -1,0 +1,205 @@
+"""Inputs to try: small and awkward ones, and those in a solver's model."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import random
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import z3
+from numpy.typing import NDArray
+
+from padfold import smt
+from padfold._core.data import Data
+from padfold.ir import Constant, Type, linalg
+from padfold.ir.dtypes import dtype_of
+from padfold.smt import Scalar, UnsupportedError
+from padfold.smt.scalars import WIDE, is_wide
+from padfold.smt.solver import applications
+from padfold.smt.terms import Term, between, lift
+from padfold.verify.context import Tensor, UnprovedError
+from padfold.verify.prover import Attempt, Claim, Failure
+
+Array: TypeAlias = NDArray[Any]
+
+_EXTENTS = (0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 17, 33)
+_FLOATS = (0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan, 0.5, -2.5, 3e38, 1e-45, 2.0**24)
+_KINDS = ("wide", "small", "negative", "awkward", "one value", "mostly small", "natural")
+TAME = ("small", "natural")
+"""The kinds of values whose sums and products are exact."""
+
+# The most elements that an input takes from a model.
+_MODEL_SIZE = 2**22
+
+
+def _integers(type: Type, kind: str, count: int, rng: np.random.Generator) -> list[int] | Array:
+    top = 2 ** (type.bits - 1)
+    awkward = [0, 1, -1, 2, top - 1, -top, type.bits]
+    if kind == "wide":
+        return rng.integers(-top, top, count)
+    if kind in ("awkward", "one value"):
+        return np.resize(rng.choice(awkward, count if kind == "awkward" else 1), count)
+    low, high = {"negative": (-9, 0), "natural": (0, 2), "positive": (1, 10)}.get(kind, (-4, 10))
+    return rng.integers(low, high, count)
+
+
+def _floats(kind: str, count: int, rng: np.random.Generator) -> Array:
+    if kind == "wide":
+        return rng.standard_normal(count)
+    if kind == "one value":
+        return np.full(count, rng.choice([*_FLOATS[:7], -0.0, -0.0, 1.0]))
+    low, high = {"negative": (-9, 0), "natural": (0, 2), "positive": (1, 10)}.get(kind, (-4, 10))
+    small = rng.integers(low, high, count).astype(float)
+    share = {"awkward": 1.0, "mostly small": 0.2}.get(kind, 0.0)
+    return np.where(rng.random(count) < share, rng.choice(_FLOATS, count), small)
+
+
+def _values(type: Type, shape: Sequence[int], kind: str, rng: np.random.Generator) -> Array:
+    element, count, dtype = type.element, math.prod(shape), dtype_of(type)
+    with np.errstate(all="ignore"):
+        if element.kind == "complex":
+            flat = _floats(kind, 2 * count, rng).astype(dtype_of(element.part)).view(dtype)
+        elif element.kind == "float":
+            flat = _floats(kind, count, rng).astype(dtype)
+        else:
+            return _wrapped(np.asarray(_integers(element, kind, count, rng)), element).reshape(
+                shape
+            )
+    return flat.reshape(shape)
+
+
+def _wrapped(numbers: Array, type: Type) -> Array:
+    spare = 64 - type.bits
+    wide = numbers.astype(np.int64).astype(np.uint64 if type.is_unsigned else np.int64)
+    return np.asarray(wide << spare >> spare).astype(dtype_of(type))
+
+
+def _sizes_from_data(claim: Claim) -> bool:
+    """Whether a large integer among the inputs might become a large tensor or a long loop."""
+    ops = (*claim.before.every_op, *claim.after.every_op)
+    grows = any(op.name.startswith("scf.") or _makes_dynamic(op) for op in ops)
+    reads = any(value.type.kind == "index" for value in claim.before.inputs) or any(
+        op.name in ("arith.index_cast", "arith.index_castui", "tensor.extract")
+        and not isinstance(op.parent, linalg.Structured)
+        for op in ops
+    )
+    return grows and reads
+
+
+def _makes_dynamic(op: Any) -> bool:
+    return any(not result.type.is_static for result in op.results)
+
+
+def _unknowns(attempt: Attempt) -> list[Term]:
+    """The dynamic extents and the sizes among the inputs."""
+    found = [n for x in attempt.inputs if isinstance(x, Tensor) for n in x.shape]
+    found += [x.term for x in attempt.inputs if isinstance(x, Scalar) and is_wide(x.type)]
+    return [term for term in found if not isinstance(term, int)]
+
+
+class _Sizes:
+    """Draws extents and sizes that fit each other, as far as the original's ops say how."""
+
+    def __init__(self, claim: Claim, deadline: float) -> None:
+        self.attempt = attempt = Attempt(claim, deadline)
+        self._unknowns = _unknowns(attempt)
+        self._solver = z3.SimpleSolver()
+        self._solver.set(rlimit=300_000, ctrl_c=False)
+        if self._unknowns:
+            with contextlib.suppress(UnsupportedError, UnprovedError, RecursionError):
+                attempt.run_before()
+                self._solver.add(*map(attempt.reached, claim.before.blocks))
+            self._solver.add(*attempt.context.assumptions)
+            self._solver.add(*(between(-4096, term, 4097) for term in self._unknowns))
+
+    def draw(self, rng: random.Random, common: int | None) -> dict[int, int]:
+        """By the identity of each unknown. They take the `common` value where they can."""
+        wishes = {
+            term.get_id(): rng.choice(_EXTENTS) if common is None else common
+            for term in self._unknowns
+        }
+        kept: list[Term] = []
+        for term in rng.sample(self._unknowns, len(self._unknowns)):
+            wish = wishes[term.get_id()]
+            for wanted in (term == wish, between(0, term, 8), between(0, term, 64), True):
+                if self._solver.check(*kept, lift(wanted)) == z3.sat:
+                    wishes[term.get_id()] = self._solver.model().eval(term, True).as_long()
+                    kept.append(term == wishes[term.get_id()])
+                    break
+        return wishes
+
+
+def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
+    """An endless, repeatable series of inputs."""
+    sizes, rng, numbers = _Sizes(claim, deadline), random.Random(0), np.random.default_rng(0)
+    kinds, cautious = TAME if tame else _KINDS, _sizes_from_data(claim)
+    # Token ids and masks come first: on a large model there is time for few runs.
+    opening = [("natural", "small" if tame else "wide"), ("positive", "positive")]
+    for round in itertools.count():
+        drawn = sizes.draw(rng, (3, 2, 5, 1, 0, 4)[round] if round < 6 else None)
+        shared = rng.choice([None, *kinds, kinds[-3 % len(kinds)]])
+        arrays = []
+        for value, symbolic in zip(claim.before.inputs, sizes.attempt.inputs, strict=True):
+            type, kind = value.type, shared or rng.choice(kinds)
+            is_integer = type.element.kind in ("int", "index")
+            if round < len(opening):
+                kind = opening[round][not is_integer]
+            if is_integer and cautious and kind in ("wide", "awkward", "one value"):
+                kind = "small"
+            if isinstance(symbolic, Scalar) and is_wide(type) and (cautious or round % 2 == 0):
+                arrays.append(_wrapped(np.array(drawn[symbolic.term.get_id()]), type))
+            else:
+                extents = symbolic.shape if isinstance(symbolic, Tensor) else ()
+                shape = [n if isinstance(n, int) else drawn[n.get_id()] for n in extents]
+                arrays.append(_values(type, shape, kind, numbers))
+        yield arrays
+
+
+def witness(claim: Claim, failure: Failure, seconds: float) -> list[Array] | None:
+    """The inputs in a model of the goal that was not proved. They may yet be harmless."""
+    attempt, goal = failure.attempt, [lift(condition) for condition in failure.goal]
+    if attempt is None or not goal:
+        return None
+    extents = [n for x in attempt.inputs if isinstance(x, Tensor) for n in x.shape]
+    bounded = _unknowns(attempt) if _sizes_from_data(claim) else extents
+    for limit in (4, 128, _MODEL_SIZE):
+        small = [between(-limit, term, limit + 1) for term in bounded if not isinstance(term, int)]
+        answer = smt.solve(*goal, *small, seconds=seconds / 2, extra=attempt.context.lemmas)
+        if answer.model is not None:
+            return _read(attempt, goal, answer.model)
+        if not small:
+            break
+    return None
+
+
+def _read(attempt: Attempt, goal: Sequence[Term], model: Any) -> list[Array] | None:
+    def number(term: Term) -> int:
+        return int(model.eval(lift(term), model_completion=True).as_long())
+
+    def element(scalar: Scalar) -> Array:
+        return Constant(scalar.type, Data.splat((), smt.read(model, scalar))).numpy()
+
+    reads: dict[str, list[Term]] = {}
+    for term in applications(goal, {}):
+        reads.setdefault(term.decl().name().removesuffix(WIDE), []).append(term)
+    arrays = []
+    for symbolic in attempt.inputs:
+        if isinstance(symbolic, Scalar):
+            arrays.append(element(symbolic))
+            continue
+        if not isinstance(symbolic, Tensor):
+            return None
+        shape = [number(extent) for extent in symbolic.shape]
+        if math.prod(shape) > _MODEL_SIZE:
+            return None
+        array = np.ones(shape, dtype_of(symbolic.element))
+        for term in reads.get(symbolic.name or "", ()):
+            index = tuple(map(number, term.children()))
+            if all(0 <= at < extent for at, extent in zip(index, shape, strict=True)):
+                array[index] = element(Scalar(symbolic.element, term))
+        arrays.append(array)
+    return arrays

@@ -1,0 +1,343 @@
+"""Runs a program on symbolic values: first the original, then the one that must agree with it.
+
+Where the original could trap, the proof assumes that it does not. Where the other could, the
+proof must show that it does not. That is the only way in which the two sides differ, except that
+the second looks for its reductions, loops and unmodelled ops among those of the first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+import z3
+
+from padfold import smt
+from padfold.ir import Block, Constant, Op, Type, Value
+from padfold.smt import Scalar, UnsupportedError
+from padfold.smt.scalars import fits, is_scalar_type, is_wide
+from padfold.smt.terms import (
+    Condition,
+    Integer,
+    all_of,
+    between,
+    equal,
+    identity,
+    implies,
+    negate,
+    unique,
+)
+from padfold.verify import bodies
+from padfold.verify.constants import Constants
+from padfold.verify.context import (
+    LARGEST_EXTENT,
+    Context,
+    Index,
+    Symbolic,
+    Tensor,
+    Token,
+    UnprovedError,
+    any_index,
+    inside,
+    unknown_element,
+)
+from padfold.verify.fingerprints import Fingerprints
+
+Side: TypeAlias = Literal["before", "after", "again"]
+"""The last runs ops once more whose traps have been dealt with."""
+
+_Semantics = TypeVar("_Semantics", bound=Callable[..., Any])
+SEMANTICS: dict[str, Callable[..., Any]] = {}
+"""Each takes the machine, the op and its operands, and returns a value or a list of them."""
+
+# How many of the original's ops are tried as the reason why a new one cannot trap.
+_SITES = 24
+
+
+def models(*names: str) -> Callable[[_Semantics], _Semantics]:
+    def register(function: _Semantics) -> _Semantics:
+        SEMANTICS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def describe(op: Op) -> str:
+    return f"{op.name} at {op.location}"
+
+
+class Site(NamedTuple):
+    """An op that does something at each index of a box."""
+
+    extents: Index
+    visit: Callable[[Index], Condition]
+    """When that traps. In the original, the proof also learns that it does not."""
+
+
+class Unmodelled(NamedTuple):
+    op: Op
+    key: Hashable
+    operands: Sequence[Symbolic]
+    results: Sequence[Symbolic]
+
+
+@dataclass
+class Proof:
+    """What the two sides share."""
+
+    context: Context
+    constants: Constants
+    thorough: bool = False
+    """Write out short loops and reductions, instead of pairing them."""
+    defined: bool = True
+    """No op makes poison, so a value that the proof does not look into is not poison."""
+    could_be_thorough: bool = False
+    sites: list[Site] = field(default_factory=list)
+    reductions: list[Any] = field(default_factory=list)
+    loops: list[Any] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+    pure: list[Unmodelled] = field(default_factory=list)
+    effects: list[Unmodelled] = field(default_factory=list)
+    """The original's, in order. The other side takes them off as it repeats them."""
+    known: dict[Hashable, tuple[object, Sequence[Symbolic]]] = field(default_factory=dict)
+    """Results, by op and operands, so that equal ops give the very same values."""
+
+    def data_key(self, constant: Constant) -> Hashable:
+        splat = constant.splat
+        return (constant.type, splat.tobytes()) if splat else self.constants.tensor(constant)
+
+    def unknown(self, type: Type, shape: Index | None = None, defined: bool = False) -> Symbolic:
+        """Any value of `type`."""
+        name, context, defined = unique("x"), self.context, defined or self.defined
+        if is_scalar_type(type):
+            scalar = unknown_element(type, name, (), defined)
+            context.assume(fits(scalar.term) if is_wide(type) else True)
+            return scalar
+        if not bodies.is_modelled_tensor(type):
+            return Token(name)
+        if shape is None:
+            shape = [z3.Int(unique("n")) if extent is None else extent for extent in type.shape]
+            self.bound(shape)
+        return Tensor(
+            type.element, shape, lambda i: unknown_element(type.element, name, i, defined), name
+        )
+
+    def bound(self, shape: Index) -> None:
+        symbolic = [extent for extent in shape if not isinstance(extent, int)]
+        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT + 1) for n in symbolic)))
+
+    def agree(self, before: Symbolic, after: Symbolic, exact: bool = True) -> Sequence[Condition]:
+        """Nothing if `after` is proved to stand for `before`, or else the goal that was not."""
+        context = self.context
+        if before is after:
+            return ()
+        if isinstance(before, Scalar) and isinstance(after, Scalar):
+            claim = smt.agrees(before, after)
+            return () if context.holds(claim, exact) else context.goal(claim)
+        if not (isinstance(before, Tensor) and isinstance(after, Tensor)):
+            return [False]
+        claim = all_of(*map(equal, before.shape, after.shape))
+        if not context.holds(claim, exact):
+            return context.goal(claim)
+        index = any_index(before.shape, after.shape)
+        with context.within(claim, inside(index, before.shape)):
+            return self.agree(context.read(before, index), context.read(after, index), exact)
+
+    def conclude(self, before: Symbolic, after: Symbolic, what: str) -> None:
+        if goal := self.agree(before, after):
+            cause = f", as {self.unpaired[0]}" if self.unpaired else ""
+            raise UnprovedError(f"the solver could not show that {what} is the same{cause}", goal)
+
+
+def _key(value: Symbolic) -> Hashable:
+    return (value.type, *map(identity, value[1:])) if isinstance(value, Scalar) else value
+
+
+class Machine:
+    def __init__(self, proof: Proof, side: Side, values: dict[Value, Symbolic]) -> None:
+        self.proof = proof
+        self.context = proof.context
+        self.side = side
+        self.values = values
+        self.calls: tuple[Op, ...] = ()
+
+    def require(self, op: Op, *conditions: Condition) -> None:
+        """`op` traps unless these hold."""
+        if self.side == "before":
+            self.context.assume(all_of(*conditions))
+        elif self.side == "after":
+            self.context.prove(all_of(*conditions), f"the new {describe(op)} may trap")
+
+    def size(self, op: Op, value: Scalar) -> Integer:
+        """An operand that decides a shape or a place."""
+        self.require(op, negate(value.undefined))
+        return value.term
+
+    def captured(self, op: Op) -> dict[Value, Symbolic]:
+        return {value: self.values[value] for value in op.captures}
+
+    def guard(self, extents: Index) -> Callable[[Index, Condition], Condition]:
+        """A function to pass the trap condition of each iteration through."""
+        context, reached = self.context, all_of(*self.context.conditions)
+
+        def note(index: Index, trap: Condition) -> Condition:
+            if self.side == "before" and trap is not False:
+                context.learn(implies(all_of(reached, inside(index, extents)), negate(trap)))
+            return trap
+
+        return note
+
+    def visits(self, op: Op, site: Site, may_trap: bool) -> None:
+        """Deal with the traps of an op, at every index."""
+        context, sites = self.context, self.proof.sites
+        if self.side == "before":
+            sites.append(site)
+        if self.side != "after" or not may_trap:
+            return
+        index = any_index(site.extents)
+        alike = [other for other in sites if len(other.extents) == len(index)]
+        alike.sort(key=lambda other: _distance(other.extents, site.extents))
+        with context.within(inside(index, site.extents)):
+            safe = negate(site.visit(index))
+            if context.decide(safe) is True:
+                return
+            # The original does not trap at any index. Which of those facts matter is a guess.
+            for other in alike[:_SITES]:
+                other.visit(index)
+                if context.holds(safe, exact=False):
+                    # The next op's counterpart most likely comes after this one's.
+                    cut = next(n for n, known in enumerate(sites) if known is other)
+                    sites[:] = sites[cut:] + sites[:cut]
+                    return
+            context.prove(safe, f"the new {describe(op)} may trap")
+
+    def block(self, block: Block, arguments: Iterable[Symbolic]) -> list[Symbolic]:
+        self.values.update(zip(block.arguments, arguments, strict=True))
+        *ops, terminator = block.ops
+        if terminator.successors or not terminator.name.endswith((".yield", ".return")):
+            raise UnsupportedError(f"{terminator.name} is not modelled")
+        for op in ops:
+            self.run(op)
+        return [self.values[value] for value in terminator.operands]
+
+    def run(self, op: Op) -> None:
+        self.context.seconds_left()
+        operands = [self.values[value] for value in op.operands]
+        results = self._constant(op) or self._remembered(op, operands)
+        self.values.update(zip(op.results, results, strict=True))
+        if self.side == "before":
+            self.proof.constants.note(op, results)
+
+    def _constant(self, op: Op) -> Sequence[Symbolic]:
+        if op.operands or len(op.results) != 1 or (constant := op.result.constant) is None:
+            return ()
+        if is_scalar_type(op.type):
+            return [smt.constant(op.type, constant.tobytes())]
+        if not bodies.is_modelled_tensor(op.type):
+            return ()
+        return [self.proof.constants.tensor(constant, self.side == "after")]
+
+    def _key(self, op: Op, operands: Sequence[Symbolic]) -> tuple[Hashable, list[Symbolic]]:
+        """A key for the op in the present case, and the values that it reads."""
+        prints, captures = Fingerprints(self.proof.data_key), op.captures
+        key = prints.values(captures), prints.op(op), self.context.case
+        return key, [*operands, *(self.values[value] for value in captures)]
+
+    def _remembered(self, op: Op, operands: Sequence[Symbolic]) -> Sequence[Symbolic]:
+        proof = self.proof
+        if bodies.is_modelled(op):
+            try:
+                outcome = bodies.scalar_op(self.context, op, operands)
+            except UnsupportedError as error:
+                return self._unmodelled(op, operands, error)
+            self.require(op, negate(outcome.trap))
+            return outcome.values
+        if self.side == "again":
+            return self._modelled(op, operands)
+        shape, inputs = self._key(op, operands)
+        key = shape, *map(_key, inputs)
+        if key in proof.known:
+            return proof.known[key][1]
+        effects, marks = len(proof.effects), self._marks()
+        try:
+            results = self._modelled(op, operands)
+        except UnsupportedError as error:
+            # What was assumed on the way may rest on a guess that has just failed.
+            if self._marks() != marks:
+                raise
+            results = self._unmodelled(op, operands, error)
+        if len(proof.effects) == effects:
+            proof.known[key] = inputs, results
+        return results
+
+    def _marks(self) -> tuple[int, ...]:
+        proof = self.proof
+        lists = self.context.assumptions, proof.sites, proof.reductions, proof.loops, proof.effects
+        return tuple(map(len, lists))
+
+    def _modelled(self, op: Op, operands: Sequence[Symbolic]) -> Sequence[Symbolic]:
+        semantics = SEMANTICS.get("elementwise" if smt.is_scalar_op(op) else op.name)
+        if semantics is None:
+            raise UnsupportedError(f"{op.name} is not modelled")
+        for type in (value.type for value in (*op.operands, *op.results)):
+            if not (is_scalar_type(type) or bodies.is_modelled_tensor(type)):
+                raise UnsupportedError(f"{op.name} on {type} is not modelled")
+        outcome = semantics(self, op, *operands)
+        results = outcome if isinstance(outcome, list) else [outcome]
+        return [self._typed(op, *pair) for pair in zip(results, op.results, strict=True)]
+
+    def _typed(self, op: Op, result: Symbolic, value: Value) -> Symbolic:
+        """`result`, with the extents that its type states."""
+        if not isinstance(result, Tensor):
+            return result
+        pairs = list(zip(result.shape, value.type.shape, strict=True))
+        self.require(op, *(equal(extent, n) for extent, n in pairs if n is not None))
+        shape = [extent if n is None else n for extent, n in pairs]
+        if self.side == "before" and op.name in _ALLOCATING:
+            self.proof.bound(shape)
+        if all(n is None or isinstance(extent, int) for extent, n in pairs):
+            return result
+        return Tensor(result.element, shape, lambda index: self.context.read(result, index))
+
+    def _unmodelled(
+        self, op: Op, operands: Sequence[Symbolic], why: UnsupportedError
+    ) -> Sequence[Symbolic]:
+        """An op without a meaning here does the same only as the same op on the same values."""
+        proof, (key, inputs) = self.proof, self._key(op, operands)
+        if self.side == "again":
+            raise why
+        is_pure = only_computes(op)
+        if self.side == "before":
+            results = [proof.unknown(result.type) for result in op.results]
+            (proof.pure if is_pure else proof.effects).append(Unmodelled(op, key, inputs, results))
+            return results
+        for old in proof.pure if is_pure else proof.effects[:1]:
+            if old.key == key and not any(map(proof.agree, old.operands, inputs)):
+                if not is_pure:
+                    del proof.effects[0]
+                return old.results
+        if op.name == "arith.constant":
+            raise UnprovedError(f"the data of the constant at {op.location} is not in the file")
+        raise UnprovedError(f"{why}, and the original has no equal of the one at {op.location}")
+
+
+_ALLOCATING = tuple(
+    f"tensor.{name}"
+    for name in ("empty", "generate", "splat", "pad", "concat", "collapse_shape", "reshape")
+)
+
+
+def only_computes(op: Op) -> bool:
+    """Whether its results depend on nothing but its operands: not on memory, nor on a global."""
+    return op.is_pure and all(
+        not inner.name.startswith(("util.", "ml_program.", "memref.", "func."))
+        and all(value.type.kind not in ("memref", "other") for value in inner.operands)
+        for inner in (op, *op.walk())
+    )
+
+
+def _distance(left: Index, right: Index) -> int:
+    """In how many extents two boxes plainly differ."""
+    pairs = zip(left, right, strict=True)
+    return sum(a != b for a, b in pairs if isinstance(a, int) and isinstance(b, int))

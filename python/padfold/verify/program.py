@@ -1,0 +1,101 @@
+"""A piece of a program to compare with another: a function's body, or the ops of a rewrite."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from padfold.ir import Block, Op, Type, Value, control, linalg
+from padfold.verify.context import OutOfTimeError
+
+# What a dynamic extent counts as, where sizes are only estimated.
+_DYNAMIC = 4
+
+
+@dataclass(frozen=True)
+class Program:
+    inputs: Sequence[Value]
+    ops: Sequence[Op]
+    """Each after those that it depends on. They may stand in different blocks."""
+    results: Sequence[Value]
+
+    @cached_property
+    def every_op(self) -> list[Op]:
+        """Those in regions too, and in the functions that are called."""
+        found, callees = list(self.ops), set()
+        for op in found:
+            if op.name.endswith(".call") and (callee := op.lookup(op.attr("callee"))):
+                found += [callee] * (callee not in callees)
+                callees.add(callee)
+            found += [inner for region in op.regions for block in region for inner in block.ops]
+        return found
+
+    @cached_property
+    def blocks(self) -> set[Block]:
+        """The bodies of the loops and branches that its ops stand in."""
+        return {around for block in {op.block for op in self.ops} for around in enclosing(block)}
+
+    @cached_property
+    def largest(self) -> int:
+        """About how many elements the largest tensor has."""
+        values = (*self.inputs, *(result for op in self.every_op for result in op.results))
+        return max((_count(value.type.shape) for value in values), default=1)
+
+    @cached_property
+    def work(self) -> int:
+        """About how many iterations a run takes, if each loop of `scf` runs once."""
+        nests = (op for op in self.every_op if isinstance(op, linalg.Structured) and op.on_tensors)
+        return self.largest + sum(_count(op.loop_shape) for op in nests)
+
+
+def _count(shape: Sequence[int | None]) -> int:
+    return math.prod(_DYNAMIC if extent is None else extent for extent in shape)
+
+
+def enclosing(block: Block) -> Iterator[Block]:
+    """`block` and those around it that a call of their function may skip, innermost first."""
+    while (parent := block.parent) is not None and parent.name != "builtin.module":
+        if isinstance(parent, control.Function):
+            if block != parent.body:
+                yield block
+            return
+        yield block
+        block = parent.block
+
+
+def entry_values(block: Block) -> Sequence[Value]:
+    """A loop's bounds and counter, or a branch's condition: what says whether `block` runs."""
+    parent = block.parent
+    if isinstance(parent, control.For) and is_counted(parent):
+        return (*parent.operands[:3], parent.counter)
+    return parent.operands if parent is not None and parent.name == "scf.if" else ()
+
+
+def is_counted(loop: control.For) -> bool:
+    """Whether the counter is a signed number of 64 bits."""
+    return loop.counter.type in (Type("index"), Type("i64")) and not loop.attr("unsignedCmp")
+
+
+def is_then(block: Block) -> bool:
+    return block.parent is not None and block == block.parent.body
+
+
+@contextmanager
+def time_limit(deadline: float) -> Iterator[None]:
+    """Stop Python code at its next call past the deadline. A signal would suit one thread only."""
+
+    def watch(frame: object, event: str, argument: object) -> None:
+        if event == "call" and time.monotonic() > deadline:
+            raise OutOfTimeError
+
+    previous = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(previous if callable(previous) else None)

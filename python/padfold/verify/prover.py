@@ -1,0 +1,157 @@
+"""Proves that one program may stand for another, for all inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import z3
+
+# Each of these registers the ops that it models.
+import padfold.verify.control
+import padfold.verify.structured
+import padfold.verify.tensor_ops  # noqa: F401
+from padfold.ir import Block, Constant, Op
+from padfold.smt import UnsupportedError
+from padfold.smt.integers import is_set
+from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
+from padfold.verify.constants import Constants
+from padfold.verify.context import Context, OutOfTimeError, Symbolic, UnprovedError
+from padfold.verify.machine import Machine, Proof, describe
+from padfold.verify.program import Program, enclosing, entry_values, is_then
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`after` agrees with `before` wherever that is defined, and traps only where that does."""
+
+    before: Program
+    after: Program
+    derived: dict[int, Constant] | None = None
+    """Given if the two are parts of one module: `after` may then use what `before` computes."""
+    defined: bool = True
+    """No op around them makes poison."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.derived is not None
+
+
+class Failure(NamedTuple):
+    reason: str
+    attempt: Attempt | None = None
+    goal: Sequence[Condition] = ()
+    """A model of this may be a counterexample."""
+
+
+@dataclass
+class Attempt:
+    claim: Claim
+    deadline: float
+    thorough: bool = False
+    _entries: dict[Block, Condition] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        claim, self.context = self.claim, Context(self.deadline)
+        constants = Constants(self.context, claim.derived)
+        self.proof = Proof(self.context, constants, self.thorough, claim.defined)
+        self.inputs: list[Symbolic] = [
+            self.proof.unknown(value.type, defined=not claim.is_local)
+            for value in claim.before.inputs
+        ]
+        values = dict(zip(claim.before.inputs, self.inputs, strict=True))
+        self._before = Machine(self.proof, "before", values)
+
+    def reached(self, block: Block) -> Condition:
+        """What holds whenever `block` runs. An op says nothing about runs that skip it."""
+        return all_of(*map(self._entered, enclosing(block)))
+
+    def _entered(self, block: Block) -> Condition:
+        if block not in self._entries:
+            scalars: list[Any] = [self._before.values[value] for value in entry_values(block)]
+            match [scalar.term for scalar in scalars]:
+                case [low, high, step, counter]:
+                    aligned = equal(modulo(counter - low, step), 0)
+                    entered = all_of(step > 0, between(low, counter, high), aligned)
+                case [flag]:
+                    entered = is_set(flag) if is_then(block) else negate(is_set(flag))
+                case _:
+                    entered = z3.Bool(unique("entered"))
+            self._entries[block] = entered
+        return self._entries[block]
+
+    @contextmanager
+    def _at(self, block: Block) -> Iterator[None]:
+        if (reached := self.reached(block)) is True:
+            yield
+        else:
+            with self.context.within(reached):
+                yield
+
+    def _run(self, machine: Machine, ops: Sequence[Op]) -> None:
+        for op in ops:
+            with self._at(op.block):
+                machine.run(op)
+
+    def run_before(self) -> None:
+        self._run(self._before, self.claim.before.ops)
+
+    def prove(self) -> None:
+        claim, proof = self.claim, self.proof
+        if claim.is_local:
+            _require_apart(claim)
+        self.run_before()
+        values = dict(zip(claim.after.inputs, self.inputs, strict=True))
+        if claim.is_local:
+            if proof.effects:
+                raise UnsupportedError(
+                    f"the effects of {describe(proof.effects[0].op)} are not modelled"
+                )
+            values = dict(self._before.values)
+            # The ops that a rewrite replaces come last.
+            for found in (proof.sites, proof.reductions, proof.loops):
+                found.reverse()
+        after = Machine(proof, "after", values)
+        self._run(after, claim.after.ops)
+        if proof.effects:
+            raise UnprovedError(f"the {describe(proof.effects[0].op)} has effects, and is gone")
+        pairs = zip(claim.before.results, claim.after.results, strict=True)
+        for position, (old, new) in enumerate(pairs):
+            with self._at(old.block):
+                proof.conclude(self._before.values[old], after.values[new], f"result {position}")
+        if self.context.is_vacuous():
+            raise UnprovedError("the original traps on every input")
+
+
+def _require_apart(claim: Claim) -> None:
+    """An op that runs by itself and as part of another would give its values two meanings."""
+    every = {*claim.before.ops, *claim.after.ops}
+    for block in claim.before.blocks | claim.after.blocks:
+        if block.parent in every:
+            raise UnsupportedError(f"a change inside the {describe(block.parent)} is not modelled")
+
+
+def prove(claim: Claim, deadline: float) -> tuple[Failure | None, bool]:
+    """What stopped the proof, if anything, and whether the answer depends on a weight's data."""
+    failure, read_data = None, False
+    for thorough in (False, True):
+        attempt = Attempt(claim, deadline, thorough)
+        try:
+            attempt.prove()
+        except UnprovedError as error:
+            # The first reason names the op. The second goal has the better models.
+            failure = Failure(failure.reason if failure else str(error), attempt, error.goal)
+        except UnsupportedError as error:
+            failure = failure or Failure(str(error))
+        except RecursionError:
+            failure = failure or Failure("the program is nested too deeply")
+        except OutOfTimeError:
+            return failure or Failure("the time limit passed"), True
+        else:
+            return None, attempt.proof.constants.read_data
+        read_data |= attempt.proof.constants.read_data
+        if not attempt.proof.could_be_thorough:
+            break
+    return failure, read_data

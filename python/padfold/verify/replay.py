@@ -1,0 +1,169 @@
+"""Runs two programs on the same inputs. Only a difference seen here is ever reported."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from padfold import smt
+from padfold.errors import ArgumentError, RunError
+from padfold.interpreter import TrapError, differences, evaluate
+from padfold.interpreter.control import call
+from padfold.interpreter.machine import Machine
+from padfold.ir import Op, Value, control
+from padfold.smt import UnsupportedError
+from padfold.smt.scalars import is_scalar_type
+from padfold.verify import inputs
+from padfold.verify.context import OutOfTimeError
+from padfold.verify.inputs import Array
+from padfold.verify.program import Program, entry_values, is_then, time_limit
+from padfold.verify.prover import Claim
+from padfold.verify.verdicts import Counterexample
+
+_LARGEST = 2**27
+# An element is defined if it is the same under each of these fillings of `tensor.empty`.
+_FILLINGS = (0, 1, *range(4, 20))
+_LICENCE = re.compile(r"<.*\b(fast|afn|arcp|contract|nsz|reassoc)\b")
+
+
+def _computes_floats(op: Op) -> bool:
+    if op.name == "linalg.softmax":
+        return True
+    makes_floats = any(value.type.element.kind in ("float", "complex") for value in op.results)
+    return makes_floats and smt.is_scalar_op(op) and op.name != "arith.select"
+
+
+class Tester:
+    def __init__(self, claim: Claim, deadline: float) -> None:
+        self.claim, self.deadline = claim, deadline
+        self.runs = 0
+        """Those in which the original did not trap."""
+        self.obstacle: str | None = None
+        """Why no more runs are possible."""
+        ops = (*claim.before.every_op, *claim.after.every_op)
+        # Where nothing computes a float, a NaN's payload is data like any other.
+        self._by_bits = not any(map(_computes_floats, ops))
+        flags = (str(op.attr("fastmath", "")) for op in claim.before.every_op if op.is_elementwise)
+        self._is_licensed = any(map(_LICENCE.search, flags))
+        self._samples: Iterator[list[Array]] = inputs.samples(claim, deadline, self._is_licensed)
+        if max(claim.before.largest, claim.after.largest) > _LARGEST:
+            self.obstacle = "the tensors are too large to run"
+        for value in claim.before.inputs:
+            if value.type.kind in ("memref", "vector") or not is_scalar_type(value.type.element):
+                self.obstacle = f"the interpreter takes no input of type {value.type}"
+
+    def search(self, rounds: int, seconds: float) -> Counterexample | None:
+        """Try the next inputs. Past `seconds` it stops, once there has been a run."""
+        stop = time.monotonic() + seconds
+        for _ in range(rounds if self.claim.before.inputs else min(rounds, 1 - self.runs)):
+            if self.obstacle or (self.runs and time.monotonic() > stop):
+                break
+            try:
+                arrays = next(self._samples)
+            except (ArgumentError, UnsupportedError) as error:
+                self.obstacle = str(error).removeprefix("error: ")
+            except OutOfTimeError:
+                self.obstacle = "the time limit passed"
+            else:
+                if found := self.replay(arrays):
+                    return found
+        return None
+
+    def replay(self, arrays: Sequence[Array]) -> Counterexample | None:
+        try:
+            with time_limit(self.deadline), np.errstate(all="ignore"):
+                return self._compare(arrays)
+        except TrapError:
+            return None
+        except (RunError, ArgumentError) as error:
+            self.obstacle = error.message
+        except OutOfTimeError:
+            self.obstacle = "the time limit passed"
+        except MemoryError:
+            self.obstacle = "the tensors are too large to run"
+        return None
+
+    def _run(self, program: Program, arrays: Sequence[Array], filling: int) -> Sequence[Array]:
+        if isinstance(function := next(iter(program.ops), None), control.Function):
+            return call(Machine(True, filling), function, arrays)
+        bindings = dict(zip(program.inputs, arrays, strict=True))
+        return evaluate(program.results, bindings, ops=program.ops, undefined=filling)
+
+    def _is_reached(self, arrays: Sequence[Array]) -> bool:
+        """Whether the loops and branches around a rewrite let these inputs come to it."""
+        bindings = dict(zip(self.claim.before.inputs, arrays, strict=True))
+        for block in self.claim.before.blocks:
+            match [int(number) for number in evaluate(entry_values(block), bindings)]:
+                case [low, high, step, counter] if step < 1 or counter not in range(
+                    low, high, step
+                ):
+                    return False
+                case [flag] if bool(flag) != is_then(block):
+                    return False
+        return True
+
+    def _compare(self, arrays: Sequence[Array]) -> Counterexample | None:
+        """A trap of the original comes out as `TrapError`: it leaves the other one free."""
+        before, after = self.claim.before, self.claim.after
+        if not self._is_reached(arrays):
+            return None
+
+        def found(
+            result: int | None, index: tuple[int, ...] | None, old: str, new: str
+        ) -> Counterexample:
+            labels = tuple(map(_label, before.inputs, arrays))
+            return Counterexample(tuple(map(np.array, arrays)), labels, result, index, old, new)
+
+        olds = self._run(before, arrays, 2)
+        try:
+            news = self._run(after, arrays, 3)
+        except TrapError as trap:
+            for filling in _FILLINGS:
+                self._run(before, arrays, filling)
+            return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")
+        for position, (old, new) in enumerate(zip(olds, news, strict=True)):
+            mask = self._differences(old, new)
+            for filling in _FILLINGS:
+                if mask.any():
+                    again = self._run(before, arrays, filling)[position]
+                    if old.shape == new.shape or old.shape != again.shape:
+                        mask = mask & ~self._differences(old, again)
+            if not mask.any():
+                continue
+            if old.shape != new.shape:
+                return found(position, None, *(f"of shape {list(x.shape)}" for x in (old, new)))
+            index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+            texts = _texts(old[index], new[index])
+            if self._differences(new, self._run(after, arrays, 1)[position])[index]:
+                texts = texts[0], "undefined"
+            return found(position, index, *texts)
+        self.runs += 1
+        return None
+
+    def _differences(self, old: Array, new: Array) -> Array:
+        if old.shape != new.shape:
+            return np.array(True)
+        if self._by_bits:
+            return np.asarray(old.view(f"V{old.itemsize}") != new.view(f"V{new.itemsize}"))
+        mask = np.asarray(differences(old, new))
+        if self._is_licensed and old.dtype.kind not in "iub":
+            # Under fastmath, only a gross difference between ordinary numbers is sure to be wrong.
+            left, right = old.astype(np.complex128), new.astype(np.complex128)
+            return np.asarray(np.isfinite(left) & ~np.isclose(left, right, rtol=0.1, atol=0.1))
+        return mask
+
+
+def _label(value: Value, array: Array) -> str:
+    type = value.type.with_shape(array.shape) if value.type.is_tensor else value.type
+    return f"%{value.name or f'arg{value.index}'} : {type}"
+
+
+def _texts(old: np.generic, new: np.generic) -> tuple[str, str]:
+    """Two elements, with their bits if they print alike."""
+    left, right = str(old).lower(), str(new).lower()
+    if left != right:
+        return left, right
+    return f"{left} (0x{old.tobytes()[::-1].hex()})", f"{right} (0x{new.tobytes()[::-1].hex()})"

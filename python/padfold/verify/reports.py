@@ -1,0 +1,65 @@
+"""A check's result as JSON and as JUnit XML."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+from xml.etree import ElementTree
+
+from padfold.verify.verdicts import CheckResult, FunctionResult
+
+_VERSION = 1
+_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def _entry(function: FunctionResult) -> dict[str, Any]:
+    found = function.counterexample
+    return {
+        "name": function.name,
+        "verdict": function.verdict,
+        "reason": function.reason,
+        "runs": function.runs,
+        "seconds": round(function.seconds, 3),
+        "counterexample": found
+        and {
+            "shapes": [array.shape for array in found.inputs],
+            "result": found.result,
+            "index": found.index,
+            "before": found.before,
+            "after": found.after,
+        },
+    }
+
+
+def as_json(result: CheckResult, before: str, after: str) -> str:
+    head = {"version": _VERSION, "verdict": result.verdict, "before": before, "after": after}
+    return json.dumps({**head, "functions": list(map(_entry, result.functions))}, indent=2) + "\n"
+
+
+def as_junit(result: CheckResult, before: str, after: str) -> str:
+    """A difference is a failure. A function without a proof is skipped, and says why."""
+    verdicts = [function.verdict for function in result.functions]
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        suites,
+        "testsuite",
+        name=f"padfold check {before} {after}",
+        tests=str(len(verdicts)),
+        failures=str(verdicts.count("differs")),
+        errors="0",
+        skipped=str(verdicts.count("tested") + verdicts.count("unknown")),
+        time=f"{sum(function.seconds for function in result.functions):.3f}",
+    )
+    for function in result.functions:
+        seconds = f"{function.seconds:.3f}"
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=after, name=function.name, time=seconds
+        )
+        if function.verdict != "proved":
+            tag = "failure" if function.verdict == "differs" else "skipped"
+            message = f"{function.verdict}: {function.reason}"
+            ElementTree.SubElement(case, tag, message=message).text = str(function)
+    ElementTree.indent(suites)
+    text = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'

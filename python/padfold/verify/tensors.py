@@ -1,0 +1,210 @@
+"""Tensors made from other tensors by moving elements. No function here checks bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from padfold.ir import Type
+from padfold.smt import Scalar
+from padfold.smt.scalars import select, unknown
+from padfold.smt.terms import (
+    Condition,
+    Integer,
+    all_of,
+    choose,
+    equal,
+    floor_div,
+    identity,
+    lower,
+    modulo,
+    product,
+    same,
+    times,
+)
+from padfold.verify.context import Context, Index, Tensor, inside
+
+
+def arbitrary(type: Type) -> Scalar:
+    """An element of `tensor.empty`, or poison."""
+    return Scalar(type, unknown(type, f"arbitrary.{type}"), undefined=True, free=True)
+
+
+def uniform(element: Scalar, shape: Index) -> Tensor:
+    return Tensor(element.type, shape, lambda _: element)
+
+
+def either(
+    context: Context, condition: Condition, then: Callable[[], Scalar], other: Callable[[], Scalar]
+) -> Scalar:
+    """One of two elements. Only those that the present case allows are built."""
+    condition = context.decide(condition)
+    if isinstance(condition, bool):
+        return then() if condition else other()
+    return select(condition, then(), other())
+
+
+def viewed(
+    context: Context, source: Tensor, shape: Index, place: Callable[[Index], Index]
+) -> Tensor:
+    """The tensor whose element `i` is `source[place(i)]`."""
+    return Tensor(source.element, shape, lambda index: context.read(source, place(index)))
+
+
+def padded(
+    context: Context, source: Tensor, low: Index, shape: Index, border: Callable[[Index], Scalar]
+) -> Tensor:
+    def at(index: Index) -> Scalar:
+        shifted = [i - before for i, before in zip(index, low, strict=True)]
+        within = inside(shifted, source.shape)
+        return either(context, within, lambda: context.read(source, shifted), lambda: border(index))
+
+    return Tensor(source.element, shape, at)
+
+
+def transposed(context: Context, source: Tensor, order: Sequence[int]) -> Tensor:
+    shape = [source.shape[dim] for dim in order]
+    return viewed(context, source, shape, lambda i: [i[order.index(d)] for d in range(len(order))])
+
+
+def sliced(
+    context: Context, source: Tensor, offsets: Index, sizes: Index, strides: Index
+) -> Tensor:
+    def place(index: Index) -> Index:
+        return [at + times(i, step) for at, i, step in zip(offsets, index, strides, strict=True)]
+
+    return viewed(context, source, sizes, place)
+
+
+def inserted(
+    context: Context, part: Tensor, dest: Tensor, offsets: Index, strides: Index
+) -> Tensor:
+    """`part` has the rank of `dest`. A stride is 0 only where `part` has one element."""
+
+    def at(index: Index) -> Scalar:
+        axes = list(zip(index, offsets, strides, strict=True))
+        steps = [choose(equal(step, 0), 0, floor_div(i - first, step)) for i, first, step in axes]
+        hits = [
+            same(step, 1) or equal(first + times(count, step), i)
+            for count, (i, first, step) in zip(steps, axes, strict=True)
+        ]
+        return either(
+            context,
+            all_of(inside(steps, part.shape), *hits),
+            lambda: context.read(part, steps),
+            lambda: context.read(dest, index),
+        )
+
+    return Tensor(dest.element, dest.shape, at)
+
+
+def concatenated(context: Context, parts: Sequence[Tensor], dim: int) -> Tensor:
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    head, tail = concatenated(context, parts[:half], dim), concatenated(context, parts[half:], dim)
+    cut = head.shape[dim]
+
+    def rest(index: Index) -> Scalar:
+        return context.read(tail, [*index[:dim], index[dim] - cut, *index[dim + 1 :]])
+
+    def at(index: Index) -> Scalar:
+        first = index[dim] < cut
+        return either(context, first, lambda: context.read(head, index), lambda: rest(index))
+
+    shape = [*head.shape[:dim], cut + tail.shape[dim], *head.shape[dim + 1 :]]
+    return Tensor(head.element, shape, at)
+
+
+def linearize(context: Context, index: Index, shape: Index) -> Integer:
+    offset = 0
+    for at, extent in zip(index, shape, strict=True):
+        offset = times(offset, extent) + at
+    offset = lower(offset)
+    if len(index) > 1 and not isinstance(offset, int):
+        context.linearized[identity(offset)] = offset, index, shape
+    return offset
+
+
+def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
+    # Undoing a linearization by name spares the solver its divisions.
+    _, index, made_for = context.linearized.get(identity(offset), (None, (), ()))
+    if index and len(made_for) == len(shape):
+        undone = all_of(*map(equal, made_for, shape), inside(index, shape))
+        if context.decide(undone) is True:
+            return index
+    digits = []
+    for extent in reversed(shape[1:]):
+        digits.append(modulo(offset, extent))
+        offset = floor_div(offset, extent)
+    return [offset, *reversed(digits)] if shape else []
+
+
+def regrouped(context: Context, source: Tensor, shape: Index) -> Tensor:
+    """The same elements in the same order. The element counts must be equal."""
+    old = [dim for dim, extent in enumerate(source.shape) if not same(extent, 1)]
+    new = [dim for dim, extent in enumerate(shape) if not same(extent, 1)]
+    groups = _groups([source.shape[dim] for dim in old], [shape[dim] for dim in new])
+
+    def place(index: Index) -> Index:
+        found: list[Integer] = [0] * len(source.shape)
+        for olds, news in groups:
+            offset = linearize(
+                context, [index[d] for d in new[news]], [shape[d] for d in new[news]]
+            )
+            digits = delinearize(context, offset, [source.shape[dim] for dim in old[olds]])
+            for dim, digit in zip(old[olds], digits, strict=True):
+                found[dim] = digit
+        return found
+
+    return viewed(context, source, shape, place)
+
+
+def _groups(old: Index, new: Index) -> list[tuple[slice, slice]]:
+    """Runs of `old` and of `new` that are seen to hold equally many elements, from the right."""
+    groups = []
+    old_end, new_end = len(old), len(new)
+    for i in reversed(range(1, len(old))):
+        count = lower(product(old[i:old_end]))
+        starts = (j for j in range(1, new_end) if same(count, lower(product(new[j:new_end]))))
+        if (j := next(starts, None)) is not None:
+            groups.append((slice(i, old_end), slice(j, new_end)))
+            old_end, new_end = i, j
+    return [(slice(old_end), slice(new_end)), *groups]
+
+
+def packed(
+    context: Context,
+    source: Tensor,
+    shape: Index,
+    inner_dims: Sequence[int],
+    outer_order: Sequence[int],
+    border: Scalar | None,
+) -> Tensor:
+    rank = len(source.shape)
+
+    def at(index: Index) -> Scalar:
+        place = [index[list(outer_order or range(rank)).index(dim)] for dim in range(rank)]
+        for dim, within, tile in zip(inner_dims, index[rank:], shape[rank:], strict=True):
+            place[dim] = times(place[dim], tile) + within
+        if border is None:
+            return context.read(source, place)
+        real = inside(place, source.shape)
+        return either(context, real, lambda: context.read(source, place), lambda: border)
+
+    return Tensor(source.element, shape, at)
+
+
+def unpacked(
+    context: Context,
+    source: Tensor,
+    shape: Index,
+    inner_dims: Sequence[int],
+    outer_order: Sequence[int],
+) -> Tensor:
+    tiles = dict(zip(inner_dims, source.shape[len(shape) :], strict=True))
+
+    def place(index: Index) -> Index:
+        outer = [floor_div(index[d], tiles.get(d, 1)) for d in outer_order or range(len(shape))]
+        return [*outer, *(modulo(index[dim], tile) for dim, tile in tiles.items())]
+
+    return viewed(context, source, shape, place)

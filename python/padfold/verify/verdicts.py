@@ -1,0 +1,123 @@
+"""What a check found."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from padfold.errors import Error, FileError, Location
+from padfold.interpreter.arguments import has_npy_form
+
+Verdict: TypeAlias = Literal["proved", "tested", "unknown", "differs"]
+
+_BEST_FIRST: tuple[Verdict, ...] = ("proved", "tested", "unknown", "differs")
+# A larger input is printed as its type alone.
+_PRINTED = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    """Inputs on which the interpreter has run both programs, and what it saw."""
+
+    inputs: tuple[NDArray[Any], ...]
+    labels: tuple[str, ...]
+    """Per input, its name and its type, with the extents that it has here."""
+    result: int | None
+    """The position of the result that differs. None if the second program traps."""
+    index: tuple[int, ...] | None
+    """The element that differs. None if it is a trap or a shape."""
+    before: str
+    after: str
+
+    def save(self, directory: str | os.PathLike[str], stem: str = "main") -> list[Path]:
+        """Write the inputs as `<stem>.in0.npy` and so on, which `padfold run` reads."""
+        name = re.sub(r"[^\w.-]", "_", stem)
+        paths = [Path(directory, f"{name}.in{n}.npy") for n in range(len(self.inputs))]
+        try:
+            os.makedirs(directory, exist_ok=True)
+            for path, array in zip(paths, self.inputs, strict=True):
+                np.save(path, array if has_npy_form(array.dtype) else array.astype(np.float32))
+        except OSError as error:
+            raise FileError(f"cannot write to {directory}: {error.strerror}") from None
+        return paths
+
+    @property
+    def summary(self) -> str:
+        if self.result is None:
+            return f"it {self.before} before, and {self.after} after"
+        place = f" at {list(self.index)}" if self.index else ""
+        return f"result {self.result}{place} is {self.before} before, and {self.after} after"
+
+    def __str__(self) -> str:
+        lines = [self.summary]
+        for label, array in zip(self.labels, self.inputs, strict=True):
+            lines.append(
+                f"  {label} = {_listed(array)}" if array.size <= _PRINTED else f"  {label}"
+            )
+        return "\n".join(lines)
+
+
+def _listed(array: NDArray[Any]) -> str:
+    if array.ndim == 0:
+        return str(array[()]).lower()
+    return f"[{', '.join(_listed(array[row, ...]) for row in range(len(array)))}]"
+
+
+@dataclass(frozen=True)
+class FunctionResult:
+    name: str
+    verdict: Verdict
+    reason: str = ""
+    """What differs, or what stopped the proof."""
+    counterexample: Counterexample | None = None
+    runs: int = 0
+    """On how many inputs the two were run and agreed."""
+    seconds: float = 0.0
+
+    def __str__(self) -> str:
+        detail = str(self.counterexample or self.reason)
+        return f"@{self.name}: {self.verdict}" + (f": {detail}" if detail else "")
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """True only if every function is proved."""
+
+    functions: tuple[FunctionResult, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst of the functions' verdicts."""
+        return max((function.verdict for function in self.functions), key=_BEST_FIRST.index)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "proved"
+
+    def __str__(self) -> str:
+        return "\n".join([self.verdict, *map(str, self.functions)])
+
+
+class RewriteError(Error):
+    """Verification refused a rewrite, which was undone."""
+
+    def __init__(
+        self,
+        message: str,
+        location: Location | None = None,
+        pattern: str = "",
+        counterexample: Counterexample | None = None,
+    ) -> None:
+        super().__init__(message, location)
+        self.pattern = pattern
+        self.counterexample = counterexample
+        """None if the rewrite was refused only for want of a proof."""
+
+    def __str__(self) -> str:
+        found = f"\ncounterexample: {self.counterexample}" if self.counterexample else ""
+        return super().__str__() + found

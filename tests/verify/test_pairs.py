@@ -1,0 +1,50 @@
+"""Each version of a function in pairs/ gets the verdict that its name ends in."""
+
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+import padfold
+from padfold.interpreter import TrapError, run
+from padfold.verify import check
+from padfold.verify.functions import claim_of
+from padfold.verify.prover import prove
+
+
+def pairs():
+    for path in sorted(Path(__file__).with_name("pairs").glob("*.mlir")):
+        text = path.read_text()
+        declarations = "".join(re.findall(r"^func.func private .*\n", text, re.M))
+        found = dict(re.findall(r"^func.func @([\w.]+)(.*?^}$)", text, re.M | re.S))
+        for name in found:
+            if "." in name:
+                bodies = found[name.partition(".")[0]], found[name]
+                texts = [f"func.func @main{body}\n{declarations}" for body in bodies]
+                yield pytest.param(*texts, name.rpartition(".")[2], id=name)
+
+
+@pytest.mark.parametrize(("before", "after", "verdict"), list(pairs()))
+def test_verdict(before, after, verdict):
+    before, after = padfold.parse(before), padfold.parse(after)
+    result = check(before, after).functions[0]
+    assert result.verdict == verdict, str(result)
+    assert verdict == "proved" or result.reason
+    if verdict != "differs":
+        return
+
+    claim = claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
+    assert prove(claim, time.monotonic() + 10)[0] is not None
+
+    found = result.counterexample
+    old = run(before, *found.inputs, exact=True, undefined=2)
+    if found.result is None:
+        with pytest.raises(TrapError):
+            run(after, *found.inputs, exact=True, undefined=3)
+        return
+    old, new = old[found.result], run(after, *found.inputs, exact=True, undefined=3)[found.result]
+    if found.index is None:
+        assert old.shape != new.shape
+    else:
+        assert old[found.index].tobytes() != new[found.index].tobytes()
