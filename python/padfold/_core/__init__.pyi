@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias, final
 
+from typing_extensions import disjoint_base
+
 from padfold._core import data as data
 from padfold._core.data import Data
 from padfold.errors import Location
 from padfold.ir.affine import AffineMap
 from padfold.ir.constant import Constant
-from typing_extensions import disjoint_base
 
 __all__ = [
     "VERSION",

@@ -46,7 +46,7 @@ class Constant:
         from padfold.ir import dtypes
 
         type, raw = dtypes.encode(array, type)
-        return Constant(type, Data.from_bytes(_static(type), type.width, raw))
+        return Constant(type, Data.from_bytes(_static(type), type.width, raw.data))
 
     def numpy(self) -> NDArray[Any]:
         """The elements, read-only if they are a splat. A scalar gives rank 0."""
@@ -122,7 +122,8 @@ class Constant:
         outer_order: Sequence[int] = (),
         value: Constant | None = None,
     ) -> Constant:
-        data = self._data.pack(inner_dims, inner_tiles, outer_order, value and value.tobytes())
+        border = value.tobytes() if value else None
+        data = self._data.pack(inner_dims, inner_tiles, outer_order, border)
         others = [value] if value else []
         return self._derive(data, "packed", others, inner_dims, inner_tiles, outer_order)
 

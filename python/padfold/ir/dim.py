@@ -111,7 +111,7 @@ def _sum(terms: Mapping[Hashable, int], constant: int) -> Size:
 def _divide(operator: str, left: Size, right: Size) -> Size:
     if isinstance(left, Dim) and isinstance(right, int) and right > 0:
         if all(factor % right == 0 for factor in left.terms.values()):
-            rest = OPERATORS[operator](left.constant, right)
+            rest: int = OPERATORS[operator](left.constant, right)
             whole = {term: factor // right for term, factor in left.terms.items()}
             return rest if operator == "mod" else Dim(whole) + rest
         if operator == "mod" and left.constant:

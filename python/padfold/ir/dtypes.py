@@ -13,7 +13,7 @@ from padfold._core import Type
 from padfold._core.data import Data
 from padfold.errors import ArgumentError
 
-_NAMED: dict[str, Any] = {
+_NAMED: dict[str, type[np.generic]] = {
     "i1": np.bool_,
     "f16": np.float16,
     "f32": np.float32,
@@ -62,7 +62,7 @@ def decode(type: Type, data: Data) -> NDArray[Any]:
     dtype, splat = dtype_of(type), data.splat_value
     raw = np.empty((data.size if splat is None else 1, data.width), np.uint8)
     if splat is None:
-        data.read_into(raw.reshape(-1))
+        data.read_into(raw.reshape(-1).data)
     else:
         raw[0] = np.frombuffer(splat, np.uint8)
     if data.width != dtype.itemsize:

@@ -52,7 +52,7 @@ class Folder:
     def emit(
         self, build: Builder, op: Op, constant: Constant, sources: Sequence[Value]
     ) -> Value | Declined:
-        """`constant` as the result of `op`, which reads `sources`, unless the file grows too much."""
+        """`constant` as the result of `op`, which reads `sources`, if the growth is allowed."""
         type = op.type if len(op.results) == 1 else constant.type
         if type.encoding is not None:
             return Declined("the result has an encoding")
@@ -92,7 +92,7 @@ class Folder:
         )
 
     def _dies(self, value: Value, op: Op, shares: bool) -> bool:
-        """Whether the data of `value` leaves the file once `op`, and folds equal to it, are done."""
+        """Whether the data of `value` leaves the file with `op` and the folds equal to it."""
 
         def is_last(value: Value) -> bool:
             return all(user == op or (shares and _is_twin(user, op)) for user in value.users)
@@ -144,7 +144,7 @@ def _filled(value: Value) -> Constant | None:
     else:
         return None
     scalar, shape = element and element.constant, static(shape_of(value))
-    if scalar is None or shape is None or not scalar.type.element == scalar.type:
+    if scalar is None or shape is None or scalar.type.element != scalar.type:
         return None
     return scalar.broadcast(shape) if is_storable(shape, scalar.type.width) else None
 

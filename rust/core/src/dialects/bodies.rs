@@ -136,8 +136,8 @@ impl Writer<'_> {
                 self.apply(case("kind").ok_or("needs a kind")?, inputs)
             }
             (Some(Body::Chosen(key)), _) => {
-                let cast = inputs.iter().map(|&input| self.cast(input, &ty, unsigned));
-                let inputs = cast.collect::<Result<Vec<_>, _>>()?;
+                let converted = inputs.iter().map(|&input| self.cast(input, &ty, unsigned));
+                let inputs = converted.collect::<Result<Vec<_>, _>>()?;
                 self.apply(
                     case(key).unwrap_or(if inputs.len() == 1 { "exp" } else { "add" }),
                     &inputs,

@@ -3,11 +3,15 @@
 use super::require;
 use crate::error::{Error, Kind, Result};
 use crate::ir::schema::{Effect, Family, Step, Syntax, Ty};
-use crate::ir::{Attr, BlockId, DYNAMIC, Module, OpId, OpRef, Type, text};
+use crate::ir::{Attr, BlockId, DYNAMIC, MAX_NESTING, Module, OpId, OpRef, Type, text};
 
 /// Checks `op` and everything in it.
 pub fn verify(module: &Module, op: OpId) -> Result<()> {
     let op = module.op(op);
+    if !op.regions().is_empty() && op.ancestors().count() > MAX_NESTING {
+        let message = format!("nesting is deeper than the limit of {MAX_NESTING}");
+        return Err(Error::new(Kind::Limit, message).at(module.locate(op.id)));
+    }
     // Inner ops come first, so that a rule can rely on its regions.
     for inner in op.blocks().flat_map(|block| module.ops_of(block)) {
         verify(module, inner.id)?;

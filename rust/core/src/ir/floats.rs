@@ -27,10 +27,10 @@ const fn format(
     name: &'static str,
     bits: u32,
     mantissa: u32,
-    bias: i32,
+    exponent_bias: i32,
     specials: Specials,
 ) -> FloatFormat {
-    FloatFormat { name, bits, mantissa, bias, specials }
+    FloatFormat { name, bits, mantissa, bias: exponent_bias, specials }
 }
 
 const FORMATS: &[FloatFormat] = &[

@@ -52,7 +52,7 @@ impl Type {
         match self.kind() {
             TypeKind::Float(format) => write_float(out, format, bits),
             TypeKind::Int(1, Sign::Signless) => {
-                out.push_str(if bits == 0 { "false" } else { "true" })
+                out.push_str(if bits == 0 { "false" } else { "true" });
             }
             TypeKind::Int(_, Sign::Unsigned) => out.push_str(itoa::Buffer::new().format(bits)),
             _ => out.push_str(itoa::Buffer::new().format(self.signed(bits))),

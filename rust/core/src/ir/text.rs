@@ -191,7 +191,7 @@ fn elements(sink: &mut impl Sink, dense: &Elements) {
                 sink.out().push('"');
             }
             Some(data) => {
-                rows(sink.out(), element, data.shape(), &data.to_vec().unwrap_or_default())
+                rows(sink.out(), element, data.shape(), &data.to_vec().unwrap_or_default());
             }
         }
     }
@@ -202,7 +202,7 @@ fn rows(out: &mut String, element: &Type, shape: &[usize], bytes: &[u8]) {
     let Some((&extent, inner)) = shape.split_first() else { return scalar(out, element, bytes) };
     out.push('[');
     list(out, bytes.chunks((bytes.len() / extent).max(1)), |out, row| {
-        rows(out, element, inner, row)
+        rows(out, element, inner, row);
     });
     out.push(']');
 }

@@ -86,6 +86,7 @@ pub fn merge_equal_ops(module: &mut Module) -> usize {
     merge_inside(module, module.top, &mut FxHashMap::default())
 }
 
+#[allow(clippy::mutable_key_type, reason = "a resource gets its data once, while it is parsed")]
 fn merge_inside(module: &mut Module, owner: OpId, seen: &mut FxHashMap<Vec<Token>, OpId>) -> usize {
     let mut count = 0;
     for block in module.op(owner).blocks().collect::<Vec<_>>() {

@@ -275,8 +275,8 @@ impl Editor {
         pairs: &[(ValueId, ValueId)],
         erased: &[OpId],
     ) -> Result<()> {
-        self.drop_loose_blocks(module);
         self.check(module, pairs, erased)?;
+        self.drop_loose_blocks(module);
         let is_new = self.newness(module);
         let moved: Vec<_> = (pairs.iter())
             .flat_map(|&(old, new)| {
@@ -336,8 +336,8 @@ impl Editor {
             user.parent().into_iter().for_each(|parent| self.worklist.push(parent));
         }
         for &value in released.iter().filter(|&&value| module.values.contains_key(value)) {
-            let uses = Some(module[value].uses()).filter(|uses| uses.len() <= FEW_USERS);
-            let users = uses.into_iter().flatten().map(|(user, _)| module.op(*user));
+            let few = Some(module[value].uses()).filter(|uses| uses.len() <= FEW_USERS);
+            let users = few.into_iter().flatten().map(|(user, _)| module.op(*user));
             let holder = module.block_of(value).and_then(|block| live(module[block].parent?));
             for op in module.definition(value).or(holder).into_iter().chain(users) {
                 self.worklist.push(op);

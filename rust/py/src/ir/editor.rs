@@ -227,7 +227,9 @@ impl Editor {
         let set = |module: &mut ir::Module| {
             let before = module[op].attrs.clone();
             module[op].attrs.retain(|key, _| key != name);
-            value.into_iter().for_each(|value| module[op].attrs.set(name.to_owned(), value));
+            if let Some(value) = value {
+                module[op].attrs.set(name.to_owned(), value);
+            }
             dialects::verify_op(module.op(op)).inspect_err(|_| module[op].attrs = before)
         };
         self.edit(py, |_, module| set(module))?.or_raise()

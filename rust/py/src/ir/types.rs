@@ -201,12 +201,12 @@ impl Type {
                 raw.len()
             ));
         }
-        let read = |bytes| number(py, part, part.load(bytes));
+        let half = |bytes| number(py, part, part.load(bytes));
         let (real, imaginary) = raw.split_at(part.width());
         if imaginary.is_empty() {
-            return read(real);
+            return half(real);
         }
-        Ok(PyComplex::from_doubles(py, read(real)?.extract()?, read(imaginary)?.extract()?)
+        Ok(PyComplex::from_doubles(py, half(real)?.extract()?, half(imaginary)?.extract()?)
             .into_any())
     }
 

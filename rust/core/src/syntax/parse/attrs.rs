@@ -31,14 +31,14 @@ impl Parser<'_> {
                     .map_or(string.clone(), |ty| Attr::Opaque(string.to_string().into(), Some(ty)))
             }
             (b'@', _) => self.symbol_path()?,
-            (b'#', _) if self.sees_alias() => match self.alias()? {
-                Aliased::Attr(attr) => attr.clone(),
-                _ => {
-                    let name = self.slice(start..self.end)?;
-                    self.pin_alias(name);
-                    Attr::opaque(name)
+            (b'#', _) if self.sees_alias() => {
+                if let Aliased::Attr(attr) = self.alias()? {
+                    return Ok(attr.clone());
                 }
-            },
+                let name = self.slice(start..self.end)?;
+                self.pin_alias(name);
+                Attr::opaque(name)
+            }
             (b'#', _) => Attr::Opaque(self.dialect_text()?.into(), self.maybe_type()?),
             (b'0'..=b'9' | b'-', _) => self.number()?,
             (_, word @ ("true" | "false" | "unit")) => {
@@ -61,7 +61,7 @@ impl Parser<'_> {
                 }
                 Attr::Opaque(text.into(), if word == "sparse" { self.maybe_type()? } else { None })
             }
-            (b'(' | b'!', _) | (b'a'..=b'z', _) => Attr::Type(self.ty()?),
+            (b'(' | b'!' | b'a'..=b'z', _) => Attr::Type(self.ty()?),
             _ => return Err(self.expected("an attribute")),
         })
     }

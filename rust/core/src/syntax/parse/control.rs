@@ -6,7 +6,7 @@ use super::scope::Mention;
 use crate::dialects;
 use crate::error::Result;
 use crate::ir::schema::Effect;
-use crate::ir::{Attr, Attrs, BlockId, Draft, OpKind, Place, Type};
+use crate::ir::{Attr, Attrs, BlockId, Draft, OpKind, OpRef, Place, Type};
 
 impl Parser<'_> {
     /// `attributes {...}`, if that comes next.
@@ -92,9 +92,9 @@ impl Parser<'_> {
             return self.ty();
         }
         let (start, name) = (self.at, self.value_name()?);
-        let tied = arguments.iter().zip(0..).find(|(argument, _)| argument.name == name);
+        let found = arguments.iter().zip(0..).find(|(argument, _)| argument.name == name);
         let (argument, position) =
-            tied.ok_or_else(|| self.error_at(start, "expected an argument's name"))?;
+            found.ok_or_else(|| self.error_at(start, "expected an argument's name"))?;
         ties.push(position);
         if self.eat("as") { self.ty() } else { Ok(argument.ty.clone()) }
     }
@@ -142,7 +142,7 @@ impl Parser<'_> {
     /// A region whose `scf.yield` may go unwritten.
     fn scf_region(&mut self, arguments: Vec<Argument>, place: &Place) -> Result<Vec<BlockId>> {
         let blocks = self.filled_region(arguments, false)?;
-        let last = self.module.last_of(blocks[0]).and_then(|last| last.family());
+        let last = self.module.last_of(blocks[0]).and_then(OpRef::family);
         if let Some(row) = dialects::row("scf.yield")
             .filter(|_| last.is_none_or(|f| f.effect != Effect::Terminator))
         {

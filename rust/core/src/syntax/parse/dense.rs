@@ -168,10 +168,10 @@ impl Parser<'_> {
     pub fn attach(&self, elements: &Elements, digits: &Range<usize>, at: usize) -> Result<bool> {
         let (ty, key) = (&elements.ty, elements.key().map_or("", |key| key));
         let shape = ty.extents().unwrap_or_default();
-        let head = self.text[digits.clone()]
-            .get(..8)
-            .and_then(|head| const_hex::decode_to_array(head).ok());
-        let Some(alignment) = head.map(u32::from_le_bytes) else {
+        // Reading through the mapping would make the pages around each blob resident again.
+        let mut head = [0; 8];
+        self.file.source.read_at(digits.start, &mut head[..digits.len().min(8)])?;
+        let Ok(alignment) = const_hex::decode_to_array(head).map(u32::from_le_bytes) else {
             return Err(self.error_at(digits.start, "a blob starts with four bytes of alignment"));
         };
         let (given, wanted) = (digits.len() / 2 - 4, byte_count(&shape, ty.width()));

@@ -147,9 +147,9 @@ impl Parser<'_> {
         let mut resource =
             Resource { section: section.into(), group: group.into(), key, value: self.span(0..0) };
         if resource.is_builtin() {
-            drop(self.hex_string()?)
+            self.hex_string()?;
         } else {
-            self.pass_token()?
+            self.pass_token()?;
         }
         resource.value.range = start..self.end;
         self.file.resources.push(resource);

@@ -45,8 +45,10 @@ struct Parser<'s> {
     stand_ins: FxHashMap<ValueId, ValueId>,
     types: FxHashMap<&'s [u8], Type>,
     /// By key and type, with the place of the first use.
-    resources: IndexMap<(Arc<str>, Type), (usize, Arc<Elements>), FxBuildHasher>,
+    resources: IndexMap<ResourceUse, (usize, Arc<Elements>), FxBuildHasher>,
 }
+
+type ResourceUse = (Arc<str>, Type);
 
 impl<'s> Parser<'s> {
     fn new(source: &'s Arc<Source>, range: Range<usize>, watch: &'s Watch) -> Self {
@@ -122,10 +124,12 @@ fn parse_alone<T>(
     }
 }
 
+#[allow(clippy::redundant_closure_for_method_calls, reason = "the method has one lifetime")]
 pub fn parse_type(text: &str) -> Result<Type> {
     parse_alone(text, "type", |parser| parser.ty())
 }
 
+#[allow(clippy::redundant_closure_for_method_calls, reason = "the method has one lifetime")]
 pub fn parse_attribute(text: &str) -> Result<Attr> {
     parse_alone(text, "attribute", |parser| parser.attr())
 }

@@ -104,7 +104,9 @@ impl Parser<'_> {
                 let early =
                     self.scopes.early.last_mut().map(|early| early.entry(name).or_default());
                 let stand_in = self.module.add_value(ty.clone(), Owner::Op(OpId::default()), 0);
-                early.into_iter().for_each(|uses| uses.push((position, stand_in, at)));
+                if let Some(uses) = early {
+                    uses.push((position, stand_in, at));
+                }
                 stand_in
             }
             values => self.pick(values, mention)?,
@@ -156,12 +158,9 @@ impl Parser<'_> {
         scopes.bindings.resize(self.module.names.len(), Binding::default());
         let binding = Binding { values, level: scopes.early.len() };
         let hidden = std::mem::replace(&mut scopes.bindings[name.0], binding);
-        scopes
-            .regions
-            .last_mut()
-            .into_iter()
-            .next()
-            .map(|region| region.hidden.push((name, hidden)));
+        if let Some(region) = scopes.regions.last_mut() {
+            region.hidden.push((name, hidden));
+        }
         Ok(())
     }
 

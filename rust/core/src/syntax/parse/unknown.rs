@@ -76,9 +76,9 @@ impl Parser<'_> {
                 continue;
             }
             if self.peek() == b'%' {
-                self.advance(self.name_end(at))
+                self.advance(self.name_end(at));
             } else {
-                self.pass_token()?
+                self.pass_token()?;
             }
             match byte {
                 _ if self.end > at + 1 => {}

@@ -52,7 +52,9 @@ impl<'m> Printer<'m> {
             }
             p.put(ty.text());
             attrs(p, "arg_attrs", position);
-            body.into_iter().for_each(|body| p.location(body.places.get(position)));
+            if let Some(body) = body {
+                p.location(body.places.get(position));
+            }
         });
         self.put(")");
         if ties.is_some() || op.attr("res_attrs").is_some() {

@@ -154,7 +154,7 @@ impl<'m> Printer<'m> {
         self.put("\n{-#");
         self.lines(sections, |p, (section, groups)| {
             p.keyed(section, groups, |p, (group, entries)| {
-                p.keyed(group, entries, Self::resource_entry)
+                p.keyed(group, entries, Self::resource_entry);
             });
         });
         self.put("#-}\n");

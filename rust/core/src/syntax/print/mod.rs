@@ -101,7 +101,7 @@ impl<'m> Printer<'m> {
                 self.put(&format!(":{}:{})", at.line, at.column));
             }
             Some(place) => {
-                self.put(&String::from_utf8_lossy(&source.bytes()[place.written.clone()]))
+                self.put(&String::from_utf8_lossy(&source.bytes()[place.written.clone()]));
             }
             None => self.put("loc(unknown)"),
         }
@@ -157,7 +157,7 @@ impl<'m> Printer<'m> {
                 }
                 Piece::Long(span) => self.document.copy(span.clone()),
                 Piece::Location(range) => {
-                    self.location(Some(&Place { offset: 0, written: range.clone() }))
+                    self.location(Some(&Place { offset: 0, written: range.clone() }));
                 }
                 Piece::Operand(position) => self.value(op.operands()[*position]),
                 Piece::Successor(position) => self.label(op.successors[*position]),
@@ -179,8 +179,8 @@ impl<'m> Printer<'m> {
             |key: &str| op.family().is_some_and(|f| f.spells(key) || f.properties.contains(&key));
         let mut properties = op.attrs.clone();
         properties.retain(|key, _| is_property(key));
-        // MLIR fills in the default maps of this op only when it reads the custom form.
-        if op.name() == "linalg.elementwise"
+        // MLIR fills in the default maps only when it reads the custom form.
+        if dialects::takes_maps(op.name())
             && let Ok(maps) = dialects::indexing_maps(op)
         {
             properties.set("indexing_maps", Attr::Array(maps.into_iter().map(Attr::Map).collect()));
@@ -199,7 +199,7 @@ impl<'m> Printer<'m> {
         if !op.regions().is_empty() {
             self.put(" (");
             text::list(self, 0..op.regions().len(), |p, region| {
-                p.region(op, region, Entry::Unsaid)
+                p.region(op, region, Entry::Unsaid);
             });
             self.put(")");
         }

@@ -138,7 +138,7 @@ impl Names {
         match spelled {
             Spelled::Kept(name) => out.push_str(&module.names[name.0]),
             Spelled::Fresh(prefix, n) => {
-                out.extend([PREFIXES[prefix], itoa::Buffer::new().format(n)])
+                out.extend([PREFIXES[prefix], itoa::Buffer::new().format(n)]);
             }
         }
         position
@@ -165,7 +165,7 @@ impl Names {
         match (self.labels.get(block), module[block].name) {
             (None, Some(name)) => out.extend(["^", &module.names[name.0]]),
             (position, _) => {
-                out.extend(["^bb", itoa::Buffer::new().format(position.map_or(0, |p| *p))])
+                out.extend(["^bb", itoa::Buffer::new().format(position.map_or(0, |p| *p))]);
             }
         }
     }

@@ -92,7 +92,7 @@ impl<'m> Printer<'m> {
             Step::Integers(_) => self.integers(attr.as_ints().unwrap_or_default()),
             Step::Flag(word, _) => self.put(word),
             Step::Flags(word, _) => {
-                self.out().extend([word, "<", attr.case().unwrap_or_default(), ">"])
+                self.out().extend([word, "<", attr.case().unwrap_or_default(), ">"]);
             }
             Step::Case(cases, ..) | Step::MaybeCase(cases, ..) => {
                 self.put(

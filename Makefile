@@ -1,0 +1,56 @@
+# Needs Python 3.11 or later, Rust and make. Everything else is installed into .venv.
+
+PYTHON ?= python3
+BIN := .venv/bin
+export PYO3_PYTHON := $(abspath $(BIN)/python)
+export VIRTUAL_ENV := $(abspath .venv)
+
+.PHONY: build demo test lint package bench fuzz
+
+.venv/tools: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1' 'maturin>=1.9,<2'
+	touch $@
+
+.venv/group-%: .venv/tools
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+build: .venv/tools
+	$(BIN)/maturin develop --release --locked
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build .venv/group-test
+	cargo test --locked --package padfold-core
+	$(BIN)/pytest --numprocesses auto
+
+lint: build .venv/group-test .venv/group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	cargo fmt --all --check
+	cargo fmt --manifest-path rust/fuzz/Cargo.toml --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --locked --manifest-path rust/fuzz/Cargo.toml --target-dir target -- --deny warnings
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest padfold._core
+
+# Builds the wheel and the sdist, and tries the wheel outside the checkout.
+package: .venv/tools
+	rm -rf dist
+	$(BIN)/maturin build --release --locked --out dist
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/python .ci/try_install.py dist/*.whl
+
+bench: build .venv/group-bench
+	$(BIN)/python benchmarks/run.py
+
+# Needs `cargo install cargo-fuzz`.
+SECONDS ?= 600
+fuzz:
+	mkdir -p rust/fuzz/corpus/read rust/fuzz/corpus/fold
+	cargo fuzz run --fuzz-dir rust/fuzz --sanitizer none --debug-assertions read \
+		rust/fuzz/corpus/read tests/syntax tests/rewrites -- -max_total_time=$(SECONDS) -timeout=10
+	cargo fuzz run --fuzz-dir rust/fuzz --sanitizer none --debug-assertions fold \
+		rust/fuzz/corpus/fold -- -max_total_time=$(SECONDS) -timeout=10
