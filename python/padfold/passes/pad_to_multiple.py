@@ -33,6 +33,8 @@ class PadToMultiple(Pass):
         before = Census.of(driver.module, self.multiple)
         weights = driver.module._census()[1]
         if before.misaligned:
+            # What is computed from weights alone is a weight by the time that it is padded.
+            FoldConstants().run(driver)
             # One sweep in program order, so that each op finds its operands already padded.
             sweep = [align.align.bind(multiple=self.multiple)]
             driver.apply([*sweep, *sink_slice.patterns(driver.module, self.multiple)], once=True)

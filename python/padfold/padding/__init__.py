@@ -1,0 +1,1 @@
+"""What the padding passes need to know: bounds, neutral values, and what padded lanes hold."""

@@ -1,0 +1,114 @@
+"""The axes along which an op can grow: the dimensions that must be padded together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from padfold.ir import Builder, Op, Type, Value, linalg, size_of, tensor
+from padfold.padding.bodies import may_trap
+from padfold.padding.contractions import window_loops
+
+
+class Axis(NamedTuple):
+    operands: tuple[tuple[int, int], ...]
+    """Each operand that has the axis, with its dimension."""
+    results: tuple[tuple[int, int], ...]
+
+
+def axes_of(op: Op) -> dict[int, Axis]:
+    """By loop for a linalg op, by the first operand's dimension for any other.
+
+    The real elements of a result depend on the lanes of an axis only if it lacks that axis.
+    """
+    if not op.results or not all(map(is_plain, (*op.operands, *op.results))):
+        return {}
+    if isinstance(op, linalg.Structured):
+        windows, maps = window_loops(op), op.maps
+        outputs = maps[len(maps) - len(op.results) :]
+        return {
+            loop: Axis(
+                *(_places([map.positions for map in side], loop) for side in (maps, outputs))
+            )
+            for loop in range(maps[0].dims)
+            if loop not in windows
+        }
+    tensors = [position for position, value in enumerate(op.operands) if value.type.is_tensor]
+    results = range(len(op.results))
+    return {
+        old: Axis(tuple((t, old) for t in tensors), tuple((r, new) for r in results))
+        for old, new in _carried_dims(op)
+    }
+
+
+def is_plain(value: Value) -> bool:
+    """Whether it is a number, or a tensor of numbers whose layout is not an encoding's business."""
+    type = value.type
+    numeric = type.element.kind in ("int", "index", "float", "complex")
+    return numeric and (type.encoding is None if type.is_tensor else type == type.element)
+
+
+def _places(positions: Sequence[Sequence[int | None]], loop: int) -> tuple[tuple[int, int], ...]:
+    return tuple(
+        (value, dim)
+        for value, dims in enumerate(positions)
+        for dim, d in enumerate(dims)
+        if d == loop
+    )
+
+
+def _carried_dims(op: Op) -> Iterator[tuple[int, int]]:
+    """The static dimensions that an op hands on whole, each with its place in the result."""
+    if not op.operands or not op.results[0].type.is_tensor:
+        return
+    old, new = op.operands[0].type.shape, op.results[0].type.shape
+    pairs: list[tuple[int, int]] = []
+    match op:
+        case tensor.CollapseShape():
+            pairs = [(_main(group, old), dim) for dim, group in enumerate(op.reassociation)]
+        case tensor.ExpandShape():
+            pairs = [(dim, _main(group, new)) for dim, group in enumerate(op.reassociation)]
+        case tensor.Pad() if not op.kept_because and op.border is not None:
+            pairs = [
+                (d, d) for d, ends in enumerate(zip(op.low, op.high, strict=True)) if ends == (0, 0)
+            ]
+        case tensor.ExtractSlice():
+            offsets, strides = op.offsets, op.strides
+            pairs = [(d, at) for at, d in enumerate(op.kept) if (offsets[d], strides[d]) == (0, 1)]
+        case tensor.Concat() if all(value.type.is_static for value in op.operands):
+            pairs = [(dim, dim) for dim in range(len(old)) if dim != op.dim]
+        case tensor.Cast():
+            pairs = [(dim, dim) for dim in range(len(old))]
+        case _ if op.is_elementwise and not may_trap(op):
+            pairs = [(dim, dim) for dim in range(len(old))]
+    yield from ((a, b) for a, b in pairs if old[a] is not None and old[a] == new[b])
+
+
+def _main(group: Sequence[int], shape: Sequence[int | None]) -> int:
+    """The dimension of a group that may be its whole extent."""
+    return next((dim for dim in group if shape[dim] != 1), group[0])
+
+
+def regrown(
+    build: Builder, op: Op, operands: Sequence[Value], extents: Mapping[int, int]
+) -> tuple[Value, ...]:
+    """An op that is not linalg's, on operands whose axes have grown to `extents`."""
+    axes = axes_of(op)
+    grown = {axes[axis].results[0][1]: extent for axis, extent in extents.items()}
+    types = [resized(result.type, grown) for result in op.results]
+    match op:
+        case tensor.ExpandShape():
+            shape = [grown.get(dim, size) for dim, size in enumerate(op.sizes)]
+            expanded = build.expand_shape(operands[0], op.reassociation, shape)
+            return (build.cast(expanded, types[0]),)
+        case tensor.ExtractSlice():
+            sizes = [extents.get(dim, size_of(size)) for dim, size in enumerate(op.sizes)]
+            kept = [sizes[dim] for dim in op.kept]
+            type = types[0].with_shape([n if isinstance(n, int) else None for n in kept])
+            part = build.extract_slice(operands[0], op.offsets, sizes, op.strides, type)
+            return (build.cast(part, types[0]),)
+    return build.clone(op, operands, types).results
+
+
+def resized(type: Type, extents: Mapping[int, int | None]) -> Type:
+    return type.with_shape([extents.get(dim, extent) for dim, extent in enumerate(type.shape)])

@@ -1,0 +1,64 @@
+"""What can be told of a linalg op's body without a solver."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+
+from padfold._core.data import Data
+from padfold.ir import Constant, Op, Type, Value, linalg
+
+_DIVISIONS = frozenset(
+    f"arith.{name}{sign}i" for name in ("div", "rem", "ceildiv", "floordiv") for sign in "su"
+) | {"math.ipowi"}
+_HARMLESS = ("arith.constant", "complex.constant", "linalg.index", "linalg.yield")
+
+
+def may_trap(op: Op) -> bool:
+    """Whether some operands could stop the program, or reach an effect, in this op."""
+    name = op.name
+    if name in ("affine.apply", "affine.min", "affine.max"):
+        return bool(re.search(r"(div|mod) \((?![1-9]\d*\))", repr(op.attr("map"))))
+    return name in _DIVISIONS or not (op.is_elementwise or name in _HARMLESS)
+
+
+def scalar(element: Type, bits: bytes) -> Constant:
+    return Constant(element, Data.splat((), bits))
+
+
+def zero_of(element: Type) -> Constant:
+    return scalar(element, bytes(element.width))
+
+
+def raw(constant: Constant | None) -> bytes | None:
+    return None if constant is None else constant.tobytes()
+
+
+def same_bits(first: Constant | None, second: Constant | None) -> bool:
+    return first is not None and raw(first) == raw(second)
+
+
+def uniform(value: Value) -> Constant | None:
+    """The one scalar that a constant or a fill holds."""
+    op = value.op
+    source = op.element if isinstance(op, linalg.Fill) else value
+    constant = source and source.constant
+    return constant and constant.splat
+
+
+def fingerprint(op: linalg.Structured) -> Hashable:
+    """Equal for bodies that compute the same function of their arguments and captures."""
+    arguments = op.body.arguments
+    numbers = {value: position for position, value in enumerate(arguments)}
+    parts: list[Hashable] = [tuple(value.type for value in arguments)]
+    for inner in op.walk():
+        for value in inner.operands:
+            if value not in numbers:
+                numbers[value] = len(numbers)
+                constant = None if value.type.is_tensor else value.constant
+                parts.append((value.type, raw(constant)))
+        operands = tuple(numbers[value] for value in inner.operands)
+        attributes = tuple((name, str(value)) for name, value in inner.attributes.items())
+        parts.append((inner.name, operands, attributes, *(value.type for value in inner.results)))
+        numbers.update({value: len(numbers) + value.index for value in inner.results})
+    return tuple(parts)

@@ -1,0 +1,117 @@
+"""Which ops are matmuls and convolutions, which of their loops to align, and how many there are."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from padfold.ir import Module, Op, Value, linalg
+from padfold.ir.dim import leaves
+from padfold.padding.masks import is_mask
+
+_PRODUCTS = ("matmul", "matvec", "vecmat", "linalg.dot", "linalg.contract")
+_MULTIPLY = ("arith.mulf", "arith.muli", "complex.mul")
+_ADD = ("arith.addf", "arith.addi", "complex.add")
+
+
+def aligned_loops(op: linalg.Structured) -> tuple[int, ...]:
+    """M, N and K of a matmul, the channels of a convolution, and nothing of any other op."""
+    name = op.name
+    is_generic = isinstance(op, linalg.Generic)
+    if is_generic:
+        if not _multiplies_and_adds(op):
+            return ()
+    elif "conv_" not in name and not any(word in name for word in _PRODUCTS):
+        return ()
+    maps = op.maps
+    factors = [map for map in maps[:-1] if map.results]
+    if len(factors) != 2:
+        return ()
+    left, right, out = factors[0].used, factors[1].used, maps[-1].used
+    if windows := window_loops(op):
+        image, filter = (left, right) if None in factors[0].positions else (right, left)
+        depth = (image & filter) - out - windows
+        # Without input channels to sum over it is depthwise, and its one channel is in all three.
+        kinds = [depth, (filter & out) - image] if depth else [image & filter & out]
+        kinds = [kind - windows for kind in kinds]
+    else:
+        kinds = [(left & out) - right, (right & out) - left, (left & right) - out]
+        if is_generic and not all(kinds):
+            return ()
+    # Of several loops of one kind, the outer ones are batches.
+    return tuple(sorted(max(kind) for kind in kinds if kind))
+
+
+def window_loops(op: linalg.Structured) -> frozenset[int]:
+    """The loops that some operand's index combines with something else."""
+    return frozenset(
+        leaf.position
+        for map in op.maps
+        if None in map.positions
+        for result, loop in zip(map.results, map.positions, strict=True)
+        if loop is None
+        for leaf in leaves(result)
+    )
+
+
+def _multiplies_and_adds(op: linalg.Structured) -> bool:
+    if op.is_parallel or len(op.inits) != 1:
+        return False
+    total, accumulator = op.body.yielded[0].op, op.body.arguments[-1]
+    if total is None or total.name not in _ADD or accumulator not in total.operands:
+        return False
+    return any(_is_product(term) for term in total.operands)
+
+
+def _is_product(value: Value) -> bool:
+    op = value.op
+    if op is not None and op.name in ("arith.extf", "arith.extsi", "arith.extui"):
+        op = op.operands[0].op
+    return op is not None and op.name in _MULTIPLY
+
+
+def misaligned_loops(op: linalg.Structured, multiple: int) -> dict[int, int]:
+    """The static extents that are to be multiples and are not, by loop."""
+    loops = aligned_loops(op)
+    shape = op.loop_shape if loops else ()
+    return {loop: extent for loop in loops if (extent := shape[loop]) and extent % multiple}
+
+
+class Census(NamedTuple):
+    aligned: int
+    misaligned: int
+    pads: int
+    slices: int
+    masks: int
+    arithmetic: int
+    """Multiply-adds in matmuls and convolutions. A dynamic extent counts as 1."""
+
+    @staticmethod
+    def of(module: Module, multiple: int) -> Census:
+        ops: list[Op] = module.walk()
+        names = [op.name for op in ops]
+        nests = [op for op in ops if isinstance(op, linalg.Structured)]
+        products = [op for op in nests if aligned_loops(op)]
+        misaligned = sum(bool(misaligned_loops(op, multiple)) for op in products)
+        return Census(
+            len(products) - misaligned,
+            misaligned,
+            names.count("tensor.pad"),
+            names.count("tensor.extract_slice"),
+            sum(map(is_mask, nests)),
+            sum(prod(1 if n is None else n for n in op.loop_shape) for op in products),
+        )
+
+    def figures(self, before: Census) -> dict[str, int | float]:
+        growth = self.arithmetic / before.arithmetic - 1 if before.arithmetic else 0
+        return {
+            "ops aligned": before.misaligned - self.misaligned,
+            "ops already aligned": before.aligned,
+            "ops declined": self.misaligned,
+            "pads in the input": before.pads,
+            "pads left at run time": self.pads,
+            "slices in the input": before.slices,
+            "slices left at run time": self.slices,
+            "masks added": self.masks - before.masks,
+            "arithmetic growth in percent": round(100 * growth, 1),
+        }

@@ -1,0 +1,165 @@
+"""Builds the padded operands of an op, and cuts its results back."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from padfold.ir import AffineMap, Builder, Constant, Op, Size, Value, linalg, shape_of, tensor
+from padfold.ir.shapes import extent_of
+from padfold.ir.view import static
+from padfold.padding.axes import resized
+from padfold.padding.bodies import same_bits, zero_of
+from padfold.padding.bounds import same_size
+from padfold.padding.lanes import Lanes, whole_of
+
+# The users of a value that has more are not searched for a pad, so that time stays linear.
+_MANY_USES = 512
+
+
+class Grown(NamedTuple):
+    """An extent, before and after."""
+
+    real: Size
+    padded: Size
+
+
+Growth = Mapping[int, Grown]
+"""By dimension, or by loop."""
+
+
+def along(map: AffineMap, loops: Growth) -> Growth:
+    """The growth of an operand's dimensions, from that of the loops."""
+    return {dim: loops[n] for dim, n in enumerate(map.positions) if n is not None and n in loops}
+
+
+def pad_high(
+    build: Builder, value: Value, growth: Growth, border: Constant | None, nofold: bool = False
+) -> Value:
+    """`value`, padded at its high end. Without a `border` its lanes may hold anything."""
+    if not growth and not nofold:
+        return value
+    extents = {dim: n if isinstance(n, int) else None for dim, (_, n) in growth.items()}
+    type, dims = resized(value.type, extents), range(value.type.rank)
+    high = [growth[dim].padded - growth[dim].real if dim in growth else 0 for dim in dims]
+    if not nofold and all(amount == 0 for amount in high):
+        return build.cast(value, type)
+    filler = build.constant(border or zero_of(type.element))
+    return build.pad(value, [0] * len(high), high, filler, type, nofold)
+
+
+def grown_empty(build: Builder, value: Value, growth: Growth) -> Value:
+    shape = [growth[d].padded if d in growth else n for d, n in enumerate(shape_of(value))]
+    return build.empty(shape, value.type.element)
+
+
+def cut_back(build: Builder, padded: Value, growth: Growth, old: Value) -> Value:
+    """The real elements of `padded`, as a replacement for `old`."""
+    if any(real != grown for real, grown in growth.values()):
+        sizes = [growth[d].real if d in growth else n for d, n in enumerate(shape_of(padded))]
+        padded = build.extract_slice(padded, [0] * len(sizes), sizes)
+    return build.cast(padded, old.type)
+
+
+def lane_of(value: Value, growth: Growth) -> Constant | None:
+    """What the lanes hold, if `value` was cut from a tensor that is padded just so."""
+    whole = whole_of(value)
+    if whole is None:
+        return None
+    for dim in range(value.type.rank):
+        wanted = growth[dim].padded if dim in growth else extent_of(value, dim)
+        if not same_size(wanted, extent_of(whole, dim)):
+            return None
+    lanes = Lanes()
+    held = [lanes.held(whole, d, extent_of(value, d)) for d, (a, b) in growth.items() if a != b]
+    return held[0] if held and all(same_bits(lane, held[0]) for lane in held) else None
+
+
+def border_of(value: Value) -> Constant | None:
+    """The padding value of the pad that made `value`, or the tensor it was cut from."""
+    pad = (whole_of(value) or value).op
+    return pad.border.constant if isinstance(pad, tensor.Pad) and pad.border else None
+
+
+class Widener:
+    """Makes operands of static padded extents for `user`, out of what is already there."""
+
+    def __init__(self, build: Builder, user: Op) -> None:
+        self._build, self._user = build, user
+
+    def __call__(
+        self,
+        value: Value,
+        growth: Growth,
+        border: Constant | None = None,
+        dims: Collection[int] = (),
+    ) -> Value:
+        """The lanes of `dims` hold `border`. The others, or all without it, may hold anything."""
+        if not growth:
+            return value
+        if border is None or not dims:
+            border, dims = None, ()
+            if (rebuilt := self._rebuild(value, growth)) is not None:
+                return rebuilt
+        if (whole := whole_of(value)) is not None:
+            spare = [d for d in growth if d not in dims and whole.type.shape[d] == growth[d].padded]
+            if spare:
+                value = self._recut(value, whole, {dim: growth[dim].padded for dim in spare})
+                growth = {dim: grown for dim, grown in growth.items() if dim not in spare}
+        return self._shared(value, growth, border) or pad_high(self._build, value, growth, border)
+
+    def _recut(self, value: Value, whole: Value, extents: Mapping[int, Size]) -> Value:
+        sizes = [extents.get(dim, size) for dim, size in enumerate(shape_of(value))]
+        if all(map(same_size, sizes, shape_of(whole))):
+            return whole
+        return self._build.extract_slice(whole, [0] * len(sizes), sizes)
+
+    def _rebuild(self, value: Value, growth: Growth) -> Value | None:
+        """An empty tensor, a fill or a broadcast is made larger in the first place."""
+        op = value.op
+        if isinstance(op, tensor.Empty):
+            return grown_empty(self._build, value, growth)
+        if not isinstance(op, linalg.Structured) or not op.on_tensors or len(op.results) != 1:
+            return None
+        *maps, out = op.maps
+        if len(op.body.ops) > 1 or not out.is_permutation or op.reads(len(maps)):
+            return None
+        if not all(map.is_projection and not map.is_permutation for map in maps):
+            return None
+        loops = {out.positions[dim]: grown for dim, grown in growth.items()}
+        inputs = [
+            self(source, {d: loops[loop] for d, loop in enumerate(map.positions) if loop in loops})
+            for source, map in zip(op.inputs, maps, strict=True)
+        ]
+        init = grown_empty(self._build, value, growth)
+        return self._build.clone(op, [*inputs, init], [init.type]).result
+
+    def _shared(self, value: Value, growth: Growth, border: Constant | None) -> Value | None:
+        """The pad that an earlier user made."""
+        dims = range(value.type.rank)
+        high = tuple(growth[dim].padded - growth[dim].real if dim in growth else 0 for dim in dims)
+        for pad in value.users if growth and value.use_count <= _MANY_USES else ():
+            if (
+                isinstance(pad, tensor.Pad)
+                and pad.high == high
+                and not any(amount != 0 for amount in pad.low)
+                and all(pad.type.shape[dim] == growth[dim].padded for dim in growth)
+                and (border is None or same_bits(pad.border and pad.border.constant, border))
+                and pad.result.dominates(self._user)
+            ):
+                return pad.result
+        return None
+
+
+def high_padding(pad: tensor.Pad) -> tuple[dict[int, Grown], Constant] | None:
+    """The growth and the border of a plain pad, of static extents at their high end."""
+    border, high = pad.border and pad.border.constant, static(pad.high)
+    if pad.kept_because or border is None or high is None or any(n != 0 for n in pad.low):
+        return None
+    growth = {}
+    for dim, (extent, amount) in enumerate(zip(pad.source.type.shape, high, strict=True)):
+        if amount and extent is None:
+            return None
+        if amount and extent is not None:
+            growth[dim] = Grown(extent, extent + amount)
+    return (growth, border) if growth else None

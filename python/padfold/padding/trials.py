@@ -1,0 +1,131 @@
+"""One padded iteration of a body, as a Z3 formula that says when it goes wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+import z3
+
+from padfold import smt
+from padfold.ir import Op, Type, Value, linalg, tensor
+from padfold.ir.builder import INDEX
+from padfold.padding.bodies import may_trap
+from padfold.padding.neutral import Lane, Question
+from padfold.smt import Outcome, Scalar
+from padfold.smt.formats import is_nan
+from padfold.smt.scalars import unknown
+from padfold.smt.terms import Condition, between, is_number, lift, lower, unique
+
+
+class Trial:
+    """Whatever a padded iteration does not control, chosen once: as variables, or by `pick`."""
+
+    def __init__(
+        self, op: linalg.Structured, pick: Callable[[Hashable, Type], Scalar] | None = None
+    ) -> None:
+        self._op, self._pick = op, pick
+        self._types = [argument.type for argument in op.body.arguments]
+        self._first = len(op.inputs)
+        self.picked: dict[Hashable, Scalar] = {}
+        self._tables: dict[Value, str] = {}
+
+    def any(self, key: Hashable, type: Type) -> Scalar:
+        if key not in self.picked:
+            self.picked[key] = self._pick(key, type) if self._pick else smt.variable(type)
+        return self.picked[key]
+
+    def arguments(
+        self, question: Question, lane: Lane, borders: Mapping[int, Scalar]
+    ) -> list[Scalar]:
+        """Without a border, a lane holds what an earlier op left there, which may be poison."""
+        arguments = []
+        for operand, (type, known) in enumerate(zip(self._types, question.known, strict=True)):
+            if operand in lane.padded and operand in borders:
+                value = borders[operand]
+            elif known is not None:
+                value = smt.constant(type, known)
+            else:
+                value = self.any(operand, type)
+                lanes = operand >= self._first and operand - self._first not in lane.kept
+                if (lanes or operand in lane.padded) and self._pick is None:
+                    value = value._replace(undefined=z3.Bool(unique("poison")))
+            arguments.append(value)
+        return arguments
+
+    def harm(self, question: Question, lane: Lane, arguments: Sequence[Scalar]) -> Condition:
+        """That the iteration traps, or writes what it must not."""
+        outcome, wrong = self.run(arguments), []
+        for result in lane.kept:
+            wanted, value = arguments[self._first + result], outcome.values[result]
+            if question.target is not None:
+                wanted, value = (
+                    smt.constant(value.type, question.target),
+                    value._replace(computed=False),
+                )
+            wrong.append(smt.negate(smt.agrees(wanted, value)))
+        trap = outcome.trap
+        if trap is not False and lane.witnessed:
+            # The loop's first iteration read the same elements of the other inputs, and got by.
+            real = [
+                self.any(("first", n), value.type)
+                if n in lane.moving or n >= self._first
+                else value
+                for n, value in enumerate(arguments)
+            ]
+            trap = smt.all_of(trap, smt.negate(self.run(real, lane.loop).trap))
+        return smt.any_of(trap, *wrong)
+
+    def run(self, arguments: Sequence[Scalar], at_start: int | None = None) -> Outcome:
+        """One iteration, in which the index of the loop `at_start` is 0."""
+
+        def other(op: Op, get: Callable[[Value], Scalar]) -> Outcome:
+            if op.name == "linalg.index":
+                loop = op.attr("dim")
+                index = Scalar(INDEX, 0) if loop == at_start else self.any(("index", loop), INDEX)
+                return Outcome((index,))
+            if isinstance(op, tensor.Extract):
+                return self._extract(op, [get(index) for index in op.operands[1:]])
+            if may_trap(op):
+                raise smt.UnsupportedError(f"{op.name} is not modelled")
+            return Outcome((self._function(op.result, op.type, [get(v) for v in op.operands]),))
+
+        return smt.run_body(self._op.body, arguments, lambda v: self.any(v, v.type), other)
+
+    def _extract(self, op: tensor.Extract, indices: Sequence[Scalar]) -> Outcome:
+        outside = []
+        for dim, (index, extent) in enumerate(zip(indices, op.source.type.shape, strict=True)):
+            end = self.any((op.source, dim), INDEX).term if extent is None else extent
+            outside += [smt.negate(between(0, index.term, end)), index.undefined]
+        return Outcome((self._function(op.source, op.type, indices),), smt.any_of(*outside))
+
+    def _function(self, of: Value, type: Type, operands: Sequence[Scalar]) -> Scalar:
+        name = self._tables.setdefault(of, unique("function"))
+        undefined = smt.any_of(*(operand.undefined for operand in operands))
+        return Scalar(type, unknown(type, name, [operand.term for operand in operands]), undefined)
+
+
+def bytes_of(value: Scalar) -> bytes | None:
+    """The bits of a scalar that is one known value."""
+    term = lower(value.term)
+    if not is_number(term) or lower(value.undefined) is not False:
+        return None
+    number: int = lift(term).as_long()
+    return (number % (1 << value.type.bits)).to_bytes(value.type.width, "little")
+
+
+def yielded(op: linalg.Structured, known: Sequence[bytes | None], result: int) -> bytes | None:
+    trial = Trial(op)
+    try:
+        arguments = [
+            trial.any(n, argument.type) if raw is None else smt.constant(argument.type, raw)
+            for n, (argument, raw) in enumerate(zip(op.body.arguments, known, strict=True))
+        ]
+        value = trial.run(arguments).values[result]
+        raw = bytes_of(value)
+        # Arithmetic may change the payload of a NaN.
+        if raw is not None and lower(value.computed) is not False:
+            real = value.type.kind == "float"
+            return raw if real and is_nan(lower(value.term), value.type) is False else None
+    except smt.UnsupportedError:
+        return None
+    return raw

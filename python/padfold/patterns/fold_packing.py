@@ -1,0 +1,177 @@
+"""A packing loop over a constant -> the packed constant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from padfold.indexing.padding import clipped, counter_at, tile_strides, trip_count
+from padfold.ir import Builder, Constant, Dim, Size, Value, control, linalg, tensor
+from padfold.ir.dim import evaluate, leaves
+from padfold.ir.view import static
+from padfold.padding.bodies import zero_of
+from padfold.padding.bounds import Facts
+from padfold.patterns.folding import Folder
+from padfold.rewriting.pattern import Declined, Outcome, pattern
+
+_NO_PACKING = Declined("it is no packing loop over a constant", quiet=True)
+_IRREGULAR = Declined("the tiles do not lie on a regular grid of constant steps")
+# Each edge of the grid is checked tile by tile.
+_LONGEST_EDGE = 1 << 20
+
+
+class _Tile(NamedTuple):
+    source: Value
+    slices: Sequence[tensor.ExtractSlice]
+    """From the source to the tile."""
+    pad: tensor.Pad | None
+    order: Sequence[int]
+
+
+@pattern
+def fold_packing(loop: control.For, build: Builder, *, folder: Folder) -> Outcome:
+    nest, insert = _nest(loop)
+    tile = _tile(insert.source, loop) if insert else None
+    source = folder.known(tile.source) if tile else None
+    if insert is None or tile is None or source is None or not loop.is_pure:
+        return _NO_PACKING
+    if tile.pad and tile.pad.kept_because:
+        return Declined(tile.pad.kept_because)
+    shape, levels = static(loop.type.shape), len(nest)
+    border = tile.pad.border.constant if tile.pad and tile.pad.border else None
+    if shape is None or 0 in shape or (tile.pad and border is None):
+        return Declined("the packed shape or the padding value is not a constant")
+    grid = _Grid(nest, shape[:levels])
+    whole = [*map(Dim.of, range(levels)), *[0] * len(tile.order)]
+    if [grid.size(offset) for offset in insert.offsets] != whole:
+        return _IRREGULAR
+    if insert.sizes != (*[1] * levels, *shape[levels:]) or any(n != 1 for n in insert.strides):
+        return _IRREGULAR
+    packed = _gather(grid, tile, source, border, shape)
+    return _IRREGULAR if packed is None else folder.emit(build, loop, packed, [tile.source])
+
+
+def _nest(loop: control.For) -> tuple[list[control.For], tensor.InsertSlice | None]:
+    """Loops that hand one empty tensor down, and the insertion at the bottom."""
+    nest = [loop]
+    if len(loop.inits) != 1 or not isinstance(loop.inits[0].op, tensor.Empty):
+        return nest, None
+    while nest[-1].counter.type.kind == "index" and not nest[-1].attr("unsignedCmp"):
+        body = nest[-1].body
+        inner, carried = body.yielded[0].op, body.arguments[1]
+        if isinstance(inner, tensor.InsertSlice) and inner.dest == carried:
+            return nest, inner
+        if not isinstance(inner, control.For) or inner.inits != (carried,):
+            break
+        nest.append(inner)
+    return nest, None
+
+
+def _tile(value: Value, loop: control.For) -> _Tile | None:
+    """`value` as transposes of a pad of slices of a tensor from before the loop."""
+    order, pad = list(range(value.type.rank)), None
+    slices: list[tensor.ExtractSlice] = []
+    while not value.dominates(loop):
+        match op := value.op:
+            case tensor.Cast() if op.source.type.is_tensor:
+                pass
+            case linalg.Transpose() if pad is None and not slices:
+                order = [op.permutation[dim] for dim in order]
+            case tensor.Pad() if pad is None and not slices and all(n == 0 for n in op.low):
+                pad = op
+            case tensor.ExtractSlice() if all(stride == 1 for stride in op.strides):
+                slices.insert(0, op)
+            case _:
+                return None
+        value = op.operands[0]
+    return _Tile(value, slices, pad, order) if slices else None
+
+
+class _Grid:
+    """Sizes in a loop nest, over the leaves 0, 1, ...: the number of each loop's iteration."""
+
+    def __init__(self, nest: Sequence[control.For], counts: Sequence[int]) -> None:
+        self.counts, self._facts = counts, Facts()
+        self._counters: dict[Value, Size] = {}
+        self._trips: list[Size] = []
+        for level, loop in enumerate(nest):
+            lower, upper, step = map(self.size, (loop.lower, loop.upper, loop.step))
+            # A step that is not positive is undefined, and the counter then stays unknown.
+            if isinstance(step, int) and step > 0:
+                self._counters[loop.counter] = counter_at(Dim.of(level), lower, step)
+                self._trips.append(trip_count(lower, upper, step))
+            else:
+                self._trips.append(Dim.of(loop.counter))
+
+    def size(self, size: int | Value) -> Size:
+        return evaluate(self._facts.expand(size), lambda x: self._counters.get(x, Dim.of(x)))
+
+    def points(self, *sizes: Size) -> Iterator[Mapping[int, int]] | None:
+        """The iterations of the loops that these sizes depend on."""
+        used = {leaf for size in sizes for leaf in leaves(size)}
+        for level in reversed(range(len(self.counts))):
+            used.update(leaves(self._trips[level]) if level in used else ())
+        if not all(isinstance(leaf, int) for leaf in used):
+            return None
+        levels = sorted(used)
+        if prod(self.counts[level] for level in levels) > _LONGEST_EDGE:
+            return None
+        trips = product(*(range(self.counts[level]) for level in levels))
+        points = (dict(zip(levels, trip, strict=True)) for trip in trips)
+        return (at for at in points if all(at[n] < _at(self._trips[n], at) for n in levels))
+
+
+def _at(size: Size, point: Mapping[int, int]) -> int:
+    return evaluate(size, point.__getitem__)
+
+
+def _gather(
+    grid: _Grid, tile: _Tile, source: Constant, border: Constant | None, shape: Sequence[int]
+) -> Constant | None:
+    """Pad the source until the edge tiles are as large as the rest, gather all, and pad them."""
+    rank, levels = len(source.shape), len(grid.counts)
+    offsets: list[Size] = [0] * rank
+    sizes: list[Size] = list(source.shape)
+    dims = list(range(rank))
+    for part in tile.slices:
+        for dim, shift, length in zip(dims, part.offsets, part.sizes, strict=True):
+            offsets[dim], sizes[dim] = offsets[dim] + grid.size(shift), grid.size(length)
+        dims = [dims[kept] for kept in part.kept]
+    dims = [dims[dim] for dim in tile.order]
+
+    starts, limits, box, spans, steps = [], [], [], [], []
+    for dim, (offset, size) in enumerate(zip(offsets, sizes, strict=True)):
+        points = grid.points(offset, size)
+        terms = {} if isinstance(offset, int) else offset.terms
+        if points is None or not all(isinstance(t, int) and by > 0 for t, by in terms.items()):
+            return None
+        tiles = {(_at(offset, point), _at(size, point)) for point in points}
+        start = offset if isinstance(offset, int) else offset.constant
+        limit = max((at + n for at, n in tiles), default=start)
+        box.append(max((n for _, n in tiles), default=0))
+        if not 0 <= start < limit <= source.shape[dim]:
+            return None
+        if any(n < 0 or n != clipped(at, box[dim], limit) for at, n in tiles):
+            return None
+        steps.append([terms.get(level, 0) for level in range(levels)])
+        travel = sum(by * (count - 1) for by, count in zip(steps[-1], grid.counts, strict=True))
+        spans.append(travel + box[dim])
+        starts.append(start)
+        limits.append(limit - start)
+    row_major = [prod(spans[dim + 1 :]) for dim in range(rank)]
+    strides = static(tile_strides(list(zip(*steps, strict=True)), dims, row_major))
+    if strides is None or any(box[d] > n for d, n in zip(dims, shape[levels:], strict=True)):
+        return None
+    filler = border or zero_of(source.type.element)
+    used = _grown(source.sliced(starts, limits, [1] * rank), spans, filler)
+    return _grown(used.gathered([*grid.counts, *(box[d] for d in dims)], 0, strides), shape, filler)
+
+
+def _grown(constant: Constant, shape: Sequence[int], border: Constant) -> Constant:
+    high = [new - old for old, new in zip(constant.shape, shape, strict=True)]
+    return constant.padded([0] * len(high), high, border) if any(high) else constant
+
+
+PATTERNS = [fold_packing]

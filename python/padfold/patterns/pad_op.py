@@ -1,0 +1,160 @@
+"""op(a, b) -> slice(op(pad(a), pad(b))), with the loops at their bounding box."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from padfold.errors import ArgumentError, OptionError
+from padfold.ir import Builder, Constant, Value, linalg, shape_of, tensor
+from padfold.ir.shapes import extent_of
+from padfold.padding import neutral
+from padfold.padding.axes import is_plain
+from padfold.padding.bodies import same_bits
+from padfold.padding.boxes import lengthened, loop_box, operand_box
+from padfold.padding.hoisting import Packing, is_weight
+from padfold.padding.lanes import whole_of
+from padfold.padding.masks import masked
+from padfold.padding.operands import Growth, cut_back, grown_empty, lane_of, pad_high
+from padfold.padding.settings import Settings
+from padfold.rewriting.driver import Driver
+from padfold.rewriting.pattern import Declined, Outcome, pattern
+from padfold.rewriting.report import Remark
+
+if TYPE_CHECKING:
+    from padfold.passes.pad_ops import PadOps
+
+
+def pad_ops(driver: Driver, options: PadOps) -> None:
+    """Check the options against every op first, so that an error leaves the module as it was."""
+    nests = [op for op in driver.module.walk() if isinstance(op, linalg.Structured)]
+    chosen = {op: Settings.of(op, options) for op in nests if op.name in (options.ops or [op.name])}
+    misfits = {op: found for op, found in chosen.items() if isinstance(found, Declined)}
+    if misfits and len(misfits) == len(chosen):
+        op, misfit = next(iter(misfits.items()))
+        raise OptionError(f"--pad-ops: {misfit.reason}", op.location)
+    for op, settings in chosen.items():
+        if isinstance(settings, Settings) and any(settings.values) and not options.unchecked:
+            _check_values(op, settings)
+    bound = pad_op.bind(options=options, remarks=driver.report.remarks)
+    driver.report.figures["ops padded"] = sum(
+        op.is_live and driver.attempt(bound, op) for op in chosen
+    )
+
+
+def _check_values(op: linalg.Structured, settings: Settings) -> None:
+    box = loop_box(op, settings.multiples) if all(map(is_plain, op.operands)) else {}
+    if isinstance(box, Declined):
+        return
+    plan = neutral.complete(op, lengthened(box), settings.values)
+    if isinstance(plan, Declined):
+        raise ArgumentError(
+            f"--pad-ops: these values may change the result of {op.name}: {plan.reason}; "
+            "use values=auto, or unchecked=1 to keep them",
+            op.location,
+        )
+
+
+@pattern
+def pad_op(
+    op: linalg.Structured, build: Builder, *, options: PadOps, remarks: list[Remark]
+) -> Outcome:
+    settings, operands, first = Settings.of(op, options), op.operands, len(op.inputs)
+    if isinstance(settings, Declined):
+        return settings
+    if not all(map(is_plain, operands)):
+        return Declined("an operand is a buffer, has an encoding, or does not hold numbers")
+    box = loop_box(op, settings.multiples)
+    if isinstance(box, Declined):
+        return box
+    growths: list[Growth] = []
+    for value, map_ in zip(operands, op.maps, strict=True):
+        grown = operand_box(op, value, map_, box)
+        if isinstance(grown, Declined):
+            return grown
+        growths.append(grown)
+
+    lanes = [lane_of(value, growth) for value, growth in zip(operands, growths, strict=True)]
+    if options.unchecked:
+        plan: neutral.Plan | Declined = neutral.Plan(settings.values, frozenset(), {})
+    elif any(settings.values):
+        plan = neutral.complete(op, lengthened(box), settings.values)
+    else:
+        plan = neutral.plan(op, lengthened(box), lambda n: list(filter(None, [lanes[n]])))
+    if isinstance(plan, Declined):
+        return plan
+
+    padded = []
+    for n, (value, growth) in enumerate(zip(operands, growths, strict=True)):
+        border, nofold = plan.values[n] or lanes[n], settings.nofold[n]
+        tile = None
+        if settings.hoist[n]:
+            tile = _hoisted(op, build, n, growth, border, settings)
+        if isinstance(tile, Declined):
+            reason = f"operand {n} is padded in place, and not hoisted: {tile.reason}"
+            remarks.append(Remark(op.location, "hoist", reason))
+        if isinstance(tile, Value):
+            padded.append(tile)
+        elif not nofold and same_bits(lanes[n], border) and (whole := whole_of(value)):
+            padded.append(pad_high(build, whole, _settled(growth), None))
+        elif (
+            not nofold and isinstance(value.op, tensor.Empty) and not op.reads(n) and _grows(growth)
+        ):
+            padded.append(grown_empty(build, value, growth))
+        else:
+            padded.append(pad_high(build, value, growth, border, nofold))
+    if padded == list(operands):
+        return Declined("its shapes fit already", quiet=True)
+
+    if plan.masks:
+        limits = {r: {loop: box[loop].real for loop in mask} for r, mask in plan.masks.items()}
+        results: Sequence[Value] = masked(build, op, padded, limits)
+    else:
+        results = build.clone(op, padded, [init.type for init in padded[first:]]).results
+    cut = []
+    for r, old in enumerate(op.results):
+        part, init = cut_back(build, results[r], growths[first + r], old), operands[first + r]
+        cut.append(part if padded[first + r] == init else _returned(build, part, init, options))
+    return cut
+
+
+def _grows(growth: Growth) -> bool:
+    return any(real != padded for real, padded in growth.values())
+
+
+def _settled(growth: Growth) -> Growth:
+    return {dim: grown._replace(real=grown.padded) for dim, grown in growth.items()}
+
+
+def _hoisted(
+    op: linalg.Structured,
+    build: Builder,
+    operand: int,
+    growth: Growth,
+    border: Constant | None,
+    settings: Settings,
+) -> Value | Declined:
+    value = op.operands[operand]
+    shape = [growth[d].padded if d in growth else n for d, n in enumerate(shape_of(value))]
+    packing = Packing.of(op, value, shape, settings.hoist[operand])
+    if isinstance(packing, Declined):
+        return packing
+    # The mark asks for a packed copy. A weight's is a constant, which the mark would bar.
+    nofold = settings.nofold[operand] and not is_weight(value)
+
+    def pad(tile: Value) -> Value:
+        own = {
+            dim: grown if isinstance(grown.real, int) else grown._replace(real=extent_of(tile, dim))
+            for dim, grown in growth.items()
+        }
+        return pad_high(build, tile, own, border, nofold)
+
+    return packing.tile(build, value, shape, pad, settings.transpose[operand])
+
+
+def _returned(build: Builder, part: Value, init: Value, options: PadOps) -> Value:
+    if options.copy_back == "copy":
+        return build.named("linalg.copy", [part], [init])[0]
+    if options.copy_back == "materialize":
+        return build.value("bufferization.materialize_in_destination", part, init)
+    return part
