@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 import z3
 from obligations import prove
-from symbolic import inside, non_negative, term, variable, variables
+from symbolic import OPERATORS, inside, non_negative, term, variable, variables
 
 import padfold
 from padfold.indexing.padding import (
@@ -46,7 +46,7 @@ def test_round_up_to_a_constant_keeps_an_empty_loop_empty(multiple):
 
 
 def read_at(index, point):
-    return term(evaluate(index, lambda loop: point[loop.position]))
+    return evaluate(index, lambda loop: point[loop.position])
 
 
 @pytest.mark.parametrize("rank", RANKS)
@@ -64,23 +64,25 @@ def test_a_window_extent_holds_every_index_and_is_the_least_that_does(rank):
     parameters = [Dim.of(Parameter(rank + n)) for n in range(rank + 1)]
     index = sum(f * d for f, d in zip(parameters, loops(rank), strict=False)) + parameters[-1]
     given = [*extents, *(size + 1 for size in (*factors, shift))]
-    new = term(window_extent(index, given, old))
-    reach = read_at(index, [*point, *factors, shift])
-    last = read_at(index, [*(n - 1 for n in extents), *factors, shift])
+    # Each product is monotone. That is all the rest needs, so there a product is uninterpreted.
+    times = z3.Function("times", *[z3.IntSort()] * 3)
 
-    # Each product is monotone, which leaves a linear claim.
+    def opaque(size):
+        return evaluate(size, z3.Int, {**OPERATORS, "mul": times})
+
     monotone = []
     for factor, at, extent in zip(factors, point, extents, strict=True):
-        monotone.append(term(factor * at) <= term(factor * (extent - 1)))
-        given_one = [non_negative(factor), inside([at], [extent])]
-        prove(
-            monotone[-1], assuming=given_one, wrong=term(factor * at) < term(factor * (extent - 1))
-        )
+        some, most = factor * at, factor * (extent - 1)
+        inner = [non_negative(factor), inside([at], [extent])]
+        prove(term(some) <= term(most), assuming=inner, wrong=term(some) < term(most))
+        monotone.append(opaque(some) <= opaque(most))
+    new = opaque(window_extent(index, given, old))
+    reach = opaque(read_at(index, [*point, *factors, shift]))
+    last = opaque(read_at(index, [*(n - 1 for n in extents), *factors, shift]))
     prove(
         [reach < new, new >= term(old), z3.Or(new == term(old), new == last + 1)],
         assuming=monotone,
         wrong=reach < new - 1,
-        example=[term(size) == 1 for size in (*factors, *extents)],
     )
 
 
@@ -94,7 +96,7 @@ def test_an_index_that_rises_is_largest_in_the_last_iteration():
     rising = [index for index in (*INDICES, *FALLING) if rises(index)]
     assert len(rising) >= len(INDICES)
     for index in rising:
-        new, reach = term(window_extent(index, extents, 0)), read_at(index, point)
+        new, reach = term(window_extent(index, extents, 0)), term(read_at(index, point))
         prove(reach < new, assuming=inside(point, extents), wrong=reach < new - 1)
 
 

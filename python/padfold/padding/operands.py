@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias, TypeVar
 
+from padfold.errors import StaleHandleError
 from padfold.ir import AffineMap, Builder, Constant, Op, Size, Value, linalg, shape_of, tensor
 from padfold.ir.shapes import extent_of
 from padfold.ir.view import static
 from padfold.padding.axes import resized
-from padfold.padding.bodies import same_bits, zero_of
+from padfold.padding.bodies import raw, same_bits, zero_of
 from padfold.padding.bounds import same_size
 from padfold.padding.lanes import Lanes, whole_of
 
-# The users of a value that has more are not searched for a pad, so that time stays linear.
-_MANY_USES = 512
+V = TypeVar("V", Value, Value | None)
+Made: TypeAlias = dict[Hashable, Value]
+"""The padded values of a run, so that the users of one operand share one."""
 
 
 class Grown(NamedTuple):
@@ -84,8 +87,8 @@ def border_of(value: Value) -> Constant | None:
 class Widener:
     """Makes operands of static padded extents for `user`, out of what is already there."""
 
-    def __init__(self, build: Builder, user: Op) -> None:
-        self._build, self._user = build, user
+    def __init__(self, build: Builder, user: Op, made: Made) -> None:
+        self._build, self._user, self._made = build, user, made
 
     def __call__(
         self,
@@ -99,14 +102,31 @@ class Widener:
             return value
         if border is None or not dims:
             border, dims = None, ()
-            if (rebuilt := self._rebuild(value, growth)) is not None:
+            if rebuilt := self._once(value, growth, lambda: self._rebuild(value, growth)):
                 return rebuilt
         if (whole := whole_of(value)) is not None:
             spare = [d for d in growth if d not in dims and whole.type.shape[d] == growth[d].padded]
             if spare:
                 value = self._recut(value, whole, {dim: growth[dim].padded for dim in spare})
                 growth = {dim: grown for dim, grown in growth.items() if dim not in spare}
-        return self._shared(value, growth, border) or pad_high(self._build, value, growth, border)
+        key = (value, raw(border or zero_of(value.type.element)))
+        return self._once(key, growth, lambda: pad_high(self._build, value, growth, border))
+
+    def _once(self, key: Hashable, growth: Growth, make: Callable[[], V]) -> V | Value:
+        """What an earlier user made for this key, if it is in reach."""
+        key = key, tuple(growth.items())
+        # The driver erases what a declined rewrite built, and what later ones left unused.
+        with suppress(KeyError, StaleHandleError):
+            if self._made[key].dominates(self._user):
+                return self._made[key]
+        if value := make():
+            self._made[key] = value
+        return value
+
+    def empty(self, value: Value, growth: Growth) -> Value:
+        """Room for `value`, padded."""
+        build = self._build
+        return self._once((value, "room"), growth, lambda: grown_empty(build, value, growth))
 
     def _recut(self, value: Value, whole: Value, extents: Mapping[int, Size]) -> Value:
         sizes = [extents.get(dim, size) for dim, size in enumerate(shape_of(value))]
@@ -118,7 +138,7 @@ class Widener:
         """An empty tensor, a fill or a broadcast is made larger in the first place."""
         op = value.op
         if isinstance(op, tensor.Empty):
-            return grown_empty(self._build, value, growth)
+            return self.empty(value, growth)
         if not isinstance(op, linalg.Structured) or not op.on_tensors or len(op.results) != 1:
             return None
         *maps, out = op.maps
@@ -131,24 +151,8 @@ class Widener:
             self(source, {d: loops[loop] for d, loop in enumerate(map.positions) if loop in loops})
             for source, map in zip(op.inputs, maps, strict=True)
         ]
-        init = grown_empty(self._build, value, growth)
+        init = self.empty(value, growth)
         return self._build.clone(op, [*inputs, init], [init.type]).result
-
-    def _shared(self, value: Value, growth: Growth, border: Constant | None) -> Value | None:
-        """The pad that an earlier user made."""
-        dims = range(value.type.rank)
-        high = tuple(growth[dim].padded - growth[dim].real if dim in growth else 0 for dim in dims)
-        for pad in value.users if growth and value.use_count <= _MANY_USES else ():
-            if (
-                isinstance(pad, tensor.Pad)
-                and pad.high == high
-                and not any(amount != 0 for amount in pad.low)
-                and all(pad.type.shape[dim] == growth[dim].padded for dim in growth)
-                and (border is None or same_bits(pad.border and pad.border.constant, border))
-                and pad.result.dominates(self._user)
-            ):
-                return pad.result
-        return None
 
 
 def high_padding(pad: tensor.Pad) -> tuple[dict[int, Grown], Constant] | None:

@@ -27,20 +27,23 @@ class PadToMultiple(Pass):
 
     def run(self, driver: Driver) -> None:
         from padfold.padding.contractions import Census
+        from padfold.padding.operands import Made
         from padfold.passes.fold import FoldConstants
         from padfold.patterns import align, merge_pads, raise_pad, repad, sink_slice
 
         before = Census.of(driver.module, self.multiple)
+        # What is computed from weights alone is a weight by the time that it is padded.
+        FoldConstants().run(driver)
         weights = driver.module._census()[1]
         if before.misaligned:
-            # What is computed from weights alone is a weight by the time that it is padded.
-            FoldConstants().run(driver)
             # One sweep in program order, so that each op finds its operands already padded.
-            sweep = [align.align.bind(multiple=self.multiple)]
-            driver.apply([*sweep, *sink_slice.patterns(driver.module, self.multiple)], once=True)
+            made: Made = {}
+            sweep = [align.align.bind(multiple=self.multiple, made=made)]
+            sweep += sink_slice.patterns(driver.module, self.multiple, made)
+            driver.apply(sweep, once=True)
             driver.apply([*repad.PATTERNS, *raise_pad.PATTERNS])
             driver.apply([merge_pads.merge_pads])
-        FoldConstants().run(driver)
+            FoldConstants().run(driver)
         after = Census.of(driver.module, self.multiple)
         driver.report.figures.update(after.figures(before))
         driver.report.figures["weight growth in bytes"] = driver.module._census()[1] - weights

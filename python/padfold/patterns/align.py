@@ -5,35 +5,40 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from padfold.indexing.padding import round_up
-from padfold.ir import Builder, Value, linalg, tensor
+from padfold.ir import Builder, Value, linalg
 from padfold.padding import neutral
 from padfold.padding.axes import is_plain
 from padfold.padding.contractions import misaligned_loops
 from padfold.padding.masks import masked
 from padfold.padding.operands import (
     Grown,
+    Made,
     Widener,
     along,
     border_of,
     cut_back,
-    grown_empty,
     lane_of,
 )
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 
 @pattern
-def align(op: linalg.Structured, build: Builder, *, multiple: int) -> Outcome:
+def align(op: linalg.Structured, build: Builder, *, multiple: int, made: Made) -> Outcome:
     extents = misaligned_loops(op, multiple)
     if not extents:
         return Declined("it is no matmul or convolution, or it is aligned", quiet=True)
     if not all(map(is_plain, op.operands)):
         return Declined("an operand is a buffer, has an encoding, or does not hold numbers")
-    return widen(op, build, {loop: Grown(n, round_up(n, multiple)) for loop, n in extents.items()})
+    loops = {loop: Grown(n, round_up(n, multiple)) for loop, n in extents.items()}
+    return widen(op, build, loops, made)
 
 
 def widen(
-    op: linalg.Structured, build: Builder, loops: Mapping[int, Grown], eager_mask: bool = False
+    op: linalg.Structured,
+    build: Builder,
+    loops: Mapping[int, Grown],
+    made: Made,
+    eager_mask: bool = False,
 ) -> Outcome:
     """`op` on longer loops, cut back. The loops are static, and none is part of a window."""
     operands, maps, first = op.operands, op.maps, len(op.inputs)
@@ -48,12 +53,12 @@ def widen(
     plan = neutral.plan(op, dict.fromkeys(loops, True), preferred, eager_mask=eager_mask)
     if isinstance(plan, Declined):
         return plan
-    widener = Widener(build, op)
+    widener = Widener(build, op, made)
     padded: list[Value] = []
     for position, (value, map, growth) in enumerate(zip(operands, maps, growths, strict=True)):
         overwritten = position >= first and map.is_permutation and not op.reads(position)
-        if growth and overwritten and not isinstance(value.op, tensor.Empty) and not plan.masks:
-            padded.append(grown_empty(build, value, growth))
+        if growth and overwritten and not plan.masks:
+            padded.append(widener.empty(value, growth))
         else:
             dims = [dim for dim in growth if map.positions[dim] in plan.guarded]
             padded.append(widener(value, growth, plan.values[position], dims))

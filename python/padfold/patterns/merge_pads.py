@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from padfold.ir import Builder, tensor
-from padfold.ir.view import static
+from padfold.ir import Builder, size_of, tensor
 from padfold.padding.bodies import same_bits
+from padfold.padding.bounds import is_positive
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 
@@ -16,10 +16,14 @@ def merge_pads(outer: tensor.Pad, build: Builder) -> Outcome:
     border = outer.border and outer.border.constant
     if border is None or not same_bits(border, inner.border and inner.border.constant):
         return Declined("their borders differ", quiet=True)
-    # An amount that is known only at run time may be negative, and then the two do not add.
-    first, second = static((*inner.low, *inner.high)), static((*outer.low, *outer.high))
-    if first is None or second is None:
-        return Declined("an amount is dynamic", quiet=True)
+    first, second = ([size_of(n) for n in (*pad.low, *pad.high)] for pad in (inner, outer))
+    # A negative amount cuts, and then the two do not add.
+    if not all(is_positive(amount + 1) for amount in (*first, *second)):
+        return Declined("an amount may be negative", quiet=True)
     amounts, rank = [a + b for a, b in zip(first, second, strict=True)], outer.type.rank
-    merged = build.pad(inner.source, amounts[:rank], amounts[rank:], build.constant(border))
-    return build.cast(merged, outer.type)
+    low, high = amounts[:rank], amounts[rank:]
+    parts = zip(outer.type.shape, low, inner.source.type.shape, high, strict=True)
+    # The new pad's type is as static as its operands make it, or as the old one was.
+    sums = [(old, None if n is None else a + n + b) for old, a, n, b in parts]
+    type = outer.type.with_shape([new if isinstance(new, int) else old for old, new in sums])
+    return build.cast(build.pad(inner.source, low, high, build.constant(border), type), outer.type)

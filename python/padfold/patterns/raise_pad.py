@@ -24,7 +24,7 @@ def raise_pad(pad: tensor.Pad, build: Builder) -> Outcome:
         return Declined("it is no plain pad of an op's result", quiet=True)
     op, (cut, border) = source.op, padding
     if isinstance(op, linalg.Fill) and same_bits(uniform(source), border):
-        return build.cast(Widener(build, pad)(source, cut), pad.type)
+        return build.cast(Widener(build, pad, {})(source, cut), pad.type)
     axes = _towards_weights(source, cut, _DEPTH)
     if axes is None:
         return Declined("it does not lead to constants", quiet=True)

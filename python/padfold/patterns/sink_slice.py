@@ -11,23 +11,23 @@ from padfold.ir.shapes import extent_of
 from padfold.padding.axes import axes_of, regrown
 from padfold.padding.contractions import aligned_loops
 from padfold.padding.lanes import cut_dims, whole_of
-from padfold.padding.operands import Grown, Widener, cut_back
+from padfold.padding.operands import Grown, Made, Widener, cut_back
 from padfold.patterns.align import widen
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
 _NOT_PADDED = Declined("no operand is a padded value cut back", quiet=True)
 
 
-def patterns(module: Module, multiple: int) -> list[Pattern]:
+def patterns(module: Module, multiple: int, made: Made) -> list[Pattern]:
     wanted = _wanted(module)
     roots = tuple({op.name for op in module.walk() if any(v.type.is_tensor for v in op.results)})
-    sink = replace(sink_slice.bind(multiple=multiple, wanted=wanted), roots=roots)
+    sink = replace(sink_slice.bind(multiple=multiple, wanted=wanted, made=made), roots=roots)
     return [sink, extent_of_slice.bind(multiple=multiple)]
 
 
 @pattern
 def sink_slice(
-    op: Op, build: Builder, *, multiple: int, wanted: Mapping[Value, set[int]]
+    op: Op, build: Builder, *, multiple: int, wanted: Mapping[Value, set[int]], made: Made
 ) -> Outcome:
     operands = op.operands
     padded = {
@@ -53,9 +53,9 @@ def sink_slice(
     if not (useful or joins):
         return Declined("nothing after it needs the padding", quiet=True)
     if isinstance(op, linalg.Structured):
-        return widen(op, build, growth, eager_mask=True)
+        return widen(op, build, growth, made, eager_mask=True)
 
-    widener = Widener(build, op)
+    widener = Widener(build, op, made)
     wide = [
         widener(
             value, {d: growth[a] for a in growth for at, d in axes[a].operands if at == position}
