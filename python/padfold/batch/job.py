@@ -17,10 +17,9 @@ Kind = Literal["model", "checkpoint", "shard", "index"]
 
 @dataclass(frozen=True)
 class Options:
-    passes: tuple[Pass, ...] = ()
-    patterns: tuple[str, ...] = ()
-    """Absolute paths of Python files."""
-    verify: bool = False
+    passes: tuple[Pass | str, ...] = ()
+    """A string is the absolute path of a file of patterns."""
+    verify: bool | Literal["strict"] = False
     rules: tuple[Rule, ...] = ()
     version: str = VERSION
 
@@ -70,8 +69,10 @@ def _model(
     from padfold.rewriting.loading import load_patterns
 
     module = padfold.load(job.source)
-    patterns = [pattern for file in options.patterns for pattern in load_patterns(file)]
-    report = padfold.rewrite(module, [*options.passes, *patterns], verify=options.verify)
+    steps: list[Pass | padfold.Pattern] = []
+    for step in options.passes:
+        steps += load_patterns(step) if isinstance(step, str) else [step]
+    report = padfold.rewrite(module, steps, verify=options.verify)
     module.save(path, progress=progress)
     stopped = [
         f"{run.name} stopped at its step limit" for run in report.passes if run.hit_step_limit

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from padfold._core.data import threads
 from padfold.batch.job import Job, Options, Outcome
@@ -60,7 +60,7 @@ def cluster(options: Options, address: str) -> Iterator[Submit]:
     except ImportError:
         raise OptionError("--scheduler needs Dask: pip install 'padfold[cluster]'") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:
         raise OptionError(f"--scheduler: {error}") from None
     except OSError as error:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TypeAlias
 
 from padfold.batch import state
@@ -16,6 +16,7 @@ from padfold.errors import Error
 from padfold.weights import rewrite
 
 _Progress: TypeAlias = Callable[[int, int], object]
+_REDRAW_SECONDS = 0.25
 
 
 class Batch:
@@ -78,7 +79,10 @@ class Batch:
                 submit(job, partial(tell, job)).add_done_callback(partial(tell, job))
             if progress:
                 progress(done, total)
-            job, event = events.get()
+            try:
+                job, event = events.get(timeout=_REDRAW_SECONDS)
+            except Empty:
+                continue
             done -= running.pop(job)
             if isinstance(event, Future):
                 self.outcomes[job] = _outcome(job, event)

@@ -35,7 +35,7 @@ def fingerprint(job: Job, options: Options) -> str:
         parts += os.path.realpath(source), status.st_size, status.st_mtime_ns, status.st_ctime_ns
     if job.kind != "model":
         return _digest([*parts, options.rules])
-    for path in options.patterns:
+    for path in (step for step in options.passes if isinstance(step, str)):
         with file_errors("read", path):
             parts.append(Path(path).read_bytes())
     return _digest([*parts, options.passes, options.verify])

@@ -30,23 +30,29 @@ def main(argv: list[str]) -> int:
     add("inputs", metavar="IN", nargs="+", help="models, checkpoints, and folders of them")
     add("--out-dir", metavar="DIR", required=True, help="where outputs go, laid out as the inputs")
     add("--recipe", metavar="FILE", help="rules for the checkpoints, in TOML")
-    add("--patterns", metavar="FILE.py", action="append", default=[], help="run after the passes")
-    add("--verify", action="store_true", help="check each rewrite of a model as it is made")
+    add(
+        "--patterns",
+        metavar="FILE.py",
+        action="append",
+        help="run these patterns, among the passes",
+    )
+    add("--verify", nargs="?", const=True, default=False, choices=["strict"], help="as in opt")
     add("--report", metavar="FILE", help="write what became of each file, as JSON")
     add("-j", "--jobs", metavar="N", type=int, help="files at a time (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster that shares these files")
     parser.add_passes()
-    args = parser.parse_intermixed_args(argv)
+    args = parser.parse_args(argv)
     if args.jobs is not None and args.jobs < 1:
         raise OptionError(f"--jobs must be at least 1, not {args.jobs}")
 
     start = time.perf_counter()
     # A mistake in these would fail every file alike, so it is better met now.
-    for path in args.patterns:
+    steps = list(args.passes)
+    for position, path in reversed(args.pattern_positions):
         load_patterns(path)
+        steps.insert(position, os.path.abspath(path))
     rules = load_recipe(args.recipe) if args.recipe else ()
-    patterns = tuple(map(os.path.abspath, args.patterns))
-    options = Options(tuple(args.passes), patterns, args.verify, tuple(rules))
+    options = Options(tuple(steps), args.verify, tuple(rules))
     jobs = find_jobs(args.inputs, args.out_dir)
     if args.report:
         paths = [p for job in jobs for p in (job.source, os.path.join(job.out_dir, job.name))]

@@ -8,14 +8,14 @@ from typing import TypeAlias
 
 from padfold._core import Attribute, Editor, Module, Op
 from padfold._core.data import Document
-from padfold.errors import ArgumentError, OptionError
+from padfold.errors import ArgumentError, OptionError, suggest
 from padfold.ir import Constant
 from padfold.parameters import storage
 from padfold.parameters.export import Exporter, fresh
 from padfold.parameters.references import Reference, Survey, value_type
 from padfold.weights import safetensors
 from padfold.weights.checkpoint import open_checkpoint
-from padfold.weights.files import same_file, suggest, together
+from padfold.weights.files import same_file, together
 from padfold.weights.safetensors import Entry
 from padfold.weights.tensor import Tensor
 
@@ -66,8 +66,12 @@ class Parameters:
         }
         editor = Editor(module)
         for op, constant in constants.items():
+            reference, symbol = survey.references[op], op.attr("sym_name")
+            # What folds make of a bound value is named after its symbol, so lend one if need be.
+            editor.set_attribute(op, "sym_name", symbol or reference.key)
             editor.bind_global(op, constant)
-            self._bound[op] = survey.references[op]
+            editor.set_attribute(op, "sym_name", symbol)
+            self._bound[op] = self._origins[symbol or reference.key] = reference
 
     def save(
         self,
@@ -116,7 +120,8 @@ class Parameters:
         keys.update(*tensors.values(), (reference.key for reference in survey.references.values()))
         made: dict[Attribute, Reference] = {}
         for op, attribute in survey.resources.items():
-            origin, constant = self._origin(attribute), attribute.value
+            name, constant = attribute.resource_name or "", attribute.value
+            origin = self._origins.get(name)
             if not (origin or resources) or not isinstance(constant, Constant):
                 continue
             if not storage.is_plain(constant.type):
@@ -124,7 +129,7 @@ class Parameters:
             if attribute not in made:
                 # A folded weight never keeps its key, so the wrong file fails to load.
                 shape = "x".join(map(str, constant.shape)) or "scalar"
-                key = fresh(f"{origin.key}.{shape}" if origin else attribute.resource_name, keys)
+                key = fresh(f"{origin.key}.{shape}" if origin else name, keys)
                 scope = origin.scope if origin else next(iter(targets))
                 made[attribute] = Reference(self._dialect, scope, key, {})
                 tensors[scope][key] = storage.stored(constant)
@@ -140,9 +145,6 @@ class Parameters:
             if (reference.scope, reference.key) not in named:
                 tensors[reference.scope].pop(reference.key, None)
         return {s: safetensors.document(tensors[s], self._metadata.get(s)) for s in targets}
-
-    def _origin(self, attribute: Attribute) -> Reference | None:
-        return self._origins.get(attribute.resource_name)
 
 
 def _constant(op: Op, reference: Reference, entries: Mapping[str, Entry]) -> Constant:

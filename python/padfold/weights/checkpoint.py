@@ -14,7 +14,8 @@ from padfold.weights.safetensors import SUFFIX, File
 
 class Checkpoint(NamedTuple):
     path: str
-    index: dict[str, Any] | None
+    listing: dict[str, Any] | None
+    """The content of the index, if it is sharded."""
     shards: dict[str, File]
     """By their path from the folder of `path`."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from padfold.errors import FileError, ParseError
@@ -57,10 +57,3 @@ def together() -> Iterator[Callable[[str], str]]:
             if isinstance(error, FileError):
                 error.message = error.message.replace(path, target)
         raise
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    # Imported late: the passes bring the IR with them, which a checkpoint has no use for.
-    from padfold.passes.base import suggest
-
-    return suggest(word, known)

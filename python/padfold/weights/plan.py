@@ -9,10 +9,10 @@ from math import prod
 from typing import NamedTuple
 
 from padfold._core.data import Document
-from padfold.errors import ArgumentError, Error, OptionError
+from padfold.errors import ArgumentError, Error, OptionError, suggest
 from padfold.weights import safetensors
 from padfold.weights.checkpoint import Checkpoint, is_index, open_checkpoint
-from padfold.weights.files import file_errors, same_file, suggest, together
+from padfold.weights.files import file_errors, same_file, together
 from padfold.weights.recipe import load_recipe
 from padfold.weights.rule import Rule
 from padfold.weights.safetensors import Entry, File, nbytes
@@ -56,7 +56,7 @@ class Planner:
                     hint = " but those it excludes" if rule.exclude else suggest(glob, names)
                     message = f"rule {number} ({glob!r}) matches no tensor of {checkpoint.path}"
                     raise ArgumentError(message + hint, rule._location)
-        if checkpoint.index is not None:
+        if checkpoint.listing is not None:
             outputs[os.path.basename(checkpoint.path)] = self._index(checkpoint)
         return outputs
 
@@ -82,7 +82,7 @@ class Planner:
         return tensor
 
     def _index(self, checkpoint: Checkpoint) -> Document:
-        index = dict(checkpoint.index or {})
+        index = dict(checkpoint.listing or {})
         if isinstance(index.get("metadata"), dict):
             totals = index["metadata"] = dict(index["metadata"])
             entries = (e for file in checkpoint.shards.values() for e in file.entries.values())
@@ -112,16 +112,15 @@ def rewrite(
     either. With `output` None, nothing is written. `progress` gets the bytes done and their
     total. The result has an entry for each tensor that a rule matches.
     """
-    if isinstance(rules, str | os.PathLike):
-        rules = load_recipe(rules)
-    if not isinstance(rules, Sequence) or not all(isinstance(rule, Rule) for rule in rules):
+    listed = load_recipe(rules) if isinstance(rules, str | os.PathLike) else rules
+    if not isinstance(listed, Sequence) or not all(isinstance(rule, Rule) for rule in listed):
         raise ArgumentError(f"expected a list of Rule or the path of a recipe, not {rules!r}")
-    checkpoint, planner = open_checkpoint(os.fspath(source)), Planner(rules)
+    checkpoint, planner = open_checkpoint(os.fspath(source)), Planner(listed)
     outputs = planner.checkpoint(checkpoint)
     if output is None:
         return planner.changes
     output = os.fspath(output)
-    if checkpoint.index is not None:
+    if checkpoint.listing is not None:
         _save_shards(checkpoint, outputs, output, progress)
         return planner.changes
     [(name, document)] = outputs.items()

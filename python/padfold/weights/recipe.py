@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from padfold.errors import ArgumentError, Location, ParseError
-from padfold.weights.files import read_text, suggest
+from padfold.errors import ArgumentError, Location, ParseError, suggest
+from padfold.weights.files import read_text
 from padfold.weights.rule import Rule
 from padfold.weights.steps import Pack, Pad, PadToMultiple, Reshape, Slice, Step, Transpose
 
@@ -101,7 +101,9 @@ def _rule(table: dict[str, Any], where: Location) -> Rule:
     if "match" not in table or not isinstance(table.get("steps"), list):
         raise ArgumentError("a rule needs `match` and a list of `steps`")
     steps = [parse_step(step) for step in table["steps"]]
-    return Rule(table["match"], steps, table.get("exclude", ()), _location=where)
+    rule = Rule(table["match"], steps, table.get("exclude", ()))
+    rule._location = where
+    return rule
 
 
 def _only(table: Mapping[str, Any], known: Collection[str], what: str) -> None:

@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from padfold.errors import ArgumentError, Location
-from padfold.weights.steps import Step
+from padfold.weights.steps import Record, Step
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Record):
     """Apply `steps` to the tensors that any glob of `match` names, and none of `exclude`."""
 
-    match: str | Sequence[str]
-    steps: Sequence[Step]
-    exclude: str | Sequence[str] = ()
-    _location: Location | None = field(default=None, repr=False, compare=False, kw_only=True)
+    _location: Location | None = None
+    """Where a recipe holds it."""
 
-    def __post_init__(self) -> None:
-        for name in ("match", "exclude"):
-            globs = getattr(self, name)
-            globs = (globs,) if isinstance(globs, str) else globs
-            if not isinstance(globs, Sequence) or not all(isinstance(g, str) for g in globs):
-                raise ArgumentError(f"{name} must be a glob or a list of globs, not {globs!r}")
-            object.__setattr__(self, name, tuple(globs))
+    def __init__(
+        self, match: str | Sequence[str], steps: Sequence[Step], exclude: str | Sequence[str] = ()
+    ) -> None:
+        if not isinstance(steps, Sequence) or not all(isinstance(step, Step) for step in steps):
+            raise ArgumentError(f"steps must be a list such as [Transpose(...)], not {steps!r}")
+        self.match = _globs("match", match)
+        self.steps = tuple(steps)
+        self.exclude = _globs("exclude", exclude)
         if not self.match:
             raise ArgumentError("match is empty")
-        if not isinstance(self.steps, Sequence) or not all(isinstance(s, Step) for s in self.steps):
-            raise ArgumentError(
-                f"steps must be a list such as [Transpose(...)], not {self.steps!r}"
-            )
-        object.__setattr__(self, "steps", tuple(self.steps))
 
     def _matching(self, name: str) -> list[str]:
         """The globs that pick this tensor. A name picks itself, whatever characters it holds."""
@@ -40,3 +32,10 @@ class Rule:
         if found and any(name == glob or fnmatchcase(name, glob) for glob in self.exclude):
             return []
         return found
+
+
+def _globs(field: str, given: str | Sequence[str]) -> tuple[str, ...]:
+    globs = (given,) if isinstance(given, str) else given
+    if not isinstance(globs, Sequence) or not all(isinstance(glob, str) for glob in globs):
+        raise ArgumentError(f"{field} must be a glob or a list of globs, not {given!r}")
+    return tuple(globs)

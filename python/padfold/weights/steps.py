@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import prod
 from typing import Any, ClassVar
 
@@ -13,35 +12,49 @@ from padfold.weights.tensor import Tensor
 _LARGEST = 2**62
 
 
-class Step:
+class Record:
+    """Compares and prints by its public fields.
+
+    A dataclass would do, but importing that module takes a tenth of the time of a typical run.
+    """
+
+    def __repr__(self) -> str:
+        fields = (f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_")
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and repr(other) == repr(self)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+class Step(Record):
     key: ClassVar[str]
     """Its name in a recipe and on the command line."""
 
     def _apply(self, tensor: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def _integers(self, field: str, least: int, *, distinct: bool = False) -> tuple[int, ...]:
-        """Check a list of integers, and store it as a tuple."""
-        given = getattr(self, field)
+    def _integers(self, given: Sequence[int], least: int) -> tuple[int, ...]:
         if not isinstance(given, Sequence) or any(type(item) is not int for item in given):
             raise ArgumentError(f"{self.key}: expected a list of integers, not {given!r}")
         if not all(least <= item < _LARGEST for item in given):
             raise ArgumentError(f"{self.key}: each of {list(given)} must be from {least} to 2^62")
-        if distinct and len(set(given)) < len(given):
-            raise ArgumentError(f"{self.key}: {list(given)} repeats a dimension")
-        object.__setattr__(self, field, tuple(given))
         return tuple(given)
 
-    def _permutation(self, field: str) -> None:
-        order = self._integers(field, 0)
+    def _permutation(self, given: Sequence[int]) -> tuple[int, ...]:
+        order = self._integers(given, 0)
         if sorted(order) != list(range(len(order))):
             raise ArgumentError(
                 f"{self.key}: {list(order)} is not a permutation of 0 to {len(order) - 1}"
             )
+        return order
 
-    def _number(self, value: object) -> None:
+    def _number(self, value: complex | None) -> complex | None:
         if not isinstance(value, int | float | complex | None):
             raise ArgumentError(f"{self.key}: the value must be a number, not {value!r}")
+        return value
 
 
 def _one_per_dimension(items: Sequence[Any], tensor: Tensor) -> None:
@@ -49,51 +62,46 @@ def _one_per_dimension(items: Sequence[Any], tensor: Tensor) -> None:
         raise ArgumentError(f"it is for rank {len(items)}, not rank {len(tensor.shape)}")
 
 
-@dataclass(frozen=True)
 class Transpose(Step):
     """Dimension `i` of the result is dimension `order[i]` of the tensor."""
 
     key = "transpose"
-    order: Sequence[int]
 
-    def __post_init__(self) -> None:
-        self._permutation("order")
+    def __init__(self, order: Sequence[int]) -> None:
+        self.order = self._permutation(order)
 
     def _apply(self, tensor: Tensor) -> Tensor:
         _one_per_dimension(self.order, tensor)
         return tensor.transposed(self.order)
 
 
-@dataclass(frozen=True)
 class Pad(Step):
     """Add `low` elements before each dimension and `high` after it."""
 
     key = "pad"
-    low: Sequence[int]
-    high: Sequence[int]
-    value: complex | None = None
 
-    def __post_init__(self) -> None:
-        if len(self._integers("low", 0)) != len(self._integers("high", 0)):
+    def __init__(
+        self, low: Sequence[int], high: Sequence[int], value: complex | None = None
+    ) -> None:
+        self.low = self._integers(low, 0)
+        self.high = self._integers(high, 0)
+        self.value = self._number(value)
+        if len(low) != len(high):
             raise ArgumentError("pad: low and high differ in length")
-        self._number(self.value)
 
     def _apply(self, tensor: Tensor) -> Tensor:
         _one_per_dimension(self.low, tensor)
         return tensor.padded(self.low, self.high, self.value)
 
 
-@dataclass(frozen=True)
 class PadToMultiple(Step):
     """Grow each dimension at its end, to the next multiple. A multiple of 1 leaves it alone."""
 
     key = "pad-to-multiple"
-    multiples: Sequence[int]
-    value: complex | None = None
 
-    def __post_init__(self) -> None:
-        self._integers("multiples", 1)
-        self._number(self.value)
+    def __init__(self, multiples: Sequence[int], value: complex | None = None) -> None:
+        self.multiples = self._integers(multiples, 1)
+        self.value = self._number(value)
 
     def _apply(self, tensor: Tensor) -> Tensor:
         _one_per_dimension(self.multiples, tensor)
@@ -101,23 +109,21 @@ class PadToMultiple(Step):
         return tensor.padded([0] * len(high), high, self.value)
 
 
-@dataclass(frozen=True)
 class Slice(Step):
     """Index as NumPy does, with a slice or an integer per dimension, but never out of bounds."""
 
     key = "slice"
-    index: Sequence[slice | int]
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.index, Sequence):
-            raise ArgumentError(f"slice: expected one index per dimension, not {self.index!r}")
-        for item in self.index:
+    def __init__(self, index: Sequence[slice | int]) -> None:
+        if not isinstance(index, Sequence):
+            raise ArgumentError(f"slice: expected one index per dimension, not {index!r}")
+        for item in index:
             parts = (item.start, item.stop, item.step) if isinstance(item, slice) else (item,)
             if item is None or any(part is not None and type(part) is not int for part in parts):
                 raise ArgumentError(f"slice: {item!r} is neither an integer nor a slice")
             if isinstance(item, slice) and item.step is not None and item.step < 1:
                 raise ArgumentError(f"slice: a step must be positive, not {item.step}")
-        object.__setattr__(self, "index", tuple(self.index))
+        self.index = tuple(index)
 
     def _apply(self, tensor: Tensor) -> Tensor:
         _one_per_dimension(self.index, tensor)
@@ -135,15 +141,14 @@ class Slice(Step):
         return tensor.sliced(ranges).reshaped(shape)
 
 
-@dataclass(frozen=True)
 class Reshape(Step):
     """The same elements in another shape. One extent may be -1, for whatever is left."""
 
     key = "reshape"
-    shape: Sequence[int]
 
-    def __post_init__(self) -> None:
-        if self._integers("shape", -1).count(-1) > 1:
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape = self._integers(shape, -1)
+        if self.shape.count(-1) > 1:
             raise ArgumentError("reshape: only one extent may be -1")
 
     def _apply(self, tensor: Tensor) -> Tensor:
@@ -154,7 +159,6 @@ class Reshape(Step):
         return tensor.reshaped(shape)
 
 
-@dataclass(frozen=True)
 class Pack(Step):
     """Cut into tiles that lie together, as `linalg.pack` does. Partial tiles are padded.
 
@@ -163,18 +167,20 @@ class Pack(Step):
     """
 
     key = "pack"
-    tiles: Sequence[int]
-    dims: Sequence[int] | None = None
-    outer: Sequence[int] | None = None
-    value: complex | None = None
 
-    def __post_init__(self) -> None:
-        tiles = self._integers("tiles", 1)
-        if self.dims is not None and len(self._integers("dims", 0, distinct=True)) != len(tiles):
-            raise ArgumentError("pack: each of dims needs one tile")
-        if self.outer is not None:
-            self._permutation("outer")
-        self._number(self.value)
+    def __init__(
+        self,
+        tiles: Sequence[int],
+        dims: Sequence[int] | None = None,
+        outer: Sequence[int] | None = None,
+        value: complex | None = None,
+    ) -> None:
+        self.tiles = self._integers(tiles, 1)
+        self.dims = None if dims is None else self._integers(dims, 0)
+        self.outer = None if outer is None else self._permutation(outer)
+        self.value = self._number(value)
+        if dims is not None and not len(dims) == len(set(dims)) == len(tiles):
+            raise ArgumentError("pack: dims needs a different dimension for each tile")
 
     def _apply(self, tensor: Tensor) -> Tensor:
         rank = len(tensor.shape)

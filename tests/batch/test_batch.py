@@ -1,0 +1,187 @@
+"""`padfold batch` on one machine: layout, failures, and resuming."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from safetensors.numpy import load_file
+from support.checkpoints import INDEX, PADFOLD, command, contents
+
+MODELS = {"a.mlir", "trap.mlir", "deep/é b.mlir"}
+SHARDED = {f"big/{INDEX}", "big/model-1.safetensors", "big/model-2.safetensors"}
+CHECKPOINTS = {"one.safetensors", *SHARDED}
+
+
+def run(flags, *more, status=0, **options):
+    """The outputs by their status, and the finished process."""
+    done = command(*flags, "--out-dir=out", "--report=r.json", *more, status=status, **options)
+    report = json.loads(Path("r.json").read_text())
+    assert report["version"] == 1
+    names = {status: set() for status in report["counts"]}
+    for file in report["files"]:
+        names[file["status"]].add(os.path.relpath(file["output"], "out"))
+    assert report["counts"] == {status: len(found) for status, found in names.items()}
+    return names, done
+
+
+def outputs(folder="out"):
+    return {name: data for name, data in contents(Path(folder)).items() if name[0] != "."}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_outputs_mirror_the_inputs_and_equal_single_runs(flags):
+    names, done = run(flags, "--jobs=2")
+    assert names["written"] == outputs().keys() == MODELS | CHECKPOINTS
+    assert done.stdout.splitlines()[1].split()[:2] == ["written", "7"]
+    single = command("opt", "in/a.mlir", "--fold-constants").stdout
+    assert "linalg.transpose" not in single
+    assert outputs()["a.mlir"].decode() == single
+    for name in ("one.safetensors", "big/model-1.safetensors"):
+        assert np.array_equal(load_file(f"out/{name}")["w"], load_file(f"in/{name}")["w"].T)
+
+
+def test_only_what_changed_is_redone(flags):
+    def written(*more):
+        return run(flags, *more)[0]["written"]
+
+    written()
+    assert written() == set()
+    # The same size and date, as after `cp -p`.
+    model, before = Path("in/a.mlir"), os.stat("in/a.mlir")
+    model.write_text(model.read_text().replace("600", "700"))
+    os.utime(model, ns=(before.st_atime_ns, before.st_mtime_ns))
+    Path("out/trap.mlir").unlink()
+    Path("out/one.safetensors").write_bytes(bytes(os.path.getsize("out/one.safetensors")))
+    os.utime("in/big/model-2.safetensors")
+    expected = {"a.mlir", "trap.mlir", "one.safetensors", "big/model-2.safetensors", f"big/{INDEX}"}
+    assert written() == expected
+    assert b"700" in outputs()["a.mlir"]
+    Path("r.toml").write_text("# A comment is no change.\n" + Path("r.toml").read_text())
+    assert written("--cse") == MODELS
+    Path("r.toml").write_text(Path("r.toml").read_text().replace("transpose", "pad"))
+    assert written("--cse") == CHECKPOINTS
+    Path("trap.py").write_text(Path("trap.py").read_text() + "\n")
+    assert written("--cse") == MODELS
+
+
+def test_bad_files_and_a_dead_worker_stop_nothing_else(flags):
+    Path("in/cut.mlir").write_text(Path("in/a.mlir").read_text()[:150])
+    Path("in/cut.safetensors").write_bytes(Path("in/one.safetensors").read_bytes()[:-1])
+    Path("orders").write_text("crash")
+    names, done = run(flags, "missing.mlir", "--jobs=1", status=1)
+    assert names["failed"] == {"cut.mlir", "cut.safetensors", "missing.mlir", "trap.mlir"}
+    assert outputs().keys() == (MODELS | CHECKPOINTS) - {"trap.mlir"}
+    for cause in ("cut.mlir:3:", "it is cut off", "No such file", "the worker died"):
+        assert cause in done.stderr
+
+
+def test_a_rule_must_match_in_each_checkpoint(flags):
+    Path("r.toml").write_text(Path("r.toml").read_text().replace('"w"', '"typo"'))
+    names, done = run(flags, status=1)
+    assert names["failed"] == {"one.safetensors", f"big/{INDEX}"}
+    assert outputs().keys() == MODELS
+    assert "matches no tensor" in done.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_a_stopped_batch_resumes(flags, stop):
+    command(*flags, "--out-dir=unbroken")
+    Path("orders").write_text("stall")
+    arguments = [*PADFOLD, *flags, "--out-dir=out", "--jobs=1"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE) as batch:
+        wait_until(Path("pid").exists)
+        worker = psutil.Process(int(Path("pid").read_text()))
+        batch.send_signal(stop)
+        assert b"Traceback" not in batch.communicate(timeout=60)[1]
+    assert batch.returncode != 0
+    wait_until(lambda: is_gone(worker))
+    left = {"trap.mlir", "deep/é b.mlir", f"big/{INDEX}"}
+    assert outputs() == {n: data for n, data in outputs("unbroken").items() if n not in left}
+    Path("orders").unlink()
+    assert run(flags)[0]["written"] == left
+    assert contents(Path("out")) == contents(Path("unbroken"))
+    assert not os.listdir("out/.padfold/partial")
+
+
+def test_a_full_disk_leaves_no_partial_or_mixed_checkpoint(flags):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    command(*flags, "--out-dir=unbroken")
+    command("batch", "in/big", "--out-dir=out/big")
+    shutil.rmtree("out/big/.padfold")
+    old = outputs()
+    names, done = run(flags, status=1, preexec_fn=limit)
+    assert names["failed"] == CHECKPOINTS
+    assert "out/one.safetensors" in done.stderr
+    assert outputs().keys() == MODELS | SHARDED - {f"big/{INDEX}"}
+    assert outputs()["big/model-1.safetensors"] == old["big/model-1.safetensors"]
+    assert run(flags)[0]["written"] == CHECKPOINTS
+    assert contents(Path("out")) == contents(Path("unbroken"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("in other --out-dir out", "would both be written"),
+        ("in/a.mlir other/a.mlir --out-dir out", "would both be written"),
+        ("in --out-dir in", "is also an input"),
+        ("in --out-dir out --report in/a.mlir", "is also an input"),
+        ("in --out-dir out --jobs 0", "at least 1"),
+    ],
+)
+def test_refusals_come_before_any_work(flags, arguments, cause):
+    os.mkdir("other")
+    shutil.copy("in/trap.mlir", "other/a.mlir")
+    before = contents(Path())
+    assert cause in command("batch", *arguments.split(), status=2).stderr
+    assert contents(Path()) == before
+
+
+def test_repeats_links_and_outputs_among_the_inputs(flags):
+    os.symlink("..", "in/deep/up")
+    for _ in range(2):
+        command("batch", "in", "in/a.mlir", "--out-dir=in/out")
+    assert outputs("in/out").keys() == MODELS | CHECKPOINTS
+
+
+@pytest.mark.parametrize(("jobs", "threads"), [(1, 6), (2, 3), (4, 1)])
+def test_workers_share_the_cores(flags, jobs, threads):
+    trap = Path("trap.py").read_text().replace('"output that is no reply"', '"threads", threads()')
+    Path("trap.py").write_text(f"from padfold._core.data import threads\n{trap}")
+    _, done = run(flags, f"--jobs={jobs}", env={**os.environ, "PADFOLD_THREADS": "6"})
+    assert f"threads {threads}\n" in done.stderr
+
+
+def test_a_terminal_gets_a_bar_in_bytes(flags):
+    ours, theirs = os.openpty()
+    Path("orders").write_text("stall")
+    env, shown = {**os.environ, "TERM": "xterm"}, b""
+    with subprocess.Popen([*PADFOLD, *flags, "--out-dir=out"], stderr=theirs, env=env) as batch:
+        os.close(theirs)
+        while b" kB" not in shown and b" KiB" not in shown:
+            shown += os.read(ours, 4096)
+        batch.kill()
+    os.close(ours)
+    assert b"out" in shown

@@ -1,0 +1,185 @@
+"""External parameters. IREE compiles and runs each model, before and after."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+from support.checkpoints import command, contents
+
+import padfold
+from padfold.errors import ArgumentError
+from padfold.parameters import Parameters
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+W = np.arange(6, dtype=np.float32).reshape(2, 3)
+NAMED = '#flow.parameter.named<"m"::"w"> : tensor<2x3xf32>'
+TRANSPOSE = """\
+{head}
+func.func @main() -> tensor<3x2xf32> {{
+  %w = {source}
+  %e = tensor.empty() : tensor<3x2xf32>
+  %t = linalg.transpose ins(%w : tensor<2x3xf32>) outs(%e : tensor<3x2xf32>) permutation = [1, 0]
+  return %t : tensor<3x2xf32>
+}}
+"""
+LOAD = "util.global.load @w : tensor<2x3xf32>"
+MODEL = TRANSPOSE.format(head=f"util.global private @w = {NAMED}", source=LOAD)
+FLAGS = ["opt", "in.mlir", "-o", "out.mlir", "--fold-constants"]
+FILES = ["--parameters=in.safetensors", "--parameters-out=out.safetensors"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_file({"w": W, "unrelated": W + 1}, "in.safetensors", {"format": "pt"})
+    Path("in.mlir").write_text(MODEL)
+
+
+def iree(model, *parameters, inputs=(), results=1):
+    tools = Path(sys.executable).parent
+    target = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"]
+    subprocess.run([tools / "iree-compile", model, *target, "-o", "model.vmfb"], check=True)
+    run = [tools / "iree-run-module", "--module=model.vmfb", "--function=main"]
+    run += [f"--parameters={file}" for file in parameters]
+    run += [f"--input=@{file}" for file in inputs]
+    subprocess.run([*run, *(f"--output=@{n}.npy" for n in range(results))], check=True)
+    return [np.load(f"{n}.npy") for n in range(results)]
+
+
+def fold(text, files="in.safetensors", **options):
+    module = padfold.parse(text)
+    parameters = Parameters(module, files)
+    padfold.rewrite(module, [padfold.passes.FoldConstants()])
+    parameters.save("out.safetensors", **options)
+    module.verify()
+    return str(module), load_file("out.safetensors")
+
+
+def test_a_folded_parameter_takes_the_place_of_the_old_one():
+    command(*FLAGS, *FILES)
+    np.testing.assert_equal(load_file("out.safetensors"), {"w.3x2": W.T, "unrelated": W + 1})
+    assert b'{"format":"pt"}' in Path("out.safetensors").read_bytes()
+    assert Path("out.mlir").read_text().count("parameter.named") == 1
+    np.testing.assert_equal(iree("out.mlir", "m=out.safetensors"), [W.T])
+
+
+def test_scopes_offsets_and_types_as_iree_reads_them():
+    Path("in.mlir").write_text("""\
+util.global private @a = #stream.parameter.named<"m"::"w", {offset = 8 : i64}> : tensor<4xf32>
+util.global private @b = #flow.parameter.named<"b"> : tensor<4xi1>
+util.global private @q = #flow.parameter.named<"q"> : tensor<4xi4>
+func.func @main() -> (tensor<2xf32>, tensor<2xi1>, tensor<2xf32>) {
+  %a = util.global.load immutable @a : tensor<4xf32>
+  %b = util.global.load @b : tensor<4xi1>
+  %c = flow.tensor.constant #flow.parameter.named<"é c"> : tensor<6xf32>
+  %0 = tensor.extract_slice %a[1] [2] [1] : tensor<4xf32> to tensor<2xf32>
+  %1 = tensor.extract_slice %b[1] [2] [1] : tensor<4xi1> to tensor<2xi1>
+  %2 = tensor.extract_slice %c[1] [2] [1] : tensor<6xf32> to tensor<2xf32>
+  return %0, %1, %2 : tensor<2xf32>, tensor<2xi1>, tensor<2xf32>
+}""", "utf-8")  # fmt: skip
+    tensors = {"b": np.array([0, 0, 1, 0], bool), "q": np.uint8([1, 2]), "é c": W + 1}
+    save_file(tensors, "b.safetensors")
+    before, after = ["m=in.safetensors", "b.safetensors"], ["m=m2.safetensors", "b2.safetensors"]
+    files = [f"--parameters={file}" for file in before] + [f"--parameters-out={f}" for f in after]
+    command(*FLAGS, *files)
+    assert "extract_slice" not in Path("out.mlir").read_text()
+    assert load_file("b2.safetensors").keys() == {"é c.2", "q"}
+    assert load_file("m2.safetensors").keys() == {"w.2", "unrelated"}
+    np.testing.assert_equal(
+        iree("out.mlir", *after, results=3), iree("in.mlir", *before, results=3)
+    )
+
+
+def test_exported_blobs_then_padding_give_the_same_answer():
+    source, inputs = EXAMPLES / "tiny_block.mlir", [EXAMPLES / "tiny_block.in0.npy"]
+    command("opt", source, "--export-resources", "--parameters-out=m=a.safetensors", "-o", "a.mlir")
+    files = ["--parameters=a.safetensors", "--parameters-out=b.safetensors"]
+    command("opt", "a.mlir", "--pad-to-multiple=32", *files, "-o", "b.mlir")
+    assert load_file("a.safetensors").keys() != load_file("b.safetensors").keys()
+    for name in "ab":
+        assert "dense_resource" not in Path(f"{name}.mlir").read_text()
+        [result] = iree(f"{name}.mlir", f"m={name}.safetensors", inputs=inputs)
+        np.testing.assert_allclose(result, np.load(EXAMPLES / "tiny_block.ref.npy"), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        f"util.global private mutable @w = {NAMED}",
+        f"util.global private @w = {NAMED}\n"
+        "func.func @f() {\n  %p = util.global.address @w : !util.ptr<tensor<2x3xf32>>\n  return\n}",
+        f"util.global private @w = {NAMED.replace('>', ', {future = 1}>', 1)}",
+    ],
+    ids=["mutable", "address taken", "unknown configuration"],
+)
+def test_what_might_not_be_constant_is_left(head):
+    text, tensors = fold(TRANSPOSE.format(head=head, source=LOAD))
+    assert "linalg.transpose" in text
+    np.testing.assert_equal(tensors, load_file("in.safetensors"))
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        f"util.global public @w = {NAMED}",
+        f"util.global private @w = {NAMED}\nutil.global private mutable @state = {NAMED}",
+    ],
+    ids=["public", "shared key"],
+)
+def test_a_key_that_is_still_named_stays(head):
+    _, tensors = fold(TRANSPOSE.format(head=head, source=LOAD))
+    np.testing.assert_equal(tensors, {"w": W, "w.3x2": W.T, "unrelated": W + 1})
+
+
+def test_a_new_key_never_takes_an_old_one():
+    save_file({"w": W, "w.3x2": W}, "in.safetensors")
+    text, tensors = fold(MODEL)
+    assert np.array_equal(tensors.pop("w.3x2"), W)
+    [(key, folded)] = tensors.items()
+    assert f'"{key}"' in text
+    assert np.array_equal(folded, W.T)
+
+
+@pytest.mark.parametrize("resources", [False, True])
+def test_blobs_move_only_on_request(resources):
+    own = "util.global private @own = dense_resource<blob> : tensor<2xi8>"
+    blobs = '{-# dialect_resources: { builtin: { blob: "0x010000000708" } } #-}'
+    text, tensors = fold(f"{own}\n{MODEL}{blobs}", resources=resources)
+    assert ("dense_resource" in text) != resources
+    np.testing.assert_equal(tensors.get("blob"), [7, 8] if resources else None)
+
+
+@pytest.mark.parametrize(
+    ("tensors", "cause"),
+    [
+        ({"w1": W}, "no given file holds it; did you mean w1"),
+        ({"w": W.astype(np.float16)}, r"holds F16 \[2, 3\]"),
+        ({"w": W.reshape(3, 2)}, r"holds F32 \[3, 2\]"),
+    ],
+)
+def test_the_wrong_file_is_refused(tensors, cause):
+    save_file(tensors, "in.safetensors")
+    with pytest.raises(ArgumentError, match=f"<string>:1:1: error: parameter w: .*{cause}"):
+        fold(MODEL)
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ([*FILES, "-o", "missing/out.mlir"], 1),
+        ([FILES[0], "--parameters-out=missing/out.safetensors"], 1),
+        (["--parameters=typo=in.safetensors", FILES[1]], 1),
+        ([FILES[0]], 2),
+        ([FILES[0], "--parameters-out=in.mlir"], 2),
+        ([FILES[0], "--parameters-out=other=out.safetensors"], 2),
+    ],
+)
+def test_a_failure_changes_neither_file(flags, status):
+    Path("out.mlir").write_text("old")
+    Path("out.safetensors").write_text("old")
+    before = contents(Path())
+    command(*FLAGS, *flags, status=status)
+    assert contents(Path()) == before
