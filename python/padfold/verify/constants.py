@@ -18,7 +18,7 @@ from padfold.ir.constant import Step
 from padfold.ir.view import static
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.scalars import WIDE, is_wide
-from padfold.smt.terms import Lemmas, Term, choose, unique
+from padfold.smt.terms import Condition, Lemmas, Term, choose, unique
 from padfold.verify import tensors
 from padfold.verify.context import Context, Index, Tensor, unknown_element
 from padfold.verify.fingerprints import content
@@ -70,6 +70,8 @@ class Constants:
         self._computed: dict[Value, Tensor | None] = {}
         self._blanks: set[Value] = set()
         self._arrays: dict[Value, NDArray[Any] | None] = {}
+        # A new constant is unexplained, so no proof will do without its elements.
+        self._needs_data = False
         self.read_data = False
         """The proof depends on elements of a weight, and so says nothing about other weights."""
 
@@ -99,7 +101,9 @@ class Constants:
             elif (splat := constant.splat) is not None:
                 tensor = tensors.uniform(smt.constant(splat.type, splat.tobytes()), constant.shape)
             else:
-                tensor = (self._recognized(constant) if is_new else None) or self._named(constant)
+                known = self._recognized(constant) if is_new else None
+                self._needs_data |= is_new and known is None
+                tensor = known or self._named(constant)
             self._tensors[key] = constant, tensor
         return self._tensors[key][1]
 
@@ -165,7 +169,14 @@ class Constants:
             return unknown_element(element, name, index, defined=True)
 
         if 0 < count <= _TABLE:
-            lemmas = Lemmas(exact=lambda term, *index: term == look_up(*index))
+
+            def entry(term: Term, *index: Term) -> Condition:
+                return term == look_up(*index)
+
+            lemmas = Lemmas(
+                cheap=lambda *terms: not self._needs_data or entry(*terms),
+                exact=lambda *terms: self._needs_data or entry(*terms),
+            )
             self._context.lemmas[name + WIDE * is_wide(element)] = lemmas
         return Tensor(element, shape, at)
 
@@ -183,7 +194,7 @@ class Constants:
         """`constant` in terms of a tensor of the original that it is, or that it starts with."""
         candidates = [
             (value, tensor)
-            for value, tensor in self._computed.items()
+            for value, tensor in reversed(self._computed.items())
             if tensor is not None
             and tensor.element == constant.type.element
             and len(tensor.shape) == len(constant.shape)
@@ -196,7 +207,7 @@ class Constants:
             array = constant.numpy()
         except ArgumentError:
             return None
-        # The largest explains the most. A fill explains nothing, yet fits many a corner.
+        # The largest and latest explains the most. A fill explains nothing, yet fits many a corner.
         for value, tensor in sorted(candidates, key=lambda pair: -math.prod(pair[1].shape)):
             if value.op is None or value.op.name in ("tensor.empty", "linalg.fill"):
                 continue

@@ -134,7 +134,11 @@ def _for(machine: Machine, op: control.For, *operands: Any) -> list[Symbolic]:
 def _iterate(
     machine: Machine, op: control.For, bounds: _Bounds, trip: Integer, carried: Sequence[Symbolic]
 ) -> list[Symbolic]:
-    return machine.block(op.body, [Scalar(op.counter.type, bounds.counter(trip)), *carried])
+    machine.counters.append(bounds.counter(trip))
+    try:
+        return machine.block(op.body, [Scalar(op.counter.type, machine.counters[-1]), *carried])
+    finally:
+        machine.counters.pop()
 
 
 def _alike(machine: Machine, op: Op, inits: Sequence[Symbolic]) -> list[Symbolic]:

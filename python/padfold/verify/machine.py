@@ -7,7 +7,8 @@ the second looks for its reductions, loops and unmodelled ops among those of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -161,13 +162,36 @@ class Machine:
         self.side = side
         self.values = values
         self.calls: tuple[Op, ...] = ()
+        self.counters: list[Integer] = []
+        """Those of the loops that are being run, outermost first."""
+        self.left: Sequence[tuple[Integer, Integer]] = ()
+        """The counter and lower bound of each loop that the present op was hoisted out of."""
 
     def require(self, op: Op, *conditions: Condition) -> None:
         """`op` traps unless these hold."""
         if self.side == "before":
             self.context.assume(all_of(*conditions))
         elif self.side == "after":
-            self.context.prove(all_of(*conditions), f"the new {describe(op)} may trap")
+            safe = all_of(*conditions)
+            for iteration in self._iterations():
+                with self.context.within(iteration):
+                    if self.context.holds(safe, exact=False):
+                        return
+            self.context.prove(safe, f"the new {describe(op)} may trap")
+
+    def _iterations(self) -> Iterator[Condition]:
+        """Iterations of the original that may have done what a hoisted op does now.
+
+        The assumptions hold at every iteration, and a hoisted op depends on none, so any one may
+        be singled out: the first, except in the loops that a packing loop repeats.
+        """
+        left = self.left
+        for repeated in (
+            itertools.combinations(range(len(left)), len(self.counters)) if left else ()
+        ):
+            chosen = dict(zip(repeated, self.counters, strict=True))
+            pairs = ((counter, chosen.get(n, first)) for n, (counter, first) in enumerate(left))
+            yield all_of(*(implies(fits(value), counter == value) for counter, value in pairs))
 
     def size(self, op: Op, value: Scalar) -> Integer:
         """An operand that decides a shape or a place."""

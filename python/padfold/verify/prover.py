@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import z3
@@ -13,10 +14,10 @@ import z3
 import padfold.verify.control
 import padfold.verify.structured
 import padfold.verify.tensor_ops  # noqa: F401
-from padfold.ir import Block, Constant, Op
+from padfold.ir import Block, Constant, Op, Value
 from padfold.smt import UnsupportedError
 from padfold.smt.integers import is_set
-from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
+from padfold.smt.terms import Condition, Integer, all_of, between, equal, modulo, negate, unique
 from padfold.verify.constants import Constants
 from padfold.verify.context import Context, OutOfTimeError, Symbolic, UnprovedError
 from padfold.verify.machine import Machine, Proof, describe
@@ -37,6 +38,12 @@ class Claim:
     @property
     def is_local(self) -> bool:
         return self.derived is not None
+
+    @cached_property
+    def is_hoisted(self) -> bool:
+        """Whether a new op stands outside a loop or a branch that an old one is in."""
+        blocks = {op.block for op in self.after.ops}
+        return any(not self.before.blocks.issubset(enclosing(block)) for block in blocks)
 
 
 class Failure(NamedTuple):
@@ -92,8 +99,17 @@ class Attempt:
 
     def _run(self, machine: Machine, ops: Sequence[Op]) -> None:
         for op in ops:
+            if machine.side == "after" and self.claim.is_hoisted:
+                machine.left = self._left_by(op)
             with self._at(op.block):
                 machine.run(op)
+
+    def _left_by(self, op: Op) -> list[tuple[Integer, Integer]]:
+        """See `Machine.left`."""
+        blocks = self.claim.before.blocks.difference(enclosing(op.block))
+        values: dict[Value, Any] = self._before.values
+        loops = map(entry_values, sorted(blocks, key=lambda block: len(list(enclosing(block)))))
+        return [(values[loop[3]].term, values[loop[0]].term) for loop in loops if len(loop) == 4]
 
     def run_before(self) -> None:
         self._run(self._before, self.claim.before.ops)

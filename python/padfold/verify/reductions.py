@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,17 +22,46 @@ from padfold import smt
 from padfold.ir import Type
 from padfold.smt import Scalar
 from padfold.smt.scalars import select
-from padfold.smt.terms import Condition, Integer, all_of, same, unique
-from padfold.verify.context import Index, any_index, inside, unknown_element
+from padfold.smt.terms import Condition, Integer, all_of, equal, product, same, unique
+from padfold.verify.context import Context, Index, any_index, inside, unknown_element
 from padfold.verify.machine import Proof
+from padfold.verify.tensors import regrouping
 
 # A thorough proof writes out reductions of up to this many iterations.
 _UNROLLED = 32
 # How many of the original's reductions are tried: with floats uninterpreted, then exactly.
 _CANDIDATES, _EXACT_CANDIDATES = 12, 2
 
-Pairs = Sequence[tuple[int, int]]
-"""Which loop of the original's reduction is which of the other's. Any other loop stands at 0."""
+
+class _Link(NamedTuple):
+    """How a box of loops corresponds to one of the original."""
+
+    old: Index
+    new: Index
+    pairs: Sequence[tuple[int, int]] | None
+    """Which old loop is which new one. Any other has an extent of 1.
+
+    None if the boxes are equally large and are run through in step, as when a loop is split.
+    """
+
+    def place(self, context: Context, point: Index) -> Index:
+        """The old loops, at a point of the new ones."""
+        if self.pairs is None:
+            return regrouping(context, self.new, self.old)(point)
+        return _placed(len(self.old), [(old, point[new]) for old, new in self.pairs])
+
+    def shared(self, context: Context) -> tuple[Index, Index, Condition]:
+        """Any point of both boxes: as the old loops, as the new ones, and what it satisfies."""
+        units = {new for old, new in self.pairs or () if same(self.old[old], 1)}
+        here = any_index([1 if loop in units else extent for loop, extent in enumerate(self.new)])
+        there = self.place(context, here)
+        return there, here, all_of(inside(there, self.old), inside(here, self.new))
+
+    @property
+    def sizes(self) -> list[tuple[int, int]]:
+        """The extents of the pairs, where both are known."""
+        both = ((self.old[old], self.new[new]) for old, new in self.pairs or ())
+        return [(a, b) for a, b in both if isinstance(a, int) and isinstance(b, int)]
 
 
 @dataclass(eq=False)
@@ -45,7 +74,7 @@ class Reduction:
     start: Callable[[Index], Sequence[Scalar]]
     step: Callable[[Index, Index, Sequence[Scalar]], Sequence[Scalar]]
     """From the parallel loops, the reduced ones and the accumulators."""
-    twin: tuple[Reduction, Pairs] | None = None
+    twin: tuple[Reduction, _Link] | None = None
     is_taken: bool = False
     _name: str = field(default_factory=lambda: unique("reduction"))
     _defined: bool | None = None
@@ -64,10 +93,9 @@ class Reduction:
             return values
         if self.twin is None:
             return self._unknown(point)
-        twin, pairs = self.twin
-        there = _placed(len(twin.parallel), [(old, point[new]) for old, new in pairs])
-        rest = [at == 0 for loop, at in enumerate(point) if all(loop != new for _, new in pairs)]
-        shared = context.decide(all_of(inside(there, twin.parallel), *rest))
+        twin, link = self.twin
+        there = link.place(context, point)
+        shared = link.pairs is None or context.decide(inside(there, twin.parallel))
         if isinstance(shared, bool):
             return twin.at(there) if shared else self._unknown(point)
         both = zip(twin.at(there), self._unknown(point), strict=True)
@@ -101,8 +129,14 @@ class Reduction:
 
 class _Match(NamedTuple):
     old: Reduction
-    parallel: Pairs
-    reduced: Pairs
+    parallel: _Link
+    reduced: _Link
+
+    @property
+    def is_plausible(self) -> bool:
+        """Padding, or its removal, moves all extents one way."""
+        sizes = self.parallel.sizes + self.reduced.sizes
+        return all(a <= b for a, b in sizes) or all(a >= b for a, b in sizes)
 
 
 def _placed(count: int, entries: Sequence[tuple[int, Integer]]) -> list[Integer]:
@@ -114,76 +148,66 @@ def _agree(before: Sequence[Scalar], after: Sequence[Scalar]) -> Condition:
     return all_of(*map(smt.agrees, before, after))
 
 
-def _pairings(old: Index, new: Index) -> Iterator[Pairs]:
-    """Loops in order: all of them, or else those whose extent is not 1."""
+def _links(context: Context, old: Index, new: Index) -> Iterator[_Link]:
+    """Loops in order: all of them, those whose extent is not 1, or regrouped."""
     if len(old) == len(new):
-        yield [(loop, loop) for loop in range(len(old))]
+        yield _Link(old, new, [(loop, loop) for loop in range(len(old))])
     olds, news = ([loop for loop, n in enumerate(side) if not same(n, 1)] for side in (old, new))
     if len(olds) == len(news) and (olds != news or len(old) != len(new)):
-        yield list(zip(olds, news, strict=True))
-
-
-def _matches(new: Reduction, olds: Sequence[Reduction]) -> list[_Match]:
-    return [
-        _Match(old, parallel, reduced)
-        for old in olds
-        for parallel in _pairings(old.parallel, new.parallel)
-        for reduced in _pairings(old.reduced, new.reduced)
-    ]
+        yield _Link(old, new, list(zip(olds, news, strict=True)))
+    if len(olds) != len(news) and context.decide(equal(product(old), product(new))) is True:
+        yield _Link(old, new, None)
 
 
 def _permuted(match: _Match) -> Iterator[_Match]:
-    if len(match.parallel) <= 3:
-        olds, news = ([pair[side] for pair in match.parallel] for side in (0, 1))
-        for order in list(itertools.permutations(news))[1:]:
-            yield match._replace(parallel=list(zip(olds, order, strict=True)))
-
-
-def _is_plausible(new: Reduction, match: _Match) -> bool:
-    """Padding or its removal moves all extents one way, and keeps some element in common."""
-    old = match.old
-    sizes = [(old.parallel[a], new.parallel[b]) for a, b in match.parallel]
-    sizes += [(old.reduced[a], new.reduced[b]) for a, b in match.reduced]
-    known = [(a, b) for a, b in sizes if isinstance(a, int) and isinstance(b, int)]
-    return all(a <= b for a, b in known) or all(a >= b for a, b in known)
+    pairs = match.parallel.pairs or ()
+    if len(pairs) <= 3:
+        for order in list(itertools.permutations(new for _, new in pairs))[1:]:
+            turned = [(old, new) for (old, _), new in zip(pairs, order, strict=True)]
+            yield match._replace(parallel=match.parallel._replace(pairs=turned))
 
 
 def pair(new: Reduction) -> bool:
     """Look for a reduction of the original that `new` agrees with, wherever both have elements."""
+    context = new.proof.context
     alike = [old for old in new.proof.reductions if list(old.types) == list(new.types)]
     alike.sort(key=lambda old: (old.is_taken, old.is_written_out))
-    every = _matches(new, alike)
-    likely = [match for match in every if _is_plausible(new, match)]
-    permuted = [m for match in every[:3] for m in _permuted(match) if _is_plausible(new, m)]
-    attempts = [(match, False) for match in (*likely[:_CANDIDATES], *permuted)]
-    for match, exact in (*attempts, *((match, True) for match in likely[:_EXACT_CANDIDATES])):
-        if _induction(new, match, exact):
-            new.twin, match.old.is_taken = (match.old, match.parallel), True
-            return True
+
+    def matches() -> Iterator[_Match]:
+        for old in alike:
+            for reduced in _links(context, old.reduced, new.reduced):
+                for parallel in _links(context, old.parallel, new.parallel):
+                    yield _Match(old, parallel, reduced)
+
+    def likely(found: Iterable[_Match], count: int) -> Iterator[_Match]:
+        return itertools.islice((match for match in found if match.is_plausible), count)
+
+    permuted = (turned for match in itertools.islice(matches(), 3) for turned in _permuted(match))
+    for found, exact in (
+        (likely(matches(), _CANDIDATES), False),
+        (likely(permuted, _CANDIDATES), False),
+        (likely(matches(), _EXACT_CANDIDATES), True),
+    ):
+        for match in found:
+            if _induction(new, match, exact):
+                new.twin, match.old.is_taken = (match.old, match.parallel), True
+                return True
     return False
-
-
-def _shared(old: Index, new: Index, pairs: Pairs) -> tuple[Index, Index, Condition]:
-    """One point of both boxes, as each of them numbers its loops."""
-    index = any_index([old[a] for a, _ in pairs], [new[b] for _, b in pairs])
-    there = _placed(len(old), [(a, at) for (a, _), at in zip(pairs, index, strict=True)])
-    here = _placed(len(new), [(b, at) for (_, b), at in zip(pairs, index, strict=True)])
-    return there, here, all_of(inside(there, old), inside(here, new))
 
 
 def _induction(new: Reduction, match: _Match, exact: bool) -> bool:
     old, context = match.old, new.proof.context
-    there, here, in_both = _shared(old.parallel, new.parallel, match.parallel)
+    there, here, in_both = match.parallel.shared(context)
     values = new.accumulators()
     with context.within(in_both):
         if not context.holds(_agree(old.start(there), new.start(here)), exact):
             return False
-        old_at, new_at, in_both = _shared(old.reduced, new.reduced, match.reduced)
+        old_at, new_at, in_both = match.reduced.shared(context)
         with context.within(in_both):
             results = old.step(there, old_at, values), new.step(here, new_at, values)
             if not context.holds(_agree(*results), exact):
                 return False
-        for a, b in match.reduced:
+        for a, b in match.reduced.pairs or ():
             for side, point, loop, end in (
                 (new, here, b, old.reduced[a]),
                 (old, there, a, new.reduced[b]),

@@ -121,6 +121,10 @@ class Tester:
         try:
             news = self._run(after, arrays, 3)
         except TrapError as trap:
+            if self.claim.is_hoisted:
+                # The original ran one iteration here, and might have trapped in another.
+                self.runs, self.obstacle = 0, f"a hoisted op trapped ({trap.message})"
+                return None
             for filling in _FILLINGS:
                 self._run(before, arrays, filling)
             return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")

@@ -141,22 +141,25 @@ def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
 
 def regrouped(context: Context, source: Tensor, shape: Index) -> Tensor:
     """The same elements in the same order. The element counts must be equal."""
-    old = [dim for dim, extent in enumerate(source.shape) if not same(extent, 1)]
+    return viewed(context, source, shape, regrouping(context, shape, source.shape))
+
+
+def regrouping(context: Context, shape: Index, other: Index) -> Callable[[Index], Index]:
+    """From an index into `shape` to the one into `other` that has the same linear offset."""
+    old = [dim for dim, extent in enumerate(other) if not same(extent, 1)]
     new = [dim for dim, extent in enumerate(shape) if not same(extent, 1)]
-    groups = _groups([source.shape[dim] for dim in old], [shape[dim] for dim in new])
+    groups = _groups([other[dim] for dim in old], [shape[dim] for dim in new])
 
     def place(index: Index) -> Index:
-        found: list[Integer] = [0] * len(source.shape)
+        found: list[Integer] = [0] * len(other)
         for olds, news in groups:
-            offset = linearize(
-                context, [index[d] for d in new[news]], [shape[d] for d in new[news]]
-            )
-            digits = delinearize(context, offset, [source.shape[dim] for dim in old[olds]])
+            offset = linearize(context, *([x[dim] for dim in new[news]] for x in (index, shape)))
+            digits = delinearize(context, offset, [other[dim] for dim in old[olds]])
             for dim, digit in zip(old[olds], digits, strict=True):
                 found[dim] = digit
         return found
 
-    return viewed(context, source, shape, place)
+    return place
 
 
 def _groups(old: Index, new: Index) -> list[tuple[slice, slice]]:
