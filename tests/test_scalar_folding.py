@@ -50,7 +50,7 @@ def assert_folds(cases):
 
 def is_defined(name, a, b, type):
     if name in DIVISIONS:
-        return b != 0 and (a, b) != (edges(type)[0], -1)
+        return b != 0 and (name.endswith("ui") or (a, b) != (edges(type)[0], -1))
     return name not in SHIFTS or 0 <= b < BITS[type]
 
 
@@ -81,7 +81,7 @@ def test_identities(type):
     cases += [(f"arith.{name}", ("%x", 1), type, "", type) for name in DIVISIONS if type == "i8"]
     cases += [(f"arith.cmpi {p},", sides[0], type, "", "i1") for p in INTEGER_PREDICATES]
     module, folded = fold(cases, f"%x: {type}")
-    assert not folded.walk("arith.andi")
+    assert not folded.walk("arith.cmpi") + folded.walk("arith.shli")
     for x in edges(type) if type == "i8" else (False, True):
         assert_same(run(folded, x), run(module, x))
 

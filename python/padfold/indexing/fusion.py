@@ -60,7 +60,8 @@ def bounding(maps: Sequence[AffineMap], spares: Sequence[AffineMap], count: int)
     return kept
 
 
-def shapes_agree(maps: Sequence[AffineMap], shapes: Sequence[Sequence[int | None]]) -> bool:
+@lru_cache(maxsize=1024)
+def shapes_agree(maps: tuple[AffineMap, ...], shapes: tuple[tuple[int | None, ...], ...]) -> bool:
     """Whether a verifier accepts these static extents side by side.
 
     A dynamic type between two ops can hide a mismatch, which is harmless in code that never runs.

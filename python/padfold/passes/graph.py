@@ -12,7 +12,6 @@ from padfold.rewriting.driver import Driver
 _FILLS = ("whole", "boundary")
 
 
-@dataclass(frozen=True)
 class ConvertElementwiseToLinalg(Pass):
     """Turn arith, math and complex ops on tensors into generics."""
 
@@ -24,7 +23,6 @@ class ConvertElementwiseToLinalg(Pass):
         driver.apply([convert_elementwise], once=True)
 
 
-@dataclass(frozen=True)
 class FuseElementwiseOps(Pass):
     """Merge all-parallel generics into the generics that consume them."""
 
@@ -68,7 +66,6 @@ class FusePad(Pass):
         driver.apply([fuse_pad.bind(boundary=self.fill == "boundary")])
 
 
-@dataclass(frozen=True)
 class EraseTrivialGenerics(Pass):
     """Replace generics that only copy by their operands."""
 
@@ -80,7 +77,6 @@ class EraseTrivialGenerics(Pass):
         driver.apply([erase_trivial_generic])
 
 
-@dataclass(frozen=True)
 class Canonicalize(Pass):
     """Remove dead code, fold scalars and sizes, and drop ops that do nothing."""
 
@@ -94,7 +90,6 @@ class Canonicalize(Pass):
         driver.report.figures["dead ops"] = dead + driver.editor.remove_dead_code()
 
 
-@dataclass(frozen=True)
 class CSE(Pass):
     """Merge pure ops that compute the same values."""
 

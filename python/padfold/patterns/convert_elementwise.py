@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from padfold._core import op_names
-from padfold.ir import AffineMap, Builder, Op, Value
-from padfold.patterns.generics import blank
+from padfold.ir import AffineMap, Attribute, Builder, Op, Type
+from padfold.patterns.generics import blank, loop_attributes
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _SCALAR = Declined("it does not work on tensors", quiet=True)
@@ -12,24 +14,27 @@ _SCALAR = Declined("it does not work on tensors", quiet=True)
 
 @pattern(*op_names("elementwise"))
 def convert_elementwise(op: Op, build: Builder) -> Outcome:
-    types = [result.type for result in op.results]
+    operands = op.operands
+    count, all_types = len(operands), [value.type for value in operands + op.results]
+    types = all_types[count:]
     if not types[0].is_tensor:
         unranked = types[0].kind == "other" and str(types[0]).startswith("tensor<*")
         return Declined("its tensors have no rank") if unranked else _SCALAR
-    operands, rank = op.operands, types[0].rank
-    identity = AffineMap.identity(rank)
-    maps, like = [], operands[0]
-    for operand in operands:
-        if operand.type.is_tensor:
-            maps.append(identity)
-            like = operand if not like.type.is_tensor else like
-        else:
-            maps.append(AffineMap(rank, ()))
-
-    def body(*elements: Value) -> tuple[Value, ...]:
-        return build.clone(op, elements[: len(operands)], [type.element for type in types]).results
-
-    inits = [blank(build, type, like) for type in types]
-    return build.generic(
-        operands, inits, maps + [identity] * len(inits), ("parallel",) * rank, body
+    attributes, elements, shaped = _signature(count, *all_types)
+    inits = [blank(build, type, operands[shaped]) for type in types]
+    body = build.block(
+        elements,
+        "linalg.yield",
+        lambda *scalars: build.clone(op, scalars[:count], elements[count:]).results,
     )
+    return build.op("linalg.generic", [*operands, *inits], types, attributes, (body,)).results
+
+
+@lru_cache(maxsize=1024)
+def _signature(inputs: int, *types: Type) -> tuple[dict[str, Attribute], list[Type], int]:
+    """The generic's attributes, its body's argument types, and an input that is a tensor."""
+    rank = types[-1].rank
+    maps = [AffineMap.identity(rank) if type.is_tensor else AffineMap(rank, ()) for type in types]
+    shaped = [type.is_tensor for type in types].index(True)
+    attributes = loop_attributes(inputs, tuple(maps), ("parallel",) * rank)
+    return attributes, [type.element for type in types], shaped

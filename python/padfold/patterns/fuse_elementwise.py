@@ -5,7 +5,7 @@ Building the group once, from its last consumer, keeps a chain linear in its len
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import TypeAlias
 
@@ -18,8 +18,8 @@ from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _Read: TypeAlias = tuple[Value, AffineMap]
 """A tensor, under a map from the loops of the root."""
-_Member: TypeAlias = tuple[linalg.Generic, AffineMap, list[_Read | None]]
-"""A producer, its iteration, and what it reads of each operand: None for an unread init."""
+_Member: TypeAlias = tuple[linalg.Generic, AffineMap, list[_Read | Value]]
+"""A producer, its iteration, and per operand what it reads, or else its own unused argument."""
 
 _NO_PRODUCER = Declined("no generic produces its inputs", quiet=True)
 _SHARED = Declined("its producer has other users")
@@ -31,56 +31,52 @@ def fuse_elementwise(root: linalg.Generic, build: Builder) -> Outcome:
         return _NO_PRODUCER
     inits, maps = root.inits, root.maps
     reads = list(zip(root.inputs, maps, strict=False))
-    members, refusal = _collect(root, reads)
+    members, seen, refusal = _collect(root, reads)
     if not members:
         return refusal
 
-    inside = {producer for producer, _, _ in members}
-    wanted = dict.fromkeys(read for _, _, own in members for read in own if read)
-    wanted.update(dict.fromkeys(reads))
-    inputs = [read for read in wanted if read[0].op not in inside]
+    # Each fused result, with its element once the body has computed it.
+    computed = {result: result for producer, _, _ in members for result in producer.results}
+    inputs = list(dict.fromkeys([read for read in seen if read[0] not in computed]))
     init_maps = maps[len(reads) :]
-    inputs += _bounds(wanted, inside, [*(map for _, map in inputs), *init_maps], maps[0].dims)
+    inputs += _bounds(seen, computed, [*(map for _, map in inputs), *init_maps], maps[0].dims)
     operands = [value for value, _ in inputs]
-    fused_maps = [*(map for _, map in inputs), *init_maps]
+    fused_maps = (*[map for _, map in inputs], *init_maps)
     if not fused_maps:
         return Declined("the fused op would have no operand")
-    if not shapes_agree(fused_maps, [value.type.shape for value in (*operands, *inits)]):
+    if not shapes_agree(fused_maps, tuple([value.type.shape for value in (*operands, *inits)])):
         return Declined("the static shapes of its producers' operands contradict its own")
 
     def body(*arguments: Value) -> Sequence[Value]:
-        elements = dict(zip(inputs, arguments, strict=False))
-        computed: dict[Value, Value] = {}
+        given = dict(zip(inputs, arguments, strict=False))
 
-        def element(read: _Read) -> Value:
-            return computed.get(read[0]) or elements[read]
+        def elements(own: Sequence[_Read | Value]) -> list[Value]:
+            return [computed.get(x[0]) or given[x] if isinstance(x, tuple) else x for x in own]
 
-        for producer, iteration, own in members:
-            block = producer.body
-            given = [
-                element(read) if read else unread
-                for read, unread in zip(own, block.arguments, strict=True)
-            ]
+        for producer, iteration, own in reversed(members):
             indices = None if iteration.is_identity else partial(_index, build, iteration)
-            computed.update(zip(producer.results, build.inline(block, given, indices), strict=True))
-        return build.inline(root.body, [*map(element, reads), *arguments[len(inputs) :]])
+            yielded = build.inline(producer.body, elements(own), indices)
+            computed.update(zip(producer.results, yielded, strict=True))
+        return build.inline(root.body, [*elements(reads), *arguments[len(inputs) :]])
 
-    for producer, _, _ in reversed(members):
+    for producer, _, _ in members:
         build.erase(producer)
     return remake(root, build, operands, inits, fused_maps, body)
 
 
-def _collect(root: linalg.Generic, reads: Sequence[_Read]) -> tuple[list[_Member], Declined]:
-    """The producers that join `root`, each before its users, and why the last one did not.
+def _collect(
+    root: linalg.Generic, reads: Sequence[_Read]
+) -> tuple[list[_Member], list[_Read], Declined]:
+    """The producers that join `root`, users first, all that they read, and why one did not join.
 
     A producer joins once all its uses are in the group, and all ask for the same iteration.
     """
     members: list[_Member] = []
-    refusal = _NO_PRODUCER
     waiting: dict[linalg.Generic, tuple[Fused | None, int]] = {}
-    pending, block = list(reads), root.block
+    seen, pending, block, refusal = [], list(reads), root.block, _NO_PRODUCER
     while pending:
-        value, map = pending.pop()
+        value, map = read = pending.pop()
+        seen.append(read)
         producer = value.op
         if not isinstance(producer, linalg.Generic):
             continue
@@ -100,36 +96,42 @@ def _collect(root: linalg.Generic, reads: Sequence[_Read]) -> tuple[list[_Member
             continue
 
         fused = fuse_maps(maps, written, map)
-        if producer in waiting:
-            earlier, uses = waiting[producer]
-        else:
-            earlier, uses = fused, sum([result.use_count for result in results])
-        if earlier is None or (earlier is not fused and earlier.iteration != fused.iteration):
-            waiting[producer] = None, 0
-            refusal = Declined("it reads its producer at several places, which would repeat it")
-        elif uses > 1:
-            waiting[producer] = fused, uses - 1
-            refusal = _SHARED
-        elif obstacle := _obstacle(root, producer, fused):
+        uses = value.use_count if len(results) == 1 else sum(r.use_count for r in results)
+        if uses > 1:
+            earlier, uses = waiting.get(producer, (fused, uses))
+            if earlier is None or (earlier is not fused and earlier.iteration != fused.iteration):
+                waiting[producer] = None, 0
+                refusal = Declined("its producer is read at several places, and would be repeated")
+                continue
+            if uses > 1:
+                waiting[producer], refusal = (fused, uses - 1), _SHARED
+                continue
+        if obstacle := _obstacle(root, producer, fused, len(results)):
             refusal = Declined(obstacle)
-        else:
-            own: list[_Read | None] = list(zip(operands, fused.maps, strict=True))
-            for init in range(first, len(operands)):
-                if not producer.reads(init):
-                    own[init] = None
-            members.append((producer, fused.iteration, own))
-            pending += filter(None, own)
-    return members[::-1], refusal
+            continue
+
+        own: list[_Read | Value] = []
+        for operand, argument in enumerate(producer.body.arguments):
+            if operand < first or argument.use_count:
+                read = operands[operand], fused.maps[operand]
+                own.append(read)
+                pending.append(read)
+            else:
+                own.append(argument)
+        members.append((producer, fused.iteration, own))
+    return members, seen[::-1], refusal
 
 
-def _obstacle(root: linalg.Generic, producer: linalg.Generic, fused: Fused) -> str | None:
+def _obstacle(
+    root: linalg.Generic, producer: linalg.Generic, fused: Fused, results: int
+) -> str | None:
     if fused.too_deep:
         return "the divisions in the composed maps would nest too deeply"
     for operand, dim, loop in fused.pinned:
         extent = producer.operands[operand].type.shape[dim]
         if extent is None or extent != root.loop_shape[loop]:
             return "its producer may read only part of an operand"
-    if len(producer.results) > 1:
+    if results > 1:
         loop_shape, first = producer.loop_shape, len(producer.inputs)
         for operand, init in enumerate(producer.inits, first):
             once = reaches_each_once(producer.maps[operand], init.type.shape, loop_shape)
@@ -144,14 +146,13 @@ def _obstacle(root: linalg.Generic, producer: linalg.Generic, fused: Fused) -> s
 
 
 def _bounds(
-    reads: dict[_Read, None], inside: set[linalg.Generic], maps: Sequence[AffineMap], count: int
+    reads: Sequence[_Read], fused: Container[Value], maps: Sequence[AffineMap], count: int
 ) -> list[_Read]:
     """Unread inputs for the loops whose extent only a fused result gave: that result's init."""
-    spares = list(reversed(reads))
     kept = []
-    for position in bounding(maps, [map for _, map in spares], count):
-        value, map = spares[position]
-        while isinstance(producer := value.op, linalg.Generic) and producer in inside:
+    for position in bounding(maps, [map for _, map in reads], count):
+        value, map = reads[position]
+        while value in fused and isinstance(producer := value.op, linalg.Generic):
             value = producer.inits[value.index]
         kept.append((value, map))
     return kept

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 
 from padfold.indexing.fusion import bounding
 from padfold.ir import AffineMap, Attribute, Builder, Op, Type, Value, linalg, shape_of, tensor
@@ -23,6 +24,19 @@ def blank(build: Builder, type: Type, like: Value) -> Value:
     return build.op("tensor.empty", sizes, (type,)).result
 
 
+@lru_cache(maxsize=1024)
+def loop_attributes(
+    inputs: int, maps: tuple[AffineMap, ...], iterators: tuple[str, ...]
+) -> dict[str, Attribute]:
+    """The attributes that make a generic. Equal generics share them, so do not change them."""
+    kinds = ", ".join(f"#linalg.iterator_type<{kind}>" for kind in iterators)
+    return {
+        "indexing_maps": Attribute(f"[{', '.join(str(map.attribute) for map in maps)}]"),
+        "iterator_types": Attribute(f"[{kinds}]"),
+        "operandSegmentSizes": Attribute.integers((inputs, len(maps) - inputs), 32),
+    }
+
+
 def remake(
     op: linalg.Generic,
     build: Builder,
@@ -33,15 +47,10 @@ def remake(
     iterators: Sequence[str] | None = None,
 ) -> tuple[Value, ...]:
     """A generic in the place of `op`, with its other attributes."""
-    operands = (*inputs, *inits)
-    attributes: dict[str, Attribute | list[Attribute]] = {**op.attributes}
-    attributes["indexing_maps"] = [map.attribute for map in maps]
+    operands, kinds = (*inputs, *inits), tuple(iterators or op.iterators)
+    attributes = op.attributes | loop_attributes(len(inputs), tuple(maps), kinds)
     # The library function computes the old body on the old operands.
     attributes.pop("library_call", None)
-    attributes["operandSegmentSizes"] = Attribute.integers((len(inputs), len(inits)), 32)
-    if iterators is not None:
-        kinds = ", ".join(f"#linalg.iterator_type<{kind}>" for kind in iterators)
-        attributes["iterator_types"] = Attribute(f"[{kinds}]")
     block = build.block([value.type.element for value in operands], "linalg.yield", body)
     types = [init.type for init in inits]
     return build.op(op.name, operands, types, attributes, (block,)).results
