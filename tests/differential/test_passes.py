@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, note
 from hypothesis import strategies as st
 from support.pipelines import check_passes, random_order
-from support.programs import programs
+from support.programs import generate, programs
+
+import padfold
 
 CONVERT = "--convert-elementwise-to-linalg"
 
@@ -56,3 +58,19 @@ def test_passes_in_any_order_keep_every_bit(theme, record_property):
 
     check()
     record_property("programs", len(seen))
+
+
+@pytest.mark.parametrize("name", ["linalg.matmul", "linalg.reduce", "linalg.generic"])
+def test_the_programs_expose_padding_with_zeros(name):
+    """LLVM's default is wrong for these ops, and the programs and their inputs must show it."""
+
+    def pad_with_zeros(seed):
+        program = generate(seed, "any")
+        ops = [op for op in padfold.parse(program.text).walk(name) if not op.is_parallel]
+        if len(ops) == 1 == program.text.count(name):
+            loop, zeros = ops[0].iterators.index("reduction"), ",".join("0" * len(ops[0].operands))
+            flag = f"--pad-ops=ops={name} dims={loop} multiples=4 values={zeros} unchecked=1"
+            check_passes(program, [flag], None)
+
+    with pytest.raises(AssertionError, match="differs"):
+        list(map(pad_with_zeros, range(3000)))

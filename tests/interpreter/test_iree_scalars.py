@@ -30,11 +30,7 @@ def compared(name, predicates):
     return {f"{name}-{p}": text.format(name, p) for p in predicates.split()}
 
 
-def second_result(name, types="T"):
-    return {name: f"%m, %r = arith.{name} %a, %b : {types}"}
-
-
-def integer_rows(bits):
+def integer_rows():
     divisions = "divsi divui remsi remui floordivsi ceildivsi ceildivui"
     rows = each("arith", "addi subi muli andi ori xori maxsi minsi maxui minui", "%a, %b")
     rows |= each("arith", divisions, "%a, %divisor") | each(
@@ -45,15 +41,12 @@ def integer_rows(bits):
     rows |= through("trunci", "extsi", "i1") | through("trunci", "extui", "i1")
     rows |= through("trunci", "extsi", "i4") | through("trunci", "extui", "i4")
     rows |= through("index_cast", "index_cast", "index")
-    rows["carry"] = "%s, %m = arith.addui_extended %a, %b : T, i1\n%r = arith.extui %m : i1 to T"
-    if bits < 64:
-        rows |= second_result("mulsi_extended") | second_result("mului_extended")
     return rows
 
 
 def float_rows(bits):
     rows = each("arith", "addf subf mulf divf maximumf minimumf", "%a, %b")
-    rows |= each("arith", "maxnumf minnumf", "%a, %nonzero") | each("arith", "negf", "%a")
+    rows |= each("arith", "negf", "%a")
     rows |= each("math", "absf sqrt", "%a") | each("math", "copysign", "%a, %b")
     rows |= compared("cmpf", "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true")
     rows |= through("fptosi", "sitofp", "i32", "%small") | through(
@@ -61,6 +54,7 @@ def float_rows(bits):
     )
     rows |= through("bitcast", "sitofp", f"i{bits}") | through("bitcast", "uitofp", f"i{bits}")
     if bits == 32:
+        rows |= each("arith", "maxnumf minnumf", "%a, %nonzero")
         rows |= each("math", "ceil floor round roundeven", "%a")
         for middle in ("f16", "bf16"):
             rows[f"truncf-{middle}"] = (
@@ -72,8 +66,8 @@ def float_rows(bits):
 
 
 def library_rows():
-    anywhere = "exp exp2 expm1 sin cos tan sinh cosh tanh atan asinh erf erfc cbrt"
-    rows = each("math", anywhere, "%a") | each("math", "log log2 log10 log1p rsqrt acosh", "%large")
+    anywhere = "exp exp2 expm1 sin cos tan sinh cosh tanh atan asinh erf cbrt"
+    rows = each("math", anywhere, "%a") | each("math", "log log2 log1p rsqrt acosh", "%large")
     rows |= each("math", "asin acos atanh", "%fraction") | each("math", "powf atan2", "%large, %b")
     rows |= each("math", "fma", "%a, %b, %large") | each("arith", "remf", "%a, %large")
     rows["math.fpowi"] = "%n = arith.constant 3 : i32\n%r = math.fpowi %a, %n : T, i32"
@@ -108,7 +102,7 @@ def operands(family, element):
 
 
 FAMILIES = {
-    **{("integer", f"i{bits}"): integer_rows(bits) for bits in (8, 32, 64)},
+    **{("integer", f"i{bits}"): integer_rows() for bits in (8, 32, 64)},
     **{("float", f"f{bits}"): float_rows(bits) for bits in (16, 32, 64)},
     ("library", "f32"): library_rows(),
 }

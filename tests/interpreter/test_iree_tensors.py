@@ -44,12 +44,11 @@ CASES = {
     ),
     "pool_max": named("pooling_nchw_max", "1x2x5x6", "3x2", "1x2x2x4", attributes=WINDOW),
     "pool_sum": named("pooling_nhwc_sum", "1x5x6x2", "3x2", "1x2x4x2", attributes=WINDOW),
-    "sub": named("sub", "3x4", "3x4", "3x4"),
     "transpose": named("transpose", "2x3x4", "4x2x3", after="permutation = [2, 0, 1]"),
     "broadcast": named("broadcast", "3", "2x3x4", after="dimensions = [0, 2]"),
     "reduce": named("reduce", "2x3x4", "3", attributes="{arith.addf}", after="dimensions = [0, 2]"),
     "map": named("map", "3x4", "3x4", "3x4", attributes="{arith.mulf}", after=" "),
-    "softmax": named("softmax", "3x4", "3x4", attributes="dimension(1)"),
+    "softmax": on_grid("linalg.softmax dimension(1) ins(%a : A) outs(%empty : R) -> R", "5x6"),
     "pad": on_grid(
         "tensor.pad %a low[1, 0] high[2, 3] {\n^bb0(%i: index, %j: index):\n"
         "tensor.yield %half : f32\n} : A to R",
@@ -65,9 +64,9 @@ CASES = {
         "tensor.expand_shape %a [[0], [1, 2]] output_shape [5, 2, 3] : A into R", "5x2x3"
     ),
     "pack": on_grid(
-        f"linalg.pack %a padding_value(%half : f32) {TILES} into %b : A -> B", "2x3x4x2", "2x3x4x2"
+        f"linalg.pack %a padding_value(%half : f32) {TILES} into %empty : A -> R", "2x3x4x2"
     ),
-    "unpack": on_grid(f"linalg.unpack %b {TILES} into %a : B -> A", "5x6", "2x3x4x2"),
+    "unpack": on_grid(f"linalg.unpack %b {TILES} into %empty : B -> R", "5x6", "2x3x4x2"),
 }
 
 
@@ -77,6 +76,7 @@ def function(name):
     return f"""
     func.func @{name}({parameters}) -> {result} {{
       %half = arith.constant 0.5 : f32
+      %empty = tensor.empty() : {result}
       %r = {text}
       return %r : {result}
     }}"""

@@ -71,16 +71,20 @@ def test_integers_wrap_at_any_width(bits):
         assert got.tolist() == ([bool(n) for n in wanted] if bits == 1 else wanted), name
 
 
-def test_the_high_half_of_a_64_bit_product():
-    module = padfold.parse("""
-    func.func @main(%a: i64, %b: i64) -> (i64, i64) {
-      %low, %signed = arith.mulsi_extended %a, %b : i64
-      %same, %unsigned = arith.mului_extended %a, %b : i64
-      return %signed, %unsigned : i64, i64
-    }""")
-    for a, b in itertools.product([-(2**63), 2**63 - 1, -3, 12345678901234567], repeat=2):
-        signed, unsigned = map(int, run(module, a, b))
-        assert (signed, unsigned % 2**64) == (a * b >> 64, (a % 2**64) * (b % 2**64) >> 64)
+@pytest.mark.parametrize("bits", [8, 32, 64])
+def test_extended_results(bits):
+    text = """
+    func.func @main(%a: T, %b: T) -> (T, T, i1) {
+      %low, %signed = arith.mulsi_extended %a, %b : T
+      %same, %unsigned = arith.mului_extended %a, %b : T
+      %sum, %carry = arith.addui_extended %a, %b : T, i1
+      return %signed, %unsigned, %carry : T, T, i1
+    }"""
+    module, span = padfold.parse(text.replace("T", f"i{bits}")), 2**bits
+    for a, b in itertools.product([-span // 2, span // 2 - 1, -3, span // 7], repeat=2):
+        signed, unsigned, carry = map(int, run(module, a, b))
+        assert (signed, unsigned % span) == (a * b >> bits, (a % span) * (b % span) >> bits)
+        assert carry == (a % span + b % span >= span)
 
 
 @pytest.mark.parametrize("element", ["bf16", "f16", "f8E5M2", "f8E4M3FN"])
@@ -141,6 +145,16 @@ def test_sign_ops_change_one_bit(element):
     bits = np.append(edge_values(element).view(word), np.array(np.inf, dtype).view(word) + 1)
     assert (apply("arith.negf", element, bits.view(dtype)).view(word) == bits ^ sign).all()
     assert (apply("math.absf", element, bits.view(dtype)).view(word) == bits & ~sign).all()
+
+
+def test_scaled_conversions_use_the_exponent_of_the_scale():
+    module = padfold.parse("""
+    func.func @main(%x: f4E2M1FN, %scale: f32) -> (f32, f4E2M1FN) {
+      %wide = arith.scaling_extf %x, %scale : f4E2M1FN, f32 to f32
+      %back = arith.scaling_truncf %wide, %scale : f32, f32 to f4E2M1FN
+      return %wide, %back : f32, f4E2M1FN
+    }""")
+    assert list(map(float, run(module, -1.5, 15.0))) == [-12.0, -1.5]
 
 
 def test_integer_powers():

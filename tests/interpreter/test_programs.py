@@ -30,7 +30,6 @@ def test_every_scalar_and_tensor_op_of_the_parser_has_a_meaning():
     dialects = ("arith", "math", "complex", "tensor", "linalg", "scf")
     names = {name for name in op_names("all") if name.split(".")[0] in dialects}
     terminators = {"linalg.yield", "tensor.yield", "scf.yield", "scf.condition"}
-    terminators |= {"scf.forall.in_parallel", "tensor.parallel_insert_slice"}
     assert names - terminators - set(SEMANTICS) == set()
 
 
@@ -84,19 +83,6 @@ PLACES = "%i = arith.constant dense<[[2], [0]]> : tensor<2x1xindex>\n"
         (f"%r = bufferization.alloc_tensor() copy(%x) : {X}", X, GRID),
         ("%r = affine.apply affine_map<(i) -> ((i - 7) mod 4)>(%n)", "index", 1),
         ("%r = affine.max affine_map<(i) -> ((i - 7) ceildiv 2, i - 9)>(%n)", "index", -3),
-        (
-            f'%r = "scf.forall"(%x) <{{operandSegmentSizes = array<i32: 0, 0, 0, 1>, '
-            "staticLowerBound = array<i64: 0>, staticUpperBound = array<i64: 2>, "
-            f"staticStep = array<i64: 1>}}> ({{\n^bb0(%i: index, %o: {X}):\n"
-            f"%t = tensor.extract_slice %x[2, 0] [1, 4] [1, 1] : {X} to tensor<4xi32>\n"
-            '"scf.forall.in_parallel"() ({\n"tensor.parallel_insert_slice"(%t, %o, %i) '
-            "<{operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>, "
-            f"static_offsets = array<i64: {-(2**63)}, 0>, static_sizes = array<i64: 1, 4>, "
-            f"static_strides = array<i64: 1, 1>}}> : (tensor<4xi32>, {X}, index) -> ()\n"
-            f"}}) : () -> ()\n}}) : ({X}) -> {X}",
-            X,
-            GRID[[2, 2, 2]],
-        ),
     ],
 )
 def test_op(body, type, expected):

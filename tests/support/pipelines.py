@@ -70,4 +70,4 @@ def check_passes(program, names, rng, note=print):
         # One bits show an undefined float as NaN. Random bits show one that is compared or masked.
         for fill in (1, 2) if after != before else ():
             assert_same(run(module, *program.inputs, exact=True, undefined=fill), expected)
-    return after != before
+    return after != before and bool(report.applied or flag == "--cse")

@@ -15,6 +15,7 @@ from padfold.interpreter.numbers import (
     Array,
     from_bits,
     narrow,
+    raw,
     signed,
     to_float,
     unbounded,
@@ -22,7 +23,7 @@ from padfold.interpreter.numbers import (
     widen,
     wrap,
 )
-from padfold.ir import Op
+from padfold.ir import Op, Type
 from padfold.ir.dtypes import dtype_of
 
 _Binary = Callable[[Any, Any], Any]
@@ -45,7 +46,7 @@ def _decode(op: Op) -> Array:
     raise RunError("the data of this constant is not in the file, or is not dense")
 
 
-@executes("arith.constant", "complex.constant", "util.global.load")
+@executes("arith.constant", "complex.constant", "util.global.load", "flow.tensor.constant")
 def _constant(op: Op, frame: Frame) -> Array:
     # Weights are not remembered: each is freed after its last use.
     return _decode(op) if op.type.is_tensor else frame.machine.once(_decode, op)
@@ -245,6 +246,23 @@ def _resize_float(op: Op, frame: Frame, x: Array) -> Array:
         _NEAREST_AWAY: outward & (true - got == narrow(other, np.float64) - true),
     }
     return np.where(wrong[mode], other, near)
+
+
+def _power_of_two(scale: Array, dtype: Any) -> Array:
+    """Only the exponent of a scale counts, as in an f8E8M0FNU."""
+    exponent = raw(scale.astype(np.float32)) >> 23 & 0xFF
+    return narrow(from_bits(exponent, Type("f8E8M0FNU")), dtype)
+
+
+@executes("arith.scaling_extf")
+def _scale_up(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
+    dtype = dtype_of(op.type)
+    return rounded(np.multiply, op, frame, narrow(x, dtype), _power_of_two(scale, dtype))
+
+
+@executes("arith.scaling_truncf")
+def _scale_down(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
+    return _resize_float(op, frame, rounded(np.divide, op, frame, x, _power_of_two(scale, x.dtype)))
 
 
 @executes("arith.bitcast", "tensor.bitcast", "complex.bitcast")

@@ -8,7 +8,6 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from padfold.interpreter.arith import extremum, rounded
@@ -136,6 +135,8 @@ def _classify(op: Op, frame: Frame, x: Array) -> Array:
 
 @executes("math.isnormal")
 def _is_normal(op: Op, frame: Frame, x: Array) -> Array:
+    import ml_dtypes
+
     size, limits = np.abs(widen(x)), ml_dtypes.finfo(x.dtype)  # type: ignore[no-untyped-call]
     return np.isfinite(size) & (size >= float(limits.smallest_normal))
 

@@ -164,23 +164,16 @@ def _extract_slice(op: tensor.ExtractSlice, frame: Frame, source: Array, *sizes:
     return view.reshape([view.shape[dim] for dim in op.kept])
 
 
-def insert_slice(op: Op, part: Array, whole: Array, operands: Iterable[Array]) -> None:
-    view = _window(op, whole, operands)
-    if [n for n in part.shape if n != 1] != [n for n in view.shape if n != 1]:
-        check_shape("the source", part.shape, view.shape)
-    if not view.flags.writeable:
-        raise TrapError("a stride of 0 writes one element more than once")
-    view[...] = part.reshape(view.shape)
-
-
 @executes("tensor.insert_slice")
 def _insert_slice(
     op: tensor.InsertSlice, frame: Frame, part: Array, dest: Array, *rest: Array
 ) -> Array:
-    sizes = _window(op, dest, rest).shape
-    check_shape("the source", part.shape, [sizes[dim] for dim in op.kept])
     result = dest.copy()
-    insert_slice(op, part, result, rest)
+    view = _window(op, result, rest)
+    check_shape("the source", part.shape, [view.shape[dim] for dim in op.kept])
+    if not view.flags.writeable:
+        raise TrapError("a stride of 0 writes one element more than once")
+    view[...] = part.reshape(view.shape)
     return result
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from padfold._core import op_names
 from padfold._core.data import Data
@@ -12,10 +12,8 @@ from padfold.errors import ArgumentError, RunError
 from padfold.ir import AffineMap, Builder, Constant, Op, Value, linalg, shape_of
 from padfold.ir.affine import Variable
 from padfold.ir.view import static
+from padfold.patterns.folding import Folder, is_storable
 from padfold.rewriting.pattern import Declined, Outcome, pattern
-
-if TYPE_CHECKING:
-    from padfold.patterns.folding import Folder
 
 # Besides all of arith. What exp or tanh gives depends on the target's library.
 _EXACT = {
@@ -42,9 +40,8 @@ def fold_elementwise(op: Op, build: Builder, *, folder: Folder) -> Outcome:
         n not in (None, m) for n, m in zip(op.results[0].type.shape, shape, strict=True)
     ):
         return Declined("the shapes of the operands and the result disagree")
-    sources = {value: constant.splat or constant for value, constant in known.items()}
     orders = [range(len(shape))] * len(op.results)
-    return _fold(op, build, folder, known, _Nest([op], op.results, sources, shape, orders))
+    return _fold(op, build, folder, known, _Nest([op], op.results, known, shape, orders))
 
 
 @pattern
@@ -138,8 +135,10 @@ def _fold(
     count = prod(nest.extents)
     stored = [constant for constant in known.values() if constant.splat is None]
     uniform = not stored and not any(inner.name == "linalg.index" for inner in nest.ops)
+    widest = max((result.type.width for result in op.results), default=0)
+    if not is_storable(nest.extents, widest):
+        return Declined("the result has too many elements")
     if count > 1 and not uniform:
-        widest = max((result.type.width for result in op.results), default=0)
         largest = max((prod(constant.shape) for constant in stored), default=0)
         if count > largest or count * widest > sum(constant.nbytes for constant in stored):
             return Declined("the result would be larger than the constants it is made from")
@@ -164,5 +163,5 @@ def _fold(
         value = folder.emit(build, op, constant, list(known))
         if isinstance(value, Declined):
             return value
-        values.append(value)
+        values.append(build.cast(value, result.type))
     return values
