@@ -14,50 +14,51 @@ CONVERT = "--convert-elementwise-to-linalg"
 
 # The passes, the kind of program, and the least share of programs that the last pass must change.
 ROWS = [
-    (["--fold-constants"], "layout", 0.2),
-    (["--fold-constants"], "elementwise", 0.1),
-    ([CONVERT], "elementwise", 0.3),
-    ([CONVERT, "--linalg-fuse-elementwise-ops"], "elementwise", 0.3),
-    (["--fuse-pad"], "pads", 0.15),
-    (["--fuse-pad=fill=boundary"], "pads", 0.15),
-    (["--erase-trivial-generics"], "copies", 0.4),
-    (["--canonicalize"], None, 0.3),
-    (["--cse"], None, 0.2),
-    (["--pad-ops"], "layers", 0.4),
-    (["--pad-ops"], "tiles", 0.4),
-    (["--pad-to-multiple"], "layers", 0.3),
+    (["--fold-constants"], "layout", 0.3),
+    (["--fold-constants"], "elementwise", 0.2),
+    ([CONVERT], "elementwise", 0.5),
+    ([CONVERT, "--linalg-fuse-elementwise-ops"], "elementwise", 0.6),
+    (["--fuse-pad"], "pads", 0.2),
+    (["--fuse-pad=fill=boundary"], "pads", 0.2),
+    (["--erase-trivial-generics"], "copies", 0.5),
+    (["--canonicalize"], None, 0.5),
+    (["--cse"], None, 0.4),
+    (["--pad-ops"], "layers", 0.5),
+    (["--pad-ops"], "tiles", 0.5),
+    (["--pad-to-multiple"], "layers", 0.5),
 ]
-
-generators = st.integers(0, 2**32).map(random.Random)
-
-
-@pytest.mark.parametrize(
+each_pass = pytest.mark.parametrize(
     ("names", "theme", "share"), ROWS, ids=[f"{names[-1][2:]}-{theme}" for names, theme, _ in ROWS]
 )
-def test_pass_keeps_every_bit(names, theme, share, record_property):
-    fired = {}
 
-    @given(programs(theme), generators)
-    def check(program, rng):
-        fired[program.text] = check_passes(program, names, rng, note)
+
+def check_random_programs(theme, choose_passes):
+    seen = set()
+
+    @given(programs(theme), st.integers(0, 2**32))
+    def check(program, seed):
+        seen.add(program.text)
+        rng = random.Random(seed)
+        check_passes(program, choose_passes(rng), rng, note)
 
     check()
-    record_property("programs", len(fired))
-    record_property("changed", sum(fired.values()))
-    assert sum(fired.values()) >= share * len(fired)
+    print(f"{len(seen)} distinct programs")
+
+
+@each_pass
+def test_pass_keeps_every_bit(names, theme, share):
+    check_random_programs(theme, lambda rng: names)
+
+
+@each_pass
+def test_pass_changes_a_good_share(names, theme, share):
+    fired = [check_passes(generate(seed, theme), names, random.Random(seed)) for seed in range(25)]
+    assert sum(fired) >= share * len(fired)
 
 
 @pytest.mark.parametrize("theme", ["any", "layers", "pads", "tiles"])
-def test_passes_in_any_order_keep_every_bit(theme, record_property):
-    seen = set()
-
-    @given(programs(theme), generators)
-    def check(program, rng):
-        seen.add(program.text)
-        check_passes(program, random_order(rng), rng, note)
-
-    check()
-    record_property("programs", len(seen))
+def test_passes_in_any_order_keep_every_bit(theme):
+    check_random_programs(theme, random_order)
 
 
 @pytest.mark.parametrize("name", ["linalg.matmul", "linalg.reduce", "linalg.generic"])

@@ -49,19 +49,25 @@ class Program:
         return f"{self.text}// inputs: {self.inputs}"
 
 
-def _write(choose, theme):
-    """Four ops in five come from the theme, so that the passes it suits have work to do."""
-    w = Writer(choose)
+def _write(rng, theme, steps):
+    """One op per generator in `steps`. Four in five suit the theme, so its passes have work."""
+    w = Writer(rng.randrange)
     ops = THEMES[theme or w.pick(list(THEMES))]
-    for _ in range(2 + choose(5)):
+    for step in steps or [rng] * (2 + w.choose(5)):
+        w.choose = step.randrange
         w.pick(EVERYTHING if w.chance(20) else ops)(w)
     return Program(w.text(), w.inputs)
 
 
 def generate(seed, theme=None):
-    return _write(random.Random(seed).randrange, theme)
+    return _write(random.Random(seed), theme, None)
 
 
-@st.composite
-def programs(draw, theme=None):
-    return _write(lambda count: draw(st.integers(0, count - 1)) if count > 1 else 0, theme)
+def programs(theme=None):
+    """Each op has a seed of its own, so Hypothesis shrinks a failure by dropping ops."""
+
+    def write(seed, steps):
+        return _write(random.Random(seed), theme, list(map(random.Random, steps)))
+
+    seeds = st.integers(0, 2**32)
+    return st.builds(write, seeds, st.lists(seeds, min_size=1, max_size=7))

@@ -54,6 +54,8 @@ class Writer:
     def __init__(self, choose):
         self.choose = choose
         self.rng = np.random.default_rng(choose(2**16))
+        # A sum is -0 only if all its terms are, which independent draws almost never give.
+        self.signed_zeros = self.rng.random() < 0.15
         self.lines, self.parameters, self.inputs, self.blobs = [], [], [], []
         self.tensors, self.unused = [], []
         self.count = 0
@@ -110,11 +112,18 @@ class Writer:
         self.inputs.append(array)
         return name
 
+    def array(self, shape, element):
+        array = random_array(self.rng, shape, element)
+        if self.signed_zeros and is_float(element):
+            return np.full_like(array, self.rng.choice([-0.0, -0.0, 1.0]))
+        return array
+
     def number(self, element):
         edges = edge_values(element)
-        if self.chance(40):
-            return edges[self.choose(len(edges))]
-        return np.array(self.pick([0, 1, 2, -3])).astype(edges.dtype)[()]
+        number = self.pick(edges if self.chance(40) else [0, 1, 2, -3])
+        if self.signed_zeros and is_float(element):
+            number = -0.0
+        return np.array(number).astype(edges.dtype)[()]
 
     def scalar_constant(self, element, number=None):
         text = literal(self.number(element) if number is None else number, element)
@@ -165,7 +174,7 @@ class Writer:
 
     def constant(self, shape, element):
         result = self.tensor(shape, element, [False] * len(shape))
-        array = random_array(self.rng, shape, element)
+        array = self.array(shape, element)
         form = self.pick(["list", "splat", "hex", "resource"])
         if form == "splat" or not array.size:
             attribute = f"dense<{literal(self.number(element), element) if array.size else ''}>"
@@ -196,7 +205,7 @@ class Writer:
             result = self.constant(shape, element)
         else:
             result = self.tensor(shape, element, dynamic)
-            self.parameter(result.type, random_array(self.rng, shape, element), result.name)
+            self.parameter(result.type, self.array(shape, element), result.name)
             self.tensors.append(result)
         if dynamic is not None and result.dynamic != tuple(dynamic):
             result = self.cast(result, dynamic)
