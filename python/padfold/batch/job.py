@@ -57,8 +57,7 @@ def execute(
     if job.kind == "shard":
         planner.shard(File(job.source)).save(path, progress)
     else:
-        *_, last = planner.checkpoint(open_checkpoint(job.source)).values()
-        last.save(path, progress)
+        planner.checkpoint(open_checkpoint(job.source)).save(path, progress)
     return ()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
+from itertools import chain
 from math import prod
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class Planner:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.changes: list[Change] = []
+        self.shard_bytes = 0
         self._rules = rules
         self._used: set[tuple[int, str]] = set()
 
@@ -46,9 +48,11 @@ class Planner:
         whole.copy(file.source, 0, file.source.size)
         return whole
 
-    def checkpoint(self, checkpoint: Checkpoint) -> dict[str, Document]:
-        """Each output by its name, the index last."""
-        outputs = {name: self.shard(file) for name, file in checkpoint.shards.items()}
+    def checkpoint(self, checkpoint: Checkpoint) -> Document:
+        """Check every rule on every shard, and give the index, or else the only file."""
+        for file in checkpoint.shards.values():
+            output = self.shard(file)
+            self.shard_bytes += output.size
         for number, rule in enumerate(self._rules, 1):
             for glob in rule.match:
                 if (number, glob) not in self._used:
@@ -56,9 +60,7 @@ class Planner:
                     hint = " but those it excludes" if rule.exclude else suggest(glob, names)
                     message = f"rule {number} ({glob!r}) matches no tensor of {checkpoint.path}"
                     raise ArgumentError(message + hint, rule._location)
-        if checkpoint.listing is not None:
-            outputs[os.path.basename(checkpoint.path)] = self._index(checkpoint)
-        return outputs
+        return output if checkpoint.listing is None else self._index(checkpoint)
 
     def _tensor(self, name: str, entry: Entry) -> Entry | Tensor:
         tensor: Entry | Tensor = entry
@@ -90,12 +92,14 @@ class Planner:
             if "total_size" in totals:
                 totals["total_size"] = sum(map(nbytes, entries)) + growth
             # Its writer knew which tensors are parameters, so only the difference is ours to add.
-            if isinstance(totals.get("total_parameters"), int):
+            if isinstance(totals.get("total_parameters"), int | float):
                 totals["total_parameters"] += sum(
                     prod(change.new_shape) - prod(change.old_shape) for change in self.changes
                 )
+        # Piece by piece: `json.dumps` would hold several strings for every tensor at once.
         output = Document()
-        output.write(json.dumps(index, indent=2).encode() + b"\n")
+        for piece in chain(json.JSONEncoder(indent=2).iterencode(index), "\n"):
+            output.write(piece.encode())
         return output
 
 
@@ -116,45 +120,50 @@ def rewrite(
     if not isinstance(listed, Sequence) or not all(isinstance(rule, Rule) for rule in listed):
         raise ArgumentError(f"expected a list of Rule or the path of a recipe, not {rules!r}")
     checkpoint, planner = open_checkpoint(os.fspath(source)), Planner(listed)
-    outputs = planner.checkpoint(checkpoint)
+    document = planner.checkpoint(checkpoint)
     if output is None:
         return planner.changes
     output = os.fspath(output)
     if checkpoint.listing is not None:
-        _save_shards(checkpoint, outputs, output, progress)
+        total = planner.shard_bytes + document.size
+        _save_shards(checkpoint, listed, document, total, output, progress)
         return planner.changes
-    [(name, document)] = outputs.items()
     from_folder = os.path.isdir(source) and not output.endswith(safetensors.SUFFIX)
     if output != "-" and (from_folder or output.endswith(os.sep) or os.path.isdir(output)):
         _make_folder(output)
-        output = os.path.join(output, name)
+        output = os.path.join(output, os.path.basename(checkpoint.path))
     document.save(output, progress)
     return planner.changes
 
 
 def _save_shards(
     checkpoint: Checkpoint,
-    outputs: dict[str, Document],
+    rules: Sequence[Rule],
+    index: Document,
+    total: int,
     output: str,
     progress: Callable[[int, int], object] | None,
 ) -> None:
     if output == "-" or output.endswith(safetensors.SUFFIX):
         raise OptionError(f"a sharded checkpoint goes to a folder or an index, not to {output}")
     folder = os.path.dirname(output) if is_index(output) else output
-    targets = [os.path.join(folder, name) for name in outputs]
+    names = [*checkpoint.shards, os.path.basename(checkpoint.path)]
+    targets = [os.path.join(folder, name) for name in names]
     if is_index(output):
         targets[-1] = output
     # Shards cannot all be replaced in one step, and half a checkpoint would be lost for good.
     for target, file in zip(targets, checkpoint.shards.values(), strict=False):
         if same_file(target, file.path) or same_file(targets[-1], checkpoint.path):
             raise OptionError(f"{output} would overwrite the input; write it to another folder")
-    before, total = 0, sum(document.size for document in outputs.values())
+    # Each shard is planned again in its turn, so that only one plan takes memory at a time.
+    shards = (Planner(rules).shard(file) for file in checkpoint.shards.values())
+    before = 0
 
     def advance(done: int, _: int) -> object:
         return progress and progress(before + done, total)
 
     with together() as stand_in:
-        for target, document in zip(targets, outputs.values(), strict=True):
+        for target, document in zip(targets, chain(shards, [index]), strict=True):
             _make_folder(os.path.dirname(target))
             document.save(stand_in(target), progress and advance)
             before += document.size
