@@ -10,9 +10,10 @@ from padfold.ir.affine import AffineMap, loops
 from padfold.ir.dim import evaluate
 
 
-def apply(map, point):
+def apply(map, point, symbols=()):
     """`map` at a point of Z3 terms. No shipped simplification takes part."""
-    results = (evaluate(r, lambda leaf: point[leaf.position], OPERATORS) for r in map.results)
+    given = {"d": point, "s": symbols}
+    results = (evaluate(r, lambda v: given[v.kind][v.position], OPERATORS) for r in map.results)
     return [z3.IntVal(result) if isinstance(result, int) else result for result in results]
 
 
@@ -64,12 +65,24 @@ def sweep(rng, loop_shape, order):
 
 
 def large_nests(count, samples):
-    """Seeded permutations of `count` loops, some of them unit loops."""
+    """Seeded permutations of `count` loops. After the first, some are unit loops."""
     rng = random.Random(count)
-    for _ in range(samples):
-        loop_shape = [rng.choice([1, variable(f"n{n}"), variable(f"n{n}")]) for n in range(count)]
+    for sample in range(samples):
+        loop_shape = [variable(f"n{n}") for n in range(count)]
+        loop_shape = [rng.choice([1, n, n]) if sample else n for n in loop_shape]
         order = [n for n in rng.sample(range(count), count) if loop_shape[n] != 1]
         yield *sweep(rng, loop_shape, order), loop_shape
+
+
+def spoiled_nests(count, samples):
+    """Large nests with one result changed or dropped, so that most miss or repeat elements."""
+    rng, d = random.Random(count), loops(count)
+    for map, _, loop_shape in large_nests(count, samples):
+        for at, old in enumerate(map.results):
+            results = list(map.results)
+            results[at : at + 1] = rng.choice([[], [0], [rng.choice(d)], [old * 2], [old + 1]])
+            spoiled = AffineMap(count, results)
+            yield spoiled, operand_shape(spoiled, loop_shape, rng.choice([1, 2])), loop_shape
 
 
 def any_map(rng, count, rank):

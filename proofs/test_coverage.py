@@ -2,7 +2,7 @@
 
 import pytest
 import z3
-from loop_nests import apply, equal, large_nests, point, small_nests, within
+from loop_nests import apply, equal, large_nests, point, small_nests, spoiled_nests, within
 from obligations import prove
 
 from padfold.indexing.coverage import reaches_all, reaches_each_once, writer
@@ -10,6 +10,7 @@ from padfold.indexing.coverage import reaches_all, reaches_each_once, writer
 NESTS = {
     "small": list(small_nests()),
     "large": [nest for count in range(3, 9) for nest in large_nests(count, 8)],
+    "spoiled": [nest for count in range(3, 9) for nest in spoiled_nests(count, 8)],
 }
 
 
@@ -37,7 +38,7 @@ def test_each_element_is_reached(family):
 @pytest.mark.parametrize("family", NESTS)
 def test_the_writer_is_the_only_iteration_that_reaches_an_element(family):
     nests = [nest for nest in NESTS[family] if reaches_each_once(*nest)]
-    assert len(nests) >= 48
+    assert len(nests) >= (10 if family == "spoiled" else 48)
     assert all(reaches_all(*nest) for nest in nests)
     prove(
         [has_one_writer(*nest) for nest in nests],

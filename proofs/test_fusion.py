@@ -12,9 +12,12 @@ from padfold.ir.affine import AffineMap, loops
 
 
 def fusions(count):
-    rng = random.Random(count)
-    for written, shape, loop_shape in large_nests(count, 10):
-        maps = (any_map(rng, count, rng.randint(0, 4)), written)
+    """The first has identity maps beside the written one: any other is a substitution into it."""
+    rng, nests = random.Random(count), list(large_nests(count, 10))
+    written, shape, loop_shape = nests[0]
+    yield (AffineMap.identity(count), written), shape, loop_shape, AffineMap.identity(len(shape))
+    for written, shape, loop_shape in nests:
+        maps = (any_map(rng, count, rng.randint(0, 8)), written)
         yield maps, shape, loop_shape, any_map(rng, rng.randint(1, 8), len(shape))
 
 

@@ -46,14 +46,14 @@ def test_more_loops_are_two_loops_repeated(count):
     )
 
 
-@pytest.mark.parametrize("count", range(1, 7))
+@pytest.mark.parametrize("count", range(1, 9))
 def test_a_split_map_reads_the_same_element_of_the_expanded_operand(count):
     rng, claims, wrong = random.Random(count), [], []
     for _ in range(40):
         counts = [1] * count
         for _ in range(2):
             counts[rng.randrange(count)] += 1
-        split, map = consecutive(counts), any_map(rng, count, rng.randint(1, 3))
+        split, map = consecutive(counts), any_map(rng, count, rng.randint(1, max(3, count)))
         assert [part for group in split for part in group] == list(range(count + 2))
         if (plan := split_map(map, split)) is None:
             continue

@@ -53,20 +53,28 @@ a, b = variables("n", 2)
 MISGROUPED = keeps_offsets((a, 1, b), (a, b), ((0, 1, 2), ()))
 
 
-@pytest.mark.parametrize(
-    "core",
-    [*(variables("n", count) for count in range(7)), (3,), (3, 3), (0, a), (a, 2, b), (a, a)],
-    ids=str,
-)
-def test_unit_dimensions_come_and_go_by_a_collapse_and_an_expand(core):
-    shapes = list(with_units(core, 6))
-    steps = {
-        (end, waypoint(source, target))
-        for source, target in product(shapes, repeat=2)
-        for end in (source, target)
-    }
-    plans = [(long, short, reassociate(long, short)) for long, short in steps]
-    assert all(groups is not None and is_well_formed(groups, *ends) for *ends, groups in plans)
+def generalised(shape):
+    """A variable for each extent but the unit ones. What holds of it holds of `shape`."""
+    names = iter(variables("n", len(shape)))
+    return tuple(1 if extent == 1 else next(names) for extent in shape)
+
+
+@pytest.mark.parametrize("count", range(7))
+def test_unit_dimensions_come_and_go_by_a_collapse_and_an_expand(count):
+    """Each dimension is unit, static or dynamic. Equal and zero extents could mislead a search."""
+    kinds = product(*((3, extent) for extent in variables("n", count)))
+    plans = set()
+    for core in {*kinds, (a,) * count, (0,) * count, (0, a, 0, b, 2, 0)[:count]}:
+        steps = set()
+        for source, target in product(with_units(core, 6), repeat=2):
+            middle = waypoint(source, target)
+            steps |= {(source, middle), (target, middle)}
+        for long, short in steps:
+            groups = reassociate(long, short)
+            assert groups is not None
+            assert is_well_formed(groups, long, short)
+            assert [n for n in long if n != 1] == [n for n in short if n != 1]
+            plans.add((generalised(long), generalised(short), groups))
     prove([keeps_offsets(*plan) for plan in plans], wrong=MISGROUPED)
 
 

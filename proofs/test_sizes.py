@@ -10,10 +10,10 @@ import pytest
 import z3
 from loop_nests import any_map, apply, equal, point
 from obligations import prove
-from symbolic import OPERATORS, floor_div, floor_mod, term, variable
+from symbolic import OPERATORS, floor_div, floor_mod, term, terms, variable, variables
 
 from padfold.ir import dim
-from padfold.ir.affine import AffineMap
+from padfold.ir.affine import AffineMap, Variable, loops
 
 x, y = variable("x"), variable("y")
 X, Y = z3.Ints("x y")
@@ -52,6 +52,23 @@ def test_division_by_a_constant(operator, divisor):
     )
 
 
+@pytest.mark.parametrize("operator", ["floordiv", "ceildiv", "mod"])
+def test_division_by_a_size(operator):
+    shipped, meant = dim.OPERATORS[operator], OPERATORS[operator]
+    prove(
+        [term(shipped(size, y)) == meant(value, Y) for size, value in FORMS[2::3]],
+        assuming=Y != 0,
+        wrong=term(shipped(5, y)) == meant(Y, 5),
+    )
+
+
+def test_sizes_that_compare_equal_are_equal():
+    def claims(same):
+        return [A == B for (a, A), (b, B) in product(FORMS, repeat=2) if same(a, b)]
+
+    prove(claims(lambda a, b: a == b), wrong=claims(lambda a, b: isinstance(a - b, int)))
+
+
 @pytest.mark.parametrize(("operator", "other"), [("min", "max"), ("max", "min")])
 def test_minimum_and_maximum(operator, other):
     def claims(meant):
@@ -80,3 +97,41 @@ def test_the_inverse_undoes_a_permutation(rank):
         [equal(apply(map.inverse, apply(map, at)), at) for map in maps],
         wrong=[equal(apply(map, apply(map, at)), at) for map in maps],
     )
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_what_a_map_is_said_to_be_it_is(count):
+    d, s = loops(count), dim.Dim.of(Variable("s", 0))
+    results = [*d, 0, s, *(form for i in d for form in (i + 1, i * 2, i // 2, s % (i + 1), s - i))]
+    maps = [AffineMap(count, c, 1) for rank in range(3) for c in product(results, repeat=rank)]
+    one, other, symbol = point("i", count), point("j", count), z3.Int("s")
+
+    def facts(map, used):
+        here, there = apply(map, one, [symbol]), apply(map, other, [symbol])
+        yield equal(terms(map(*variables("i", count), variable("s"))), here)
+        yield from (here[n] == one[at] for n, at in enumerate(map.positions) if at is not None)
+        yield z3.Implies(z3.And([one[n] == other[n] for n in used]), equal(here, there))
+        if map.is_permutation:
+            yield equal(apply(map.inverse, here), one)
+        if map.is_projection:
+            yield z3.Implies(z3.Distinct(symbol, *one), z3.Distinct(symbol, *here))
+        if map.is_identity:
+            yield equal(here, one)
+
+    claims = [fact for map in maps for fact in facts(map, map.used)]
+    prove(claims, wrong=facts(AffineMap(count, d, 1), used=()))
+
+
+@pytest.mark.parametrize("rank", range(1, 9))
+def test_a_map_keeps_its_value_when_it_is_written_and_read_back(rank):
+    rng, at, symbol = random.Random(rank), point("i", rank), z3.Int("s")
+    s, last = dim.Dim.of(Variable("s", 0)), loops(rank)[-1]
+    more = [last * s - 1, dim.ceil_div(last - s, 3) * -2, (last + 1) % s]
+    maps = [AffineMap(rank, [*any_map(rng, rank, rank).results, *more], 1) for _ in range(4)]
+
+    def claims(given):
+        return [
+            equal(apply(map.attribute.value, at, [given]), apply(map, at, [symbol])) for map in maps
+        ]
+
+    prove(claims(symbol), assuming=symbol > 0, wrong=claims(symbol + 1))
