@@ -7,7 +7,8 @@ agree, and one iteration keeps any carried values in agreement, their results ag
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import z3
@@ -31,6 +32,7 @@ from padfold.smt.terms import (
 )
 from padfold.verify import tensors
 from padfold.verify.context import Index, Symbolic, Tensor, UnprovedError, any_index, inside
+from padfold.verify.hoisting import Counter
 from padfold.verify.machine import Machine, describe, models
 from padfold.verify.program import is_counted
 
@@ -47,7 +49,7 @@ def _call(machine: Machine, op: Op, *arguments: Symbolic) -> list[Symbolic]:
     if callee in machine.calls or len(machine.calls) >= _CALL_DEPTH:
         raise UnsupportedError(f"recursion through @{callee.symbol} is not modelled")
     inner = Machine(machine.proof, machine.side, {})
-    inner.calls = (*machine.calls, callee)
+    inner.calls, inner.inside = (*machine.calls, callee), machine.inside
     return inner.block(callee.body, arguments)
 
 
@@ -97,7 +99,7 @@ class _Loop(NamedTuple):
     types: Sequence[object]
     bounds: _Bounds
     inits: Sequence[Symbolic]
-    trip: Integer
+    counter: Counter
     carried: Sequence[Symbolic]
     yielded: Sequence[Symbolic]
     results: list[Symbolic]
@@ -141,6 +143,15 @@ def _iterate(
         machine.counters.pop()
 
 
+@contextmanager
+def _inside(machine: Machine, counter: Counter) -> Iterator[None]:
+    machine.inside.append(counter)
+    try:
+        yield
+    finally:
+        machine.inside.pop()
+
+
 def _alike(machine: Machine, op: Op, inits: Sequence[Symbolic]) -> list[Symbolic]:
     pairs = zip(op.results, inits, strict=True)
     return [machine.proof.unknown(v.type, getattr(init, "shape", None)) for v, init in pairs]
@@ -151,15 +162,21 @@ def _summarized(
 ) -> list[Symbolic]:
     context, trip, carried = machine.context, z3.Int(unique("trip")), _alike(machine, op, inits)
     earlier = len(machine.proof.effects)
-    with context.within(bounds.runs(trip)):
+    counter, nests = (
+        Counter(trip, bounds.lower, bounds.step, bounds.lower),
+        len(machine.proof.nests),
+    )
+    with context.within(bounds.runs(trip)), _inside(machine, counter):
         yielded = _iterate(machine, op, bounds, trip, carried)
+        if len(machine.proof.nests) == nests:
+            machine.proof.nests.append(list(machine.inside))
         for old, new in zip(carried, yielded, strict=True):
             if isinstance(old, Tensor) and isinstance(new, Tensor):
                 steady = all_of(*map(equal, old.shape, new.shape))
                 context.prove(steady, f"the {describe(op)} may change the shape of what it carries")
     types, results = [value.type for value in op.body.arguments], _alike(machine, op, inits)
     effects = len(machine.proof.effects) - earlier
-    loop = _Loop(context.case, types, bounds, inits, trip, carried, yielded, results, effects)
+    loop = _Loop(context.case, types, bounds, inits, counter, carried, yielded, results, effects)
     machine.proof.loops.append(loop)
     return results
 
@@ -180,8 +197,9 @@ def _paired(
         # The next loop of this kind is more likely to be the next one of the original.
         proof.loops.append(proof.loops.pop(position))
         later = len(proof.effects) - loop.effects
-        with context.within(loop.bounds.runs(loop.trip)):
-            yielded = _iterate(machine, op, loop.bounds, loop.trip, loop.carried)
+        trip = loop.counter.variable
+        with context.within(loop.bounds.runs(trip)), _inside(machine, loop.counter):
+            yielded = _iterate(machine, op, loop.bounds, trip, loop.carried)
             if len(proof.effects) != later:
                 raise UnprovedError(f"the {describe(op)} has other effects than the original's")
             for old, new in zip(loop.yielded, yielded, strict=True):

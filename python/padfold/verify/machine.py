@@ -7,8 +7,7 @@ the second looks for its reductions, loops and unmodelled ops among those of the
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -23,13 +22,14 @@ from padfold.smt.terms import (
     Integer,
     all_of,
     between,
+    choose,
     equal,
     identity,
     implies,
     negate,
     unique,
 )
-from padfold.verify import bodies
+from padfold.verify import bodies, hoisting
 from padfold.verify.constants import Constants
 from padfold.verify.context import (
     LARGEST_EXTENT,
@@ -97,6 +97,7 @@ class Proof:
     sites: list[Site] = field(default_factory=list)
     reductions: list[Any] = field(default_factory=list)
     loops: list[Any] = field(default_factory=list)
+    nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
     unpaired: list[str] = field(default_factory=list)
     pure: list[Unmodelled] = field(default_factory=list)
     effects: list[Unmodelled] = field(default_factory=list)
@@ -164,8 +165,8 @@ class Machine:
         self.calls: tuple[Op, ...] = ()
         self.counters: list[Integer] = []
         """Those of the loops that are being run, outermost first."""
-        self.left: Sequence[tuple[Integer, Integer]] = ()
-        """The counter and lower bound of each loop that the present op was hoisted out of."""
+        self.inside: list[hoisting.Counter] = []
+        """The loops of the original whose iteration the present op shares."""
 
     def require(self, op: Op, *conditions: Condition) -> None:
         """`op` traps unless these hold."""
@@ -173,25 +174,14 @@ class Machine:
             self.context.assume(all_of(*conditions))
         elif self.side == "after":
             safe = all_of(*conditions)
-            for iteration in self._iterations():
+            if self.context.decide(safe) is True:
+                return
+            nests = ([c for c in nest if c not in self.inside] for nest in self.proof.nests)
+            for iteration in hoisting.iterations(list(nests), self.counters):
                 with self.context.within(iteration):
                     if self.context.holds(safe, exact=False):
                         return
             self.context.prove(safe, f"the new {describe(op)} may trap")
-
-    def _iterations(self) -> Iterator[Condition]:
-        """Iterations of the original that may have done what a hoisted op does now.
-
-        The assumptions hold at every iteration, and a hoisted op depends on none, so any one may
-        be singled out: the first, except in the loops that a packing loop repeats.
-        """
-        left = self.left
-        for repeated in (
-            itertools.combinations(range(len(left)), len(self.counters)) if left else ()
-        ):
-            chosen = dict(zip(repeated, self.counters, strict=True))
-            pairs = ((counter, chosen.get(n, first)) for n, (counter, first) in enumerate(left))
-            yield all_of(*(implies(fits(value), counter == value) for counter, value in pairs))
 
     def size(self, op: Op, value: Scalar) -> Integer:
         """An operand that decides a shape or a place."""
@@ -234,6 +224,9 @@ class Machine:
                     cut = next(n for n, known in enumerate(sites) if known is other)
                     sites[:] = sites[cut:] + sites[:cut]
                     return
+            for other in alike[:2]:
+                pairs = zip(index, other.extents, strict=True)
+                other.visit([choose(at < extent, at, 0) for at, extent in pairs])
             context.prove(safe, f"the new {describe(op)} may trap")
 
     def block(self, block: Block, arguments: Iterable[Symbolic]) -> list[Symbolic]:

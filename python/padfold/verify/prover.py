@@ -17,9 +17,10 @@ import padfold.verify.tensor_ops  # noqa: F401
 from padfold.ir import Block, Constant, Op, Value
 from padfold.smt import UnsupportedError
 from padfold.smt.integers import is_set
-from padfold.smt.terms import Condition, Integer, all_of, between, equal, modulo, negate, unique
+from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
 from padfold.verify.constants import Constants
 from padfold.verify.context import Context, OutOfTimeError, Symbolic, UnprovedError
+from padfold.verify.hoisting import Counter
 from padfold.verify.machine import Machine, Proof, describe
 from padfold.verify.program import Program, enclosing, entry_values, is_then
 
@@ -99,17 +100,17 @@ class Attempt:
 
     def _run(self, machine: Machine, ops: Sequence[Op]) -> None:
         for op in ops:
-            if machine.side == "after" and self.claim.is_hoisted:
-                machine.left = self._left_by(op)
+            if machine.side == "after" and self.claim.is_local:
+                self.proof.nests = [self._left_by(op)]
             with self._at(op.block):
                 machine.run(op)
 
-    def _left_by(self, op: Op) -> list[tuple[Integer, Integer]]:
-        """See `Machine.left`."""
+    def _left_by(self, op: Op) -> list[Counter]:
+        """The loops around the old ops that this new one stands outside, outermost first."""
         blocks = self.claim.before.blocks.difference(enclosing(op.block))
         values: dict[Value, Any] = self._before.values
         loops = map(entry_values, sorted(blocks, key=lambda block: len(list(enclosing(block)))))
-        return [(values[loop[3]].term, values[loop[0]].term) for loop in loops if len(loop) == 4]
+        return [Counter(values[x[3]].term, 0, 1, values[x[0]].term) for x in loops if len(x) == 4]
 
     def run_before(self) -> None:
         self._run(self._before, self.claim.before.ops)

@@ -86,25 +86,25 @@ class Reduction:
 
     def at(self, point: Index) -> Sequence[Scalar]:
         context = self.proof.context
-        if self.is_written_out:
-            values = self.start(point)
-            for iteration in itertools.product(*map(range, self.reduced)):
-                values = self.step(point, iteration, values)
-            return values
         if self.twin is None:
-            return self._unknown(point)
+            return self._own(point)
         twin, link = self.twin
         there = link.place(context, point)
         shared = link.pairs is None or context.decide(inside(there, twin.parallel))
         if isinstance(shared, bool):
-            return twin.at(there) if shared else self._unknown(point)
-        both = zip(twin.at(there), self._unknown(point), strict=True)
+            return twin.at(there) if shared else self._own(point)
+        both = zip(twin.at(there), self._own(point), strict=True)
         return [select(shared, old, new) for old, new in both]
 
     def accumulators(self, defined: bool = False) -> list[Scalar]:
         return [unknown_element(type, unique("accumulator"), (), defined) for type in self.types]
 
-    def _unknown(self, point: Index) -> Sequence[Scalar]:
+    def _own(self, point: Index) -> Sequence[Scalar]:
+        if self.is_written_out:
+            values = self.start(point)
+            for iteration in itertools.product(*map(range, self.reduced)):
+                values = self.step(point, iteration, values)
+            return values
         if self.proof.thorough and self._is_idle(point):
             return self.start(point)
         names = (f"{self._name}.{position}" for position in range(len(self.types)))
@@ -171,6 +171,9 @@ def pair(new: Reduction) -> bool:
     """Look for a reduction of the original that `new` agrees with, wherever both have elements."""
     context = new.proof.context
     alike = [old for old in new.proof.reductions if list(old.types) == list(new.types)]
+    if new.is_written_out:
+        # It needs a pair only if the original's is not written out as well.
+        alike = [old for old in alike if new.reduced and not (old.is_written_out or old.is_taken)]
     alike.sort(key=lambda old: (old.is_taken, old.is_written_out))
 
     def matches() -> Iterator[_Match]:
@@ -186,7 +189,7 @@ def pair(new: Reduction) -> bool:
     for found, exact in (
         (likely(matches(), _CANDIDATES), False),
         (likely(permuted, _CANDIDATES), False),
-        (likely(matches(), _EXACT_CANDIDATES), True),
+        (likely(matches(), 0 if new.is_written_out else _EXACT_CANDIDATES), True),
     ):
         for match in found:
             if _induction(new, match, exact):

@@ -199,7 +199,7 @@ def _structured(machine: Machine, op: Structured, *operands: Any) -> list[Tensor
         if machine.side == "before" and reduction.reduced:
             proof.reductions.append(reduction)
         elif machine.side == "after" and not (
-            reduction.is_written_out or reductions.pair(reduction)
+            reductions.pair(reduction) or reduction.is_written_out
         ):
             proof.unpaired.append(f"no reduction of the original matches the {describe(op)}")
     return [
