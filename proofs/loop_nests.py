@@ -46,7 +46,7 @@ def small_nests():
     for count, rank in product(range(3), range(3)):
         d = loops(count)
         results = [*d, 0, 1, *([d[0] * 2, d[0] + d[-1] + 1] if d else [])]
-        kinds = [(0, 1, 3, variable(f"n{loop}")) for loop in range(count)]
+        kinds = [(0, 1, 2, variable(f"n{loop}")) for loop in range(count)]
         for chosen, loop_shape in product(product(results, repeat=rank), product(*kinds)):
             map = AffineMap(count, chosen)
             for other in (1, variable("m"))[: 1 + (None in map.positions)]:

@@ -14,6 +14,12 @@ NESTS = {
 }
 
 
+def accepts(test, map, *shapes):
+    """Whether `test` holds of the sizes, or of the types, which give a dynamic extent as None."""
+    types = ([n if isinstance(n, int) else None for n in shape] for shape in shapes)
+    return test(map, *shapes) or test(map, *types)
+
+
 def is_reached(map, shape, loop_shape):
     element = point("e", len(shape))
     iteration = apply(writer(map), element)
@@ -30,14 +36,14 @@ def has_one_writer(map, shape, loop_shape):
 @pytest.mark.parametrize("family", NESTS)
 def test_each_element_is_reached(family):
     prove(
-        [is_reached(*nest) for nest in NESTS[family] if reaches_all(*nest)],
+        [is_reached(*nest) for nest in NESTS[family] if accepts(reaches_all, *nest)],
         wrong=[is_reached(*nest) for nest in NESTS["small"][::50]],
     )
 
 
 @pytest.mark.parametrize("family", NESTS)
 def test_the_writer_is_the_only_iteration_that_reaches_an_element(family):
-    nests = [nest for nest in NESTS[family] if reaches_each_once(*nest)]
+    nests = [nest for nest in NESTS[family] if accepts(reaches_each_once, *nest)]
     assert len(nests) >= (10 if family == "spoiled" else 48)
     assert all(reaches_all(*nest) for nest in nests)
     prove(

@@ -1,13 +1,14 @@
 """A fused generic reads the element that its producer wrote, and keeps every loop bound."""
 
 import random
+from itertools import product
 
 import pytest
 import z3
 from loop_nests import any_map, apply, equal, large_nests, point, within
 from obligations import prove
 
-from padfold.indexing.fusion import bounding, fuse_maps
+from padfold.indexing.fusion import bounding, fuse_maps, shapes_agree
 from padfold.ir.affine import AffineMap, loops
 
 
@@ -24,6 +25,8 @@ def fusions(count):
 @pytest.mark.parametrize("count", range(1, 9))
 def test_composed_maps_read_what_the_producer_read(count):
     def claim(maps, shape, loop_shape, read, shift):
+        # A producer with several results has more maps after the written one.
+        maps = (*maps, AffineMap.identity(count))
         fused = fuse_maps(maps, 1, read)
         consumer, producer = point("c", read.dims), point("p", count)
         wrote = [index + shift for index in apply(maps[1], producer)]
@@ -77,3 +80,17 @@ def test_spares_give_back_each_loop_bound():
         [claim(a, b, [b[position] for position in bounding(a, b, 8)]) for a, b in cases],
         wrong=[claim(a, b, []) for a, b in cases],
     )
+
+
+def test_static_shapes_that_agree_hold_every_window():
+    (i, j), at = loops(2), point("i", 2)
+    whole, cases = AffineMap.identity(2), []
+    for index, extent, loop_shape in product(
+        [i, j, 1, i + j, i * 2 + j, i - 1, 2 - j, (i + j) // 2], range(1, 7), [(1, 3), (3, 2)]
+    ):
+        map = AffineMap(2, [index])
+        reads_inside = z3.Implies(within(at, loop_shape), within(apply(map, at), [extent]))
+        cases.append((shapes_agree((whole, map), (loop_shape, (extent,))), reads_inside))
+    claims = [claim for agree, claim in cases if agree]
+    assert len(claims) >= 40
+    prove(claims, wrong=[claim for _, claim in cases])

@@ -4,7 +4,7 @@ Leaves are unbounded integers. Factors and the forms of the expressions are enum
 """
 
 import random
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import pytest
 import z3
@@ -73,7 +73,8 @@ def test_sizes_that_compare_equal_are_equal():
 def test_minimum_and_maximum(operator, other):
     def claims(meant):
         shipped = dim.OPERATORS[operator]
-        return [term(shipped(a, b)) == OPERATORS[meant](A, B) for (a, A), (b, B) in PAIRS]
+        close = [((x + gap, X + gap), (x, X)) for gap in range(-2, 3)]
+        return [term(shipped(a, b)) == OPERATORS[meant](A, B) for (a, A), (b, B) in PAIRS + close]
 
     prove(claims(operator), wrong=claims(other))
 
@@ -116,9 +117,11 @@ def test_what_a_map_is_said_to_be_it_is(count):
         if map.is_projection:
             yield z3.Implies(z3.Distinct(symbol, *one), z3.Distinct(symbol, *here))
         if map.is_identity:
-            yield equal(here, one)
+            yield len(here) == count and equal(here, one)
 
     claims = [fact for map in maps for fact in facts(map, map.used)]
+    twins = ((f, g) for f, g in combinations(maps, 2) if f == g)
+    claims += [equal(apply(f, one, [symbol]), apply(g, one, [symbol])) for f, g in twins]
     prove(claims, wrong=facts(AffineMap(count, d, 1), used=()))
 
 

@@ -14,6 +14,8 @@ def pad(rank, sides="both"):
     if sides == "some":
         low = [amount if dim % 2 else 0 for dim, amount in enumerate(low)]
         high = [0 if dim % 3 else amount for dim, amount in enumerate(high)]
+    if sides == "static":
+        low, high = [dim % 3 for dim in range(rank)], [2 - dim % 2 for dim in range(rank)]
     return shape, low, high
 
 
@@ -35,7 +37,7 @@ def test_the_slice_is_the_interior(rank):
     prove(claim(interior(shape, low)), assuming=assuming, wrong=claim(interior(shape, high)))
 
 
-@pytest.mark.parametrize("sides", ["both", "some"])
+@pytest.mark.parametrize("sides", ["both", "some", "static"])
 @pytest.mark.parametrize("rank", range(1, 9))
 def test_slabs_and_interior_partition_the_result(rank, sides):
     (shape, low, high), index = pad(rank, sides), variables("i", rank)
