@@ -18,6 +18,7 @@ export VIRTUAL_ENV := $(abspath .venv)
 
 build: .venv/tools
 	$(BIN)/maturin develop --release --locked
+	$(BIN)/python -m compileall -q python
 
 demo: build
 	$(BIN)/python examples/demo.py

@@ -1,8 +1,6 @@
 """`python -m padfold`."""
 
-import sys
-
-from padfold.cli import main
+from padfold.cli import run_process
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_process()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Literal
 
@@ -13,6 +14,9 @@ from padfold.passes.base import Pass
 from padfold.rewriting.driver import Checker, Driver
 from padfold.rewriting.pattern import Pattern
 from padfold.rewriting.report import PassReport, Report
+
+# The modules that are being rewritten, by identity, each with a token of its rewriter.
+_CLAIMS: dict[int, object] = {}
 
 
 def rewrite(
@@ -32,6 +36,26 @@ def rewrite(
         from padfold.verify import RewriteChecker
 
         checker = RewriteChecker(report, verify == "strict")
+    with _claim(module):
+        report.passes += _run(module, steps, checker)
+    return report
+
+
+@contextmanager
+def _claim(module: Module) -> Iterator[None]:
+    """A module holds one rewrite under way, which a second rewriter would undo."""
+    token = object()
+    if _CLAIMS.setdefault(id(module), token) is not token:
+        raise ArgumentError("the module is already being rewritten; work on a clone()")
+    try:
+        yield
+    finally:
+        del _CLAIMS[id(module)]
+
+
+def _run(
+    module: Module, steps: Sequence[Pass | Pattern], checker: Checker | None
+) -> Iterator[PassReport]:
     size = module._census()
     for _, group in groupby(enumerate(steps), lambda s: -1 if isinstance(s[1], Pattern) else s[0]):
         members = [step for _, step in group]
@@ -46,5 +70,4 @@ def rewrite(
         before, size = size, module._census()
         done.ops, done.constant_bytes = zip(before, size, strict=True)
         done.seconds = time.perf_counter() - start
-        report.passes.append(done)
-    return report
+        yield done

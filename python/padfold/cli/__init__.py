@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import errno
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from padfold import Error, OptionError, __version__
 from padfold.errors import suggest
@@ -35,6 +37,14 @@ examples:
 
 # What a shell reports for a process that SIGINT ended.
 _INTERRUPTED = 130
+
+
+def run_process() -> NoReturn:
+    """`main`, in a process of its own. Collecting cycles at Python's pace would slow it by a tenth."""
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

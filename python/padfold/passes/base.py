@@ -1,28 +1,37 @@
-"""A pass: a frozen dataclass of options, which knows its flag and how to run."""
+"""A pass: a frozen record of options, which knows its flag and how to run."""
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from padfold.errors import OptionError, suggest
+from padfold.record import REQUIRED, Record
 from padfold.rewriting.driver import Driver
+
+
+class _Option:
+    def __init__(self, default: Any, parse: Callable[[str], Any]) -> None:
+        self._default, self._parse = default, parse
+
+    def __set_name__(self, owner: type[Pass], name: str) -> None:
+        owner._parsers = owner._parsers | {name.replace("_", "-"): self._parse}
+        setattr(owner, name, self._default)
 
 
 def option(default: Any, parse: Callable[[str], Any]) -> Any:
     """A field that the command line sets through `parse`, which raises ValueError if it can't."""
-    return dataclasses.field(default=default, metadata={"parse": parse})
+    return _Option(default, parse)
 
 
-@dataclasses.dataclass(frozen=True)
-class Pass(ABC):
+class Pass(Record, ABC):
     flag: ClassVar[str]
     """Its name on the command line, without the dashes."""
     positional: ClassVar[str | None] = None
     """The option that a bare value sets, as in `--pad-to-multiple=32`."""
+    _parsers: ClassVar[dict[str, Callable[[str], Any]]] = {}
 
     @abstractmethod
     def run(self, driver: Driver) -> None:
@@ -31,28 +40,27 @@ class Pass(ABC):
     @classmethod
     def usage(cls) -> str:
         """What `--help` shows after the flag."""
-        names = [field.name.replace("_", "-") for field in dataclasses.fields(cls)]
+        names = ", ".join(cls._parsers)
         summary = (cls.__doc__ or "").splitlines()[0]
         if cls.positional:
             return f"={cls.positional.upper()}\n      {summary}"
-        return f"\n      {summary}" + (f"\n      Options: {', '.join(names)}." if names else "")
+        return f"\n      {summary}" + (f"\n      Options: {names}." if names else "")
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """From options written as `a=1 b=2`."""
-        fields = {field.name.replace("_", "-"): field for field in dataclasses.fields(cls)}
         values = {}
-        for word in re.findall(r"(?:\([^)]*\)|\S)+", text):
+        for word in re.findall(r"(?:\([^)]*\)|\S)+", text) if text else ():
             name, equals, value = word.partition("=")
             if not equals:
                 name, value = (cls.positional, word) if cls.positional else (word, "1")
-            if name not in fields:
-                raise OptionError(f"--{cls.flag} has no option {name}{suggest(name, fields)}")
+            if name not in cls._parsers:
+                raise OptionError(f"--{cls.flag} has no option {name}{suggest(name, cls._parsers)}")
             try:
-                values[fields[name].name] = fields[name].metadata["parse"](value)
+                values[name.replace("-", "_")] = cls._parsers[name](value)
             except ValueError as error:
                 raise OptionError(f"--{cls.flag}: bad {name} {value!r}: {error}") from None
-        for name, field in fields.items():
-            if field.default is dataclasses.MISSING and field.name not in values:
+        for name, default in cls._defaults.items():
+            if default is REQUIRED and name not in values:
                 raise OptionError(f"--{cls.flag} needs a value for {name}")
         return cls(**values)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
@@ -23,7 +22,6 @@ def _size(text: str) -> int | str:
     return int(float(number) * base ** ("kmgt".index(prefix) + 1 if prefix else 0))
 
 
-@dataclass(frozen=True)
 class FoldConstants(Pass):
     """Fold pads, transposes, slices, packs and exact arithmetic into the constants they act on.
 
@@ -35,7 +33,7 @@ class FoldConstants(Pass):
 
     max_growth: int | Literal["unlimited"] | None = option(None, _size)
 
-    def __post_init__(self) -> None:
+    def _validate(self) -> None:
         growth = self.max_growth
         if growth not in (None, "unlimited") and not (isinstance(growth, int) and growth >= 0):
             raise OptionError(f"--fold-constants: max-growth is bytes or unlimited, not {growth!r}")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NoReturn, TypeVar
 
 from padfold._core import op_names
-from padfold.errors import OptionError
-from padfold.passes.base import Pass, option, suggest
+from padfold.errors import OptionError, suggest
+from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 
 T = TypeVar("T")
@@ -50,7 +49,6 @@ def _order(text: str) -> tuple[int, ...] | None:
     return None if text == "_" else tuple(map(_integer, text.split(":")))
 
 
-@dataclass(frozen=True)
 class PadOps(Pass):
     """Pad the operands of linalg ops to static, aligned shapes, and slice the results back."""
 
@@ -75,7 +73,7 @@ class PadOps(Pass):
     transpose: Sequence[Sequence[int] | None] | None = option(None, _list_of(_order))
     """Per operand, the permutation under which its hoisted tiles are stored."""
 
-    def __post_init__(self) -> None:
+    def _validate(self) -> None:
         known = op_names("structured") if self.ops else []
         for name in self.ops or ():
             if name not in known:

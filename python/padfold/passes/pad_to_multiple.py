@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING, dataclass
-
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
+from padfold.record import REQUIRED
 from padfold.rewriting.driver import Driver
 
 
-@dataclass(frozen=True)
 class PadToMultiple(Pass):
     """Pad every matmul, and every convolution's channels, to a multiple; fold into the weights."""
 
     flag = "pad-to-multiple"
     positional = "multiple"
 
-    multiple: int = option(MISSING, int)
+    multiple: int = option(REQUIRED, int)
 
-    def __post_init__(self) -> None:
+    def _validate(self) -> None:
         if not isinstance(self.multiple, int) or not 1 <= self.multiple < 2**31:
             raise OptionError(
                 "--pad-to-multiple: the multiple must be an integer, at least 1 and below 2^31, "

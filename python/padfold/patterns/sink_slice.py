@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Module, Op, Value, linalg, tensor
@@ -21,7 +20,7 @@ _NOT_PADDED = Declined("no operand is a padded value cut back", quiet=True)
 def patterns(module: Module, multiple: int, made: Made) -> list[Pattern]:
     wanted = _wanted(module)
     roots = tuple({op.name for op in module.walk() if any(v.type.is_tensor for v in op.results)})
-    sink = replace(sink_slice.bind(multiple=multiple, wanted=wanted, made=made), roots=roots)
+    sink = sink_slice.bind(multiple=multiple, wanted=wanted, made=made)._replace(roots=roots)
     return [sink, extent_of_slice.bind(multiple=multiple)]
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import inspect
 import typing
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias, overload
 
 from padfold.errors import ArgumentError
 from padfold.ir import Builder, Op, Value
 from padfold.ir.view import View
+from padfold.record import Record
 
 
 class Declined:
@@ -31,8 +30,7 @@ Outcome: TypeAlias = Value | Sequence[Value] | Declined
 """One value per result of the root, which is then erased, or a refusal."""
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(Record):
     name: str
     roots: tuple[str, ...] | None
     """The names of the ops it is tried on. None is every op."""
@@ -40,7 +38,7 @@ class Pattern:
 
     def bind(self, **options: Any) -> Pattern:
         """This pattern, with values for its parameters after the op and the builder."""
-        return replace(self, function=partial(self.function, **options))
+        return self._replace(function=partial(self.function, **options))
 
     def __call__(self, op: Op, build: Builder, **options: Any) -> Outcome:
         return self.function(op, build, **options)
@@ -62,7 +60,8 @@ def pattern(*roots: Any) -> Any:
 
 
 def _annotated_roots(function: Callable[..., Outcome]) -> tuple[str, ...] | None:
-    function = inspect.unwrap(function)
+    while hasattr(function, "__wrapped__"):
+        function = function.__wrapped__
     annotation = function.__annotations__.get(next(iter(function.__code__.co_varnames), ""))
     if isinstance(annotation, str):
         annotation = eval(annotation, function.__globals__)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from padfold.errors import Location
@@ -20,30 +20,30 @@ class Remark(NamedTuple):
         return f"{self.location}: remark: {self.pattern} declined: {self.reason}"
 
 
-@dataclass
-class PassReport:
-    name: str
-    seconds: float = 0.0
-    applied: Counter[str] = field(default_factory=Counter)
-    """Rewrites made, by pattern."""
-    remarks: list[Remark] = field(default_factory=list)
-    figures: dict[str, int | float] = field(default_factory=dict)
-    """What the pass counts besides, by label."""
-    ops: tuple[int, int] = (0, 0)
-    """Before and after."""
-    constant_bytes: tuple[int, int] = (0, 0)
-    """Before and after."""
-    hit_step_limit: bool = False
-    """The pass stopped early. The module is valid, and some rewrites are left."""
+class PassReport(SimpleNamespace):
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.seconds = 0.0
+        self.applied = Counter[str]()
+        """Rewrites made, by pattern."""
+        self.remarks: list[Remark] = []
+        self.figures: dict[str, int | float] = {}
+        """What the pass counts besides, by label."""
+        self.ops: tuple[int, ...] = (0, 0)
+        """Before and after."""
+        self.constant_bytes: tuple[int, ...] = (0, 0)
+        """Before and after."""
+        self.hit_step_limit = False
+        """The pass stopped early. The module is valid, and some rewrites are left."""
 
 
-@dataclass
-class Report:
-    passes: list[PassReport] = field(default_factory=list)
-    verdicts: Counter[str] = field(default_factory=Counter)
-    """With verification: how many rewrites were proved, tested and unknown."""
-    unproved: list[Remark] = field(default_factory=list)
-    """With verification: each rewrite that was not proved, and what stopped the proof."""
+class Report(SimpleNamespace):
+    def __init__(self) -> None:
+        self.passes: list[PassReport] = []
+        self.verdicts = Counter[str]()
+        """With verification: how many rewrites were proved, tested and unknown."""
+        self.unproved: list[Remark] = []
+        """With verification: each rewrite that was not proved, and what stopped the proof."""
 
     @property
     def applied(self) -> Counter[str]:
