@@ -45,7 +45,7 @@ package: .venv/tools
 	$(BIN)/python .ci/try_install.py dist/*.whl
 
 bench: build .venv/group-bench
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 # Needs `cargo install cargo-fuzz`.
 SECONDS ?= 600

@@ -4,6 +4,7 @@ usage: try_install.py WHEEL | SDIST | git+file:///PATH
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,8 @@ from pathlib import Path
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 CHECK = """
 import numpy as np, padfold
-folded = padfold.load("folded.mlir")
-assert len(folded.walk("linalg.transpose")) < len(padfold.load("tiny_block.mlir").walk("linalg.transpose"))
+original, folded = padfold.load("tiny_block.mlir"), padfold.load("folded.mlir")
+assert len(folded.walk("linalg.transpose")) < len(original.walk("linalg.transpose"))
 (result,) = padfold.run(folded, np.load("tiny_block.in0.npy"))
 np.testing.assert_allclose(result, np.load("tiny_block.ref.npy"), atol=1e-4)
 """
@@ -31,15 +32,7 @@ def main(package: str) -> None:
         for program, *arguments in (
             ["pip", "install", "--quiet", source],
             ["python", "-m", "padfold", "--version"],
-            [
-                "padfold",
-                "opt",
-                "tiny_block.mlir",
-                "--fold-constants",
-                "--verify",
-                "-o",
-                "folded.mlir",
-            ],
+            shlex.split("padfold opt tiny_block.mlir --fold-constants --verify -o folded.mlir"),
             ["python", "-c", CHECK],
         ):
             subprocess.run([scripts / program, *arguments], cwd=folder, check=True)

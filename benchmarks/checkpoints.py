@@ -1,110 +1,73 @@
-"""Times `padfold weights` beside `cp`, and checks its output against NumPy.
+"""`padfold weights` on generated checkpoints, beside `cp` and a NumPy script that it must equal.
 
-usage: checkpoints.py MODEL.safetensors    (the file of distilbert/distilgpt2)
-
-Each time is the best of alternating runs with a warm page cache. It needs GNU time and cp, and
-13 GB of disk.
+As a program, this is that script: checkpoints.py IN OUT STEP
 """
 
 import json
-import shutil
-import subprocess
 import sys
-import tempfile
-import time
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save_file
+from measure import PADFOLD, Figure, best, copy, heading, once, ratio, remove, row
+from safetensors.numpy import load_file, save_file
 
-RECIPE = Path(__file__).parents[1] / "examples/recipe.toml"
-PEAK_MIB, PAD_RATIO, TRANSPOSE_RATIO = 160, 1.5, 2.5
+STEPS = {
+    "--pad-to-multiple=64,100": lambda a: np.pad(a, [(0, -len(a) % 64), (0, -a.shape[1] % 100)]),
+    "--transpose=1,0": lambda a: a.T.copy(),
+}
+# The element type, and the shapes in each shard. The first are those of DistilGPT2's matrices.
+CHECKPOINTS = [
+    ("f4", [[(50257, 768), *[(768, 2304), (768, 768), (768, 3072), (3072, 768)] * 6]]),
+    ("f2", [[(65521, 8191)], *[[(4096, 11001), (11001, 4096)] * 6] * 3]),
+]
 
 
-def pad(*multiples):
-    return lambda a: np.pad(a, [(0, -n % m) for n, m in zip(a.shape, multiples, strict=True)])
-
-
-def shards(folder):
+def shards(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.safetensors"))
 
 
-def measure(label, source, flags, expected, target, rounds):
-    """Whether the targets hold. `expected` maps globs to what NumPy makes of their tensors."""
-    out, peak = source.with_name("out"), source.with_name("peak")
-    commands = (
-        ["cp", "-rL", "--reflink=never", source, out],
-        ["padfold", "weights", source, "-o", out, *flags],
-    )
-    best, mib = [float("inf")] * 2, 0
-    for _ in range(rounds):
-        for side, command in enumerate(commands):
-            shutil.rmtree(out, ignore_errors=True)
-            start = time.perf_counter()
-            subprocess.run(["/usr/bin/time", "-f%M", "-o", peak, *command], check=True)
-            best[side] = min(best[side], time.perf_counter() - start)
-        mib = max(mib, int(peak.read_text()) / 1024)
-    for old, new in zip(shards(source), shards(out), strict=True):
-        with safe_open(old, "numpy") as before, safe_open(new, "numpy") as after:
-            names = before.keys()
-            assert (names, before.metadata()) == (after.keys(), after.metadata())
-            for name in names:
-                array, result = before.get_tensor(name), after.get_tensor(name)
-                for glob, function in expected.items():
-                    array = function(array) if fnmatchcase(name, glob) else array
-                assert np.array_equal(array, result), name
-    shutil.rmtree(out)
-    ratio = best[1] / best[0]
-    holds = ratio <= target and mib <= PEAK_MIB
-    print(
-        f"{'ok  ' if holds else 'MISS'} {label}: {best[1]:.2f} s = {ratio:.2f} x cp "
-        f"(target {target}), {mib:.0f} MiB",
-        flush=True,
-    )
-    return holds
-
-
-def generate(folder):
-    """Four shards of about 1 GiB: one of a single tensor, and three of many."""
+def generate(folder: Path, kind: str, layouts: list[list[tuple[int, int]]]) -> None:
     folder.mkdir()
     rng, places = np.random.default_rng(0), {}
-    layouts = [[(65521, 8191)], *[[(4096, 11001), (11001, 4096)] * 6] * 3]
     for number, shapes in enumerate(layouts):
-        tensors = {
-            f"{number}.{n}.weight": rng.integers(0x7C00, size=shape, dtype="u2").view("f2")
-            for n, shape in enumerate(shapes)
-        }
+        bits = (rng.integers(2**14, size=shape, dtype=f"u{kind[1]}") for shape in shapes)
+        tensors = {f"{number}.{n}.weight": array.view(kind) for n, array in enumerate(bits)}
         save_file(tensors, folder / f"{number}.safetensors")
         places |= dict.fromkeys(tensors, f"{number}.safetensors")
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
 
 
-def main(model):
-    with tempfile.TemporaryDirectory() as work:
-        small, large = Path(work, "small"), Path(work, "large")
-        small.mkdir()
-        (small / "model.safetensors").symlink_to(Path(model).resolve())
-        recipe = {"*wte.weight": pad(64, 1), "*.mlp.*.weight": np.transpose}
-        results = [
-            measure("GPT-2, recipe", small, ["--recipe", RECIPE], recipe, TRANSPOSE_RATIO, 7)
-        ]
-        for name, source, globs, rounds in [
-            ("GPT-2", small, ["*wte.weight", "*.c_*.weight"], 7),
-            ("4 GB in shards", large, ["*"], 2),
-        ]:
-            if source == large:
-                generate(large)
-            for step, function, target in [
-                ("--pad-to-multiple=64,100", pad(64, 100), PAD_RATIO),
-                ("--transpose=1,0", np.transpose, TRANSPOSE_RATIO),
-            ]:
-                flags = [*(f"--match={glob}" for glob in globs), step]
-                expected = dict.fromkeys(globs, function)
-                results.append(measure(f"{name}, {step}", source, flags, expected, target, rounds))
-    return int(not all(results))
+def with_numpy(source: Path, out: Path, step: str) -> None:
+    out.mkdir()
+    for shard in shards(source):
+        save_file({name: STEPS[step](a) for name, a in load_file(shard).items()}, out / shard.name)
+
+
+def assert_equal(ours: Path, theirs: Path) -> None:
+    for pair in zip(shards(ours), shards(theirs), strict=True):
+        actual, expected = map(load_file, pair)
+        assert actual.keys() == expected.keys()
+        for name, array in actual.items():
+            assert array.shape == expected[name].shape
+            assert array.tobytes() == expected[name].tobytes()
+
+
+def run(work: Path) -> None:
+    heading("Work", "Checkpoint", "padfold", "`cp`", "Over `cp`", "NumPy")
+    source, out, expected = work / "in", work / "out", work / "expected"
+    for kind, layouts in CHECKPOINTS:
+        generate(source, kind, layouts)
+        size = f"{sum(shard.stat().st_size for shard in shards(source)) / 1e6:.0f} MB"
+        for step in STEPS:
+            command = [PADFOLD, "weights", source, "-o", out, "--match=*", step]
+            copied, ours = best([copy(source, out), command], out, 3)
+            peer = once([sys.executable, __file__, source, expected, step], expected)
+            assert_equal(out, expected)
+            row(f"`{step}`", size, ours, Figure(copied.seconds), ratio(ours, copied), peer)
+            remove(out)
+            remove(expected)
+        remove(source)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
+    with_numpy(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])

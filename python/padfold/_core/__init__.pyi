@@ -1,7 +1,7 @@
 """The IR, which lives in Rust. Handles compare and hash by the entity they name."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self, TypeAlias, final
 
 from typing_extensions import disjoint_base
@@ -25,6 +25,7 @@ __all__ = [
     "load",
     "load_parts",
     "op_names",
+    "op_refusal",
     "parse",
     "register_view",
     "save_parts",
@@ -189,6 +190,9 @@ class Op:
     def type(self) -> Type:
         """The type of the only result."""
     @property
+    def signature(self) -> Type:
+        """The types of its operands and results, as a function type."""
+    @property
     def attributes(self) -> dict[str, Attribute]:
         """Those with their default value, such as `fastmath<none>`, are left out."""
     def attr(self, name: str, default: Any = None) -> Any:
@@ -228,6 +232,7 @@ class Op:
     def is_inside(self, other: Op) -> bool: ...
     def lookup(self, symbol: str) -> Op | None:
         """The function or global of that name in the nearest module around this op."""
+    def _is_parallel(self) -> bool: ...
     def _indexing_maps(self) -> tuple[AffineMap, ...]: ...
     def _iterators(self) -> tuple[str, ...]: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -265,19 +270,23 @@ class Editor:
 
     def __new__(cls, module: Module) -> Self: ...
     def seed(self, names: Sequence[str] | None, bottom_up: bool, revisit: bool) -> int:
-        """Queue the ops of these names. With `revisit`, each commit queues what it touched."""
+        """Queue the ops of these names. With `revisit`, each commit queues what it touched.
+
+        Returns the number of ops in the module.
+        """
     def pop(self) -> Op | None: ...
     def begin(self, root: Op) -> None: ...
     def enter(self, place: Op | Block) -> None:
         """Build before this op, or at the end of this block, until `leave`."""
     def leave(self) -> None: ...
     def block(self, types: Sequence[Type]) -> Block: ...
+    def around(self, op: Op, types: Sequence[Type], terminator: str) -> Block: ...
     def create(
         self,
         name: str,
         operands: Sequence[Value],
         types: Sequence[Type],
-        attributes: Mapping[str, _AttributeLike] | None,
+        attributes: dict[str, _AttributeLike] | None,
         blocks: Sequence[Block],
     ) -> Op: ...
     def clone(
@@ -317,4 +326,7 @@ def save_parts(
     progress: _Progress | None,
 ) -> None: ...
 def op_names(family: Literal["structured", "elementwise", "all"]) -> list[str]: ...
+def op_refusal(name: str) -> str | None:
+    """Why there is no op of this name, if its dialect is known well enough to tell."""
+
 def register_view(name: str, view: type[Op]) -> None: ...

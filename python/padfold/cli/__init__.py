@@ -40,7 +40,7 @@ _INTERRUPTED = 130
 
 
 def run_process() -> NoReturn:
-    """`main`, in a process of its own. Collecting cycles at Python's pace would slow it by a tenth."""
+    """`main`, in a process of its own, which needs few collections and none at its exit."""
     gc.set_threshold(100_000)
     code = main()
     gc.freeze()

@@ -49,7 +49,7 @@ class Parser(argparse.ArgumentParser):
         self._takes_passes = True
 
     def format_help(self) -> str:
-        self.usage, lines = None, []
+        lines = []
         if self._takes_passes:
             lines.append('\npasses, run in the order given, with options as --pass="a=1 b=2":\n')
             lines += [f"  --{flag}{cls.usage()}\n" for flag, cls in _passes().items()]
@@ -92,8 +92,8 @@ class Parser(argparse.ArgumentParser):
         # A flag whose value is optional takes it only after `=`, and never the next word.
         optional = {flag: a.const for flag, a in flags.items() if a.nargs == "?"}
         given = {word: optional[word] for word in rest if word in optional}
-        # Left to itself, argparse lays out the usage text before it parses.
-        self.usage = self.prog
+        # Left to itself, argparse lays out the usage text, needed or not.
+        self.usage = None if {"-h", "--help"} & set(rest) else self.prog
         parsed = self.parse_intermixed_args([w for w in rest if w not in given] + plain, namespace)
         for flag, value in given.items():
             setattr(parsed, flags[flag].dest, value)

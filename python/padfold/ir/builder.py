@@ -65,7 +65,7 @@ class Builder:
         blocks: Sequence[Block] = (),
     ) -> Op:
         """Any op, as in generic form, with one region per block. A named op gets its body."""
-        return self._editor.create(name, operands, types, attributes, blocks)
+        return self._editor.create(name, operands, types, dict(attributes or ()), blocks)
 
     def value(
         self, name: str, *operands: Value, type: Type | None = None, **attributes: _AttributeLike
@@ -85,6 +85,13 @@ class Builder:
         )
         editor.leave()
         return block
+
+    def around(self, op: Op, types: Sequence[Type], terminator: str) -> Block:
+        """A block that applies a copy of `op` to its first arguments, and yields the results.
+
+        The results have the types of the remaining arguments.
+        """
+        return self._editor.around(op, types, terminator)
 
     @contextmanager
     def before(self, op: Op) -> Iterator[None]:

@@ -32,7 +32,7 @@ class Structured(View, names=op_names("structured")):
 
     @property
     def is_parallel(self) -> bool:
-        return "reduction" not in self._iterators()
+        return self._is_parallel()
 
     @property
     def on_tensors(self) -> bool:

@@ -38,10 +38,10 @@ class FuseElementwiseOps(Pass):
 
         # A use that is dead, or that only wants a shape, must not keep a producer from fusing.
         driver.editor.remove_dead_code()
-        driver.apply([resolve_dim, detach_init])
+        driver.apply([resolve_dim])
         driver.apply([fuse_elementwise], bottom_up=True)
         # These run apart from fusion, which would copy a growing body after each of them.
-        tidy = [resolve_dim, merge_reshapes, inline_uniform_input, prune_generic]
+        tidy = [resolve_dim, detach_init, merge_reshapes, inline_uniform_input, prune_generic]
         while driver.apply([*tidy, expand_producer, expand_consumer]):
             if not driver.apply([fuse_elementwise], bottom_up=True):
                 break

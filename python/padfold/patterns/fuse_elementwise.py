@@ -18,8 +18,8 @@ from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _Read: TypeAlias = tuple[Value, AffineMap]
 """A tensor, under a map from the loops of the root."""
-_Member: TypeAlias = tuple[linalg.Generic, AffineMap, list[_Read | Value]]
-"""A producer, its iteration, and per operand what it reads, or else its own unused argument."""
+_Member: TypeAlias = tuple[linalg.Generic, tuple[Value, ...], AffineMap, list[_Read | Value]]
+"""A producer, its results, its iteration, and per operand what it reads, or its unused argument."""
 
 _NO_PRODUCER = Declined("no generic produces its inputs", quiet=True)
 _SHARED = Declined("its producer has other users")
@@ -36,7 +36,7 @@ def fuse_elementwise(root: linalg.Generic, build: Builder) -> Outcome:
         return refusal
 
     # Each fused result, with its element once the body has computed it.
-    computed = {result: result for producer, _, _ in members for result in producer.results}
+    computed = {result: result for member in members for result in member[1]}
     inputs = list(dict.fromkeys([read for read in seen if read[0] not in computed]))
     init_maps = maps[len(reads) :]
     inputs += _bounds(seen, computed, [*(map for _, map in inputs), *init_maps], maps[0].dims)
@@ -53,14 +53,14 @@ def fuse_elementwise(root: linalg.Generic, build: Builder) -> Outcome:
         def elements(own: Sequence[_Read | Value]) -> list[Value]:
             return [computed.get(x[0]) or given[x] if isinstance(x, tuple) else x for x in own]
 
-        for producer, iteration, own in reversed(members):
+        for producer, results, iteration, own in reversed(members):
             indices = None if iteration.is_identity else partial(_index, build, iteration)
             yielded = build.inline(producer.body, elements(own), indices)
-            computed.update(zip(producer.results, yielded, strict=True))
+            for position, result in enumerate(results):
+                computed[result] = yielded[position]
+            build.erase(producer)
         return build.inline(root.body, [*elements(reads), *arguments[len(inputs) :]])
 
-    for producer, _, _ in members:
-        build.erase(producer)
     return remake(root, build, operands, inits, fused_maps, body)
 
 
@@ -118,7 +118,7 @@ def _collect(
                 pending.append(read)
             else:
                 own.append(argument)
-        members.append((producer, fused.iteration, own))
+        members.append((producer, results, fused.iteration, own))
     return members, seen[::-1], refusal
 
 

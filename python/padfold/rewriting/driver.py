@@ -55,8 +55,8 @@ class Driver:
         anywhere = [pattern for pattern in patterns if pattern.roots is None]
         names = {name for pattern in patterns for name in pattern.roots or ()}
         by_root = {n: [p for p in patterns if p.roots is None or n in p.roots] for n in names}
-        self.editor.seed(None if anywhere else list(names), bottom_up, not once)
-        limit = _BASE_STEPS + _STEPS_PER_OP * self.module._census()[0]
+        size = self.editor.seed(None if anywhere else list(names), bottom_up, not once)
+        limit = _BASE_STEPS + _STEPS_PER_OP * size
         steps, pop, attempt = 0, self.editor.pop, self.attempt
         while (op := pop()) is not None:
             for pattern in by_root.get(op.name, anywhere):
@@ -117,9 +117,9 @@ class Driver:
 def _pairs(
     root: Op, outcome: Value | Sequence[Value], others: Sequence[tuple[Value, Value]]
 ) -> tuple[Sequence[Value], Sequence[Value]]:
-    if not isinstance(outcome, Value | list | tuple):
+    old, new = root.results, (outcome,) if type(outcome) is Value else outcome
+    if not isinstance(new, (tuple, list)):
         raise TypeError(f"it returned {outcome!r}, not values or Declined")
-    old, new = root.results, (outcome,) if isinstance(outcome, Value) else outcome
     if len(old) != len(new):
         raise ValueError(f"it returned {len(new)} values for {len(old)} results")
     if not others:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias, overload
 
+from padfold._core import op_refusal
 from padfold.errors import ArgumentError
 from padfold.ir import Builder, Op, Value
 from padfold.ir.view import View
@@ -56,6 +57,8 @@ def pattern(*roots: Any) -> Any:
     """
     if len(roots) == 1 and callable(roots[0]):
         return Pattern(roots[0].__name__, _annotated_roots(roots[0]), roots[0])
+    for cause in filter(None, map(op_refusal, roots)):
+        raise ArgumentError(cause)
     return lambda function: Pattern(function.__name__, roots, function)
 
 

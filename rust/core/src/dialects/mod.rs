@@ -101,7 +101,7 @@ pub fn refusal(name: &str) -> Option<String> {
 /// Drops the attributes that say nothing, so that every spelling of an op gives the same IR.
 pub fn normalize(family: &Family, attrs: &mut Attrs) {
     attrs.retain(|key, attr| match key {
-        "fastmath" | "overflowFlags" => !family.spells(key) || attr.case() != Some("none"),
+        "fastmath" | "overflowFlags" => !family.elementwise || attr.case() != Some("none"),
         "linalg.memoized_indexing_maps" => false,
         "cast" => !family.is_structured() || attr.case() != Some("cast_signed"),
         SEGMENTS => family.is_segmented(),

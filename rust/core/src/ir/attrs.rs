@@ -77,7 +77,8 @@ impl Attr {
     /// What stands between the angle brackets of an attribute such as `#linalg.type_fn<x>`.
     pub fn case(&self) -> Option<&str> {
         let Self::Opaque(text, _) = self else { return None };
-        Some(text.split_once('<')?.1.strip_suffix('>')?.trim())
+        let open = text.bytes().position(|byte| byte == b'<')?;
+        Some(text[open + 1..].strip_suffix('>')?.trim_ascii())
     }
 
     /// The type of the value that it stands for.

@@ -99,7 +99,7 @@ impl Type {
     }
 
     pub fn function(inputs: Vec<Self>, results: Vec<Self>) -> Self {
-        let mut text = String::new();
+        let mut text = String::with_capacity(128);
         text::signature(&mut text, &inputs, &results);
         Self::new(TypeKind::Function(inputs, results), text)
     }

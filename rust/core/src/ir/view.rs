@@ -76,6 +76,11 @@ impl<'m> OpRef<'m> {
         if let OpKind::Known(row) = self.op.kind { Some(row.family) } else { None }
     }
 
+    /// Whether it is an unknown op that came in custom form.
+    pub fn is_kept_as_text(self) -> bool {
+        matches!(&self.op.kind, OpKind::Foreign(foreign) if foreign.pieces.is_some())
+    }
+
     pub fn operands(self) -> &'m [ValueId] {
         &self.op.operands
     }

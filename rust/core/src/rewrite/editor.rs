@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::cleanup::erase_dead;
 use super::copy::{Mapping, copy_op, is_mapped};
@@ -39,6 +39,12 @@ fn misuse(message: impl Into<String>) -> Error {
     Error::new(Kind::Verify, message)
 }
 
+/// A test for membership that allocates nothing for the few items of most rewrites.
+fn among<T: Ord>(mut sorted: SmallVec<[T; 4]>) -> impl Fn(T) -> bool {
+    sorted.sort_unstable();
+    move |item| sorted.binary_search(&item).is_ok()
+}
+
 impl Editor {
     pub fn seed(
         &mut self,
@@ -46,19 +52,19 @@ impl Editor {
         names: Option<Vec<String>>,
         bottom_up: bool,
         revisit: bool,
-    ) -> usize {
+    ) {
         self.worklist = Worklist::new(module, names, bottom_up, revisit);
-        self.worklist.len()
     }
 
     pub fn pop(&mut self, module: &Module) -> Option<OpId> {
         self.worklist.pop(module)
     }
 
-    pub fn begin(&mut self, module: &mut Module, root: OpId) {
+    pub fn begin(&mut self, module: &mut Module, root: OpId) -> Result<()> {
         self.rollback(module);
-        self.place = module[root].place.clone();
-        self.points.push(Point::Before(root));
+        let op = module.ops.get(root).ok_or_else(|| misuse("the root was never committed"))?;
+        self.place = op.place.clone();
+        self.enter(Point::Before(root))
     }
 
     pub fn enter(&mut self, point: Point) -> Result<()> {
@@ -114,15 +120,16 @@ impl Editor {
 
     pub fn create(&mut self, module: &mut Module, name: &str, mut draft: Draft) -> Result<OpId> {
         let target = self.target(module)?;
-        let mut given = FxHashSet::default();
+        let mut given = SmallVec::<[_; 2]>::new();
         for &block in draft.regions.iter().flatten() {
             let is_open =
                 self.points.iter().any(|point| matches!(point, Point::End(open) if *open == block));
             let is_loose =
                 module[block].parent.is_none() && self.blocks.iter().rev().any(|&b| b == block);
-            if !is_loose || is_open || block == target.0 || !given.insert(block) {
+            if !is_loose || is_open || block == target.0 || given.contains(&block) {
                 return Err(misuse(format!("{name} needs new, finished blocks for its regions")));
             }
+            given.push(block);
         }
         let kind = if let Some(row) = dialects::row(name) {
             dialects::normalize(row.family, &mut draft.attrs);
@@ -158,8 +165,7 @@ impl Editor {
         mapping: &mut Mapping,
     ) -> Result<OpId> {
         let (target, old) = (self.target(module)?, module.op(op));
-        let is_text = matches!(&old.kind, OpKind::Foreign(foreign) if foreign.pieces.is_some());
-        if is_text
+        if old.is_kept_as_text()
             && (types.is_some()
                 || operands.as_ref().is_some_and(|new| new.len() != old.operands().len()))
         {
@@ -174,6 +180,27 @@ impl Editor {
             draft.types = types.map_or_else(|| std::mem::take(&mut draft.types), Into::into);
         });
         Ok(self.place(module, copy, target))
+    }
+
+    /// A loose block that applies a copy of `op` to its first arguments, and yields the results.
+    /// These have the types of the remaining arguments.
+    pub fn around(
+        &mut self,
+        module: &mut Module,
+        op: OpId,
+        types: Vec<Type>,
+        terminator: &str,
+    ) -> Result<BlockId> {
+        let count = module.op(op).operands().len();
+        let results = types.get(count..).ok_or_else(|| misuse("each operand needs a type"))?.into();
+        let block = self.block(module, types);
+        self.enter(Point::End(block))?;
+        let operands = module[block].arguments[..count].into();
+        let copy = self.copy(module, op, Some(operands), Some(results), &mut Mapping::default())?;
+        let operands = module.op(copy).results().into();
+        self.create(module, terminator, Draft { operands, ..Draft::default() })?;
+        self.leave();
+        Ok(block)
     }
 
     /// Copies a block's ops, and returns what it yields. An op whose result is in `mapping` is left out.
@@ -220,6 +247,7 @@ impl Editor {
             dialects::verify(module, op)?;
         }
         let is_new = self.newness(module);
+        let (goes, replaced) = (among(erased.into()), among(pairs.iter().map(|p| p.0).collect()));
         for &(old, new) in pairs {
             let (wanted, given) = (&module[old].ty, &module[new].ty);
             if wanted != given && !wanted.is_unknown() {
@@ -227,10 +255,10 @@ impl Editor {
                     "a value of type {given} cannot replace one of type {wanted}"
                 )));
             }
-            if module.definition(new).is_some_and(|op| erased.contains(&op.id)) {
+            if module.definition(new).is_some_and(|op| goes(op.id)) {
                 return Err(misuse("the replacement is a result of the op that it replaces"));
             }
-            let stays = |user: &OpId| !is_new(module.op(*user)) && !erased.contains(user);
+            let stays = |user: &OpId| !is_new(module.op(*user)) && !goes(*user);
             let mut users = module[old].uses().iter().map(|(user, _)| *user).filter(stays);
             if users.any(|user| module.op(user).family().is_some() && !module.dominates(new, user))
             {
@@ -239,12 +267,9 @@ impl Editor {
         }
         for op in erased.iter().map(|&op| module.op(op)) {
             for result in op.results() {
-                let is_replaced = pairs.iter().any(|(old, _)| old == result);
+                let is_replaced = replaced(*result);
                 let users = module[*result].uses().iter().map(|(user, _)| module.op(*user));
-                if users
-                    .filter(|user| !erased.contains(&user.id))
-                    .any(|user| !is_replaced || is_new(user))
-                {
+                if users.filter(|user| !goes(user.id)).any(|user| !is_replaced || is_new(user)) {
                     return Err(misuse(format!(
                         "a result of {} is still in use, so it cannot go",
                         op.name()
@@ -262,11 +287,8 @@ impl Editor {
 
     /// Tells whether an op is one of this rewrite's, or inside one.
     fn newness<'m>(&self, _: &'m Module) -> impl Fn(OpRef<'m>) -> bool + use<'m> {
-        let created: FxHashSet<_> = self.created.iter().copied().collect();
-        move |op| {
-            !created.is_empty()
-                && std::iter::once(op).chain(op.ancestors()).any(|op| created.contains(&op.id))
-        }
+        let created = among(self.created.as_slice().into());
+        move |op| std::iter::once(op).chain(op.ancestors()).any(|op| created(op.id))
     }
 
     pub fn commit(

@@ -38,10 +38,6 @@ impl Worklist {
         list
     }
 
-    pub fn len(&self) -> usize {
-        self.queue.len()
-    }
-
     pub fn push(&mut self, op: OpRef<'_>) {
         let is_wanted = match &op.kind {
             OpKind::Known(row) => self.rows[row.number],

@@ -1,6 +1,5 @@
 //! `Attribute`, and attributes to and from Python values.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use padfold_core::constants::Data;
@@ -10,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyInt, PyList, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
+use rustc_hash::FxHashMap;
 
 use super::types::number;
 use super::{Type, bad_argument};
@@ -148,8 +148,8 @@ pub fn to_constant<'py>(
     data.map(|data| class.call1((Type(ty.clone()), PyData(data), origin))).transpose()
 }
 
-fn cached_maps() -> MutexGuard<'static, HashMap<Arc<AffineMap>, Py<PyAny>>> {
-    static MAPS: LazyLock<Mutex<HashMap<Arc<AffineMap>, Py<PyAny>>>> =
+fn cached_maps() -> MutexGuard<'static, FxHashMap<Arc<AffineMap>, Py<PyAny>>> {
+    static MAPS: LazyLock<Mutex<FxHashMap<Arc<AffineMap>, Py<PyAny>>>> =
         LazyLock::new(Mutex::default);
     MAPS.lock().unwrap_or_else(PoisonError::into_inner)
 }

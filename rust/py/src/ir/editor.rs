@@ -6,9 +6,8 @@ use padfold_core::dialects;
 use padfold_core::ir::schema::Family;
 use padfold_core::ir::{self, Attr, Draft, Elements, Form, OpId, ValueId};
 use padfold_core::rewrite::{self, Mapping, Point};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::attribute::from_python;
 use super::handles::values;
@@ -26,7 +25,14 @@ fn collect<T, C: FromIterator<T>>(
     items: &Any<'_>,
     read: impl Fn(&Any<'_>) -> PyResult<T>,
 ) -> PyResult<C> {
-    items.try_iter()?.map(|item| read(&item?)).collect()
+    // Most lists are short, so making an iterator object would be most of the cost.
+    if let Ok(tuple) = items.cast_exact::<PyTuple>() {
+        tuple.iter_borrowed().map(|item| read(&item)).collect()
+    } else if let Ok(list) = items.cast_exact::<PyList>() {
+        list.iter().map(|item| read(&item)).collect()
+    } else {
+        items.try_iter()?.map(|item| read(&item?)).collect()
+    }
 }
 
 fn types<C: FromIterator<ir::Type>>(items: &Any<'_>) -> PyResult<C> {
@@ -74,7 +80,10 @@ impl Editor {
         bottom_up: bool,
         revisit: bool,
     ) -> PyResult<usize> {
-        self.edit(py, |editor, module| editor.seed(module, names, bottom_up, revisit))
+        self.edit(py, |editor, module| {
+            editor.seed(module, names, bottom_up, revisit);
+            module.ops.len()
+        })
     }
 
     fn pop<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
@@ -84,9 +93,8 @@ impl Editor {
     }
 
     fn begin(&self, py: Python<'_>, root: &Op) -> PyResult<()> {
-        self.rollback(py)?;
         let root = root.within(self.0.bind(py))?;
-        self.edit(py, |editor, module| editor.begin(module, root))
+        self.edit(py, |editor, module| editor.begin(module, root))?.or_raise()
     }
 
     fn enter(&self, py: Python<'_>, place: &Any<'_>) -> PyResult<()> {
@@ -106,21 +114,27 @@ impl Editor {
         Ok(Block::of(self.0.bind(py), self.edit(py, |editor, module| editor.block(module, types))?))
     }
 
+    fn around(&self, op: &Op, types: &Any<'_>, terminator: &str) -> PyResult<Block> {
+        let (owner, types) = (self.0.bind(types.py()), self::types(types)?);
+        let op = op.within(owner)?;
+        let block =
+            self.edit(owner.py(), |editor, module| editor.around(module, op, types, terminator))?;
+        Ok(Block::of(owner, block.or_raise()?))
+    }
+
     fn create<'py>(
         &self,
         name: &str,
         operands: &Any<'py>,
         types: &Any<'py>,
-        attributes: Option<&Any<'py>>,
+        attributes: Option<&Bound<'py, PyDict>>,
         blocks: &Any<'py>,
     ) -> PyResult<Any<'py>> {
         let (py, mut draft) =
             (operands.py(), Draft { types: self::types(types)?, ..Draft::default() });
-        if let Some(attributes) = attributes {
-            for item in attributes.call_method0(intern!(py, "items"))?.try_iter()? {
-                let (key, value): (String, Any<'_>) = item?.extract()?;
-                draft.attrs.set(key, from_python(&value, 0)?);
-            }
+        // Converting a value may run Python code, which could change the dict.
+        for (key, value) in attributes.into_iter().flatten().collect::<Vec<_>>() {
+            draft.attrs.set(key.extract::<String>()?, from_python(&value, 0)?);
         }
         draft.regions = collect(blocks, |block| {
             Ok(vec![block.cast::<Block>()?.get().within(self.0.bind(py))?])

@@ -1,8 +1,12 @@
 //! `Value` and `Block`, and what every handle does: check that it still names something.
 
+use std::hash::BuildHasher;
+
 use padfold_core::ir::{self, BlockId, Owner, ValueId};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::attribute::to_constant;
 use super::op::{view, views};
@@ -40,23 +44,17 @@ macro_rules! handle {
                 self.id == other.id && self.module.is(&other.module)
             }
         }
-
-        impl std::hash::Hash for $class {
-            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                self.id.hash(state);
-            }
-        }
     };
 }
 pub(super) use handle;
 
-#[pyclass(frozen, eq, hash, module = "padfold.ir")]
+#[pyclass(frozen, eq, module = "padfold.ir")]
 pub struct Value {
     module: Py<Module>,
     id: ValueId,
 }
 
-#[pyclass(frozen, eq, hash, module = "padfold.ir")]
+#[pyclass(frozen, eq, module = "padfold.ir")]
 pub struct Block {
     module: Py<Module>,
     id: BlockId,
@@ -65,12 +63,19 @@ pub struct Block {
 handle!(Value, ValueId, values, "value");
 handle!(Block, BlockId, blocks, "block");
 
+/// Holds the operands, results or arguments of most ops without an allocation.
+pub type Ids = SmallVec<[ValueId; 6]>;
+
 pub fn values<'py>(module: &Bound<'py, Module>, ids: &[ValueId]) -> PyResult<Bound<'py, PyTuple>> {
     PyTuple::new(module.py(), ids.iter().map(|&id| Value::of(module, id)))
 }
 
 #[pymethods]
 impl Value {
+    fn __hash__(&self) -> u64 {
+        FxBuildHasher.hash_one(self.id)
+    }
+
     #[getter]
     fn r#type(&self, py: Python<'_>) -> PyResult<Type> {
         self.read(py, |module| Type(module[self.id].ty.clone()))
@@ -153,9 +158,16 @@ impl Value {
 
 #[pymethods]
 impl Block {
+    fn __hash__(&self) -> u64 {
+        FxBuildHasher.hash_one(self.id)
+    }
+
     #[getter]
     fn arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        values(self.module.bind(py), &self.read(py, |module| module[self.id].arguments.clone())?)
+        values(
+            self.module.bind(py),
+            &self.read(py, |module| Ids::from_slice(&module[self.id].arguments))?,
+        )
     }
 
     #[getter]

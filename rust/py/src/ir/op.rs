@@ -1,6 +1,7 @@
 //! `Op`, and the typed views that ops come as.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 
 use padfold_core::ir::schema::{Effect, Family};
 use padfold_core::ir::{self, OpId, OpKind, OpRef, ValueId};
@@ -10,14 +11,15 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
+use rustc_hash::FxBuildHasher;
 
 use super::attribute::{map_to_python, to_python};
-use super::handles::{handle, values};
+use super::handles::{Ids, handle, values};
 use super::module::text_of;
 use super::{Attribute, Block, Module, Type, Value, bad_argument};
 use crate::errors::{OrRaise, location};
 
-#[pyclass(frozen, eq, hash, subclass, module = "padfold.ir")]
+#[pyclass(frozen, eq, subclass, module = "padfold.ir")]
 pub struct Op {
     module: Py<Module>,
     id: OpId,
@@ -48,6 +50,11 @@ pub fn op_names(family: &str) -> Vec<&'static str> {
         _ => true,
     };
     dialects::rows().iter().filter(|row| belongs(row.family)).map(|row| row.name).collect()
+}
+
+#[pyfunction]
+pub fn op_refusal(name: &str) -> Option<String> {
+    dialects::refusal(name).filter(|_| dialects::row(name).is_none())
 }
 
 fn row_number(op: OpRef<'_>) -> Option<usize> {
@@ -92,7 +99,7 @@ impl Op {
         py: Python<'py>,
         read: impl FnOnce(OpRef<'_>) -> &[ValueId],
     ) -> PyResult<Bound<'py, PyTuple>> {
-        values(self.module.bind(py), &self.with(py, |op| read(op).to_vec())?)
+        values(self.module.bind(py), &self.with(py, |op| Ids::from_slice(read(op)))?)
     }
 
     fn blocks<'py>(
@@ -128,6 +135,10 @@ fn only_result(op: OpRef<'_>) -> Result<ValueId, String> {
 
 #[pymethods]
 impl Op {
+    fn __hash__(&self) -> u64 {
+        FxBuildHasher.hash_one(self.id)
+    }
+
     #[new]
     fn new(py: Python<'_>, op: &Self) -> Self {
         Self { module: op.module.clone_ref(py), id: op.id }
@@ -162,6 +173,14 @@ impl Op {
     #[getter]
     fn r#type(&self, py: Python<'_>) -> PyResult<Type> {
         self.needs(py, |op| Ok(Type(op.module[only_result(op)?].ty.clone())))
+    }
+
+    #[getter]
+    fn signature(&self, py: Python<'_>) -> PyResult<Type> {
+        self.with(py, |op| {
+            let (inputs, results) = (op.operand_types().cloned(), op.result_types().cloned());
+            Type(ir::Type::function(inputs.collect(), results.collect()))
+        })
     }
 
     #[getter]
@@ -267,6 +286,11 @@ impl Op {
 
     fn lookup<'py>(&self, py: Python<'py>, symbol: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
         self.other(py, self.with(py, |op| op.lookup(symbol).map(|found| found.id))?)
+    }
+
+    #[pyo3(name = "_is_parallel")]
+    fn is_parallel(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(!self.needs(py, dialects::reduction_loops)?.contains(&true))
     }
 
     #[pyo3(name = "_indexing_maps")]

@@ -1,16 +1,19 @@
 //! `Type`, and Python numbers as elements.
 
+use std::hash::BuildHasher;
+
 use padfold_core::ir::{self, Container, DYNAMIC, MAX_RANK, Shaped, TypeKind};
 use padfold_core::syntax;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyTuple};
+use rustc_hash::FxBuildHasher;
 
 use super::{Attribute, bad_argument};
 use crate::errors::OrRaise;
 
-#[pyclass(frozen, eq, hash, from_py_object, module = "padfold.ir")]
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[pyclass(frozen, eq, from_py_object, module = "padfold.ir")]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Type(pub ir::Type);
 
 fn extents(shape: Vec<Option<i64>>) -> PyResult<Vec<i64>> {
@@ -208,6 +211,10 @@ impl Type {
         }
         Ok(PyComplex::from_doubles(py, half(real)?.extract()?, half(imaginary)?.extract()?)
             .into_any())
+    }
+
+    fn __hash__(&self) -> u64 {
+        FxBuildHasher.hash_one(&self.0)
     }
 
     fn __repr__(&self) -> &str {

@@ -15,12 +15,23 @@ fn byte_count(shape: &[usize], width: usize) -> Option<usize> {
     shape.iter().try_fold(start, |count, &extent| count.checked_mul(extent))
 }
 
+/// Offsets must fit even where an extent of 0 makes the count small.
+fn is_too_large(shape: &[usize], width: usize) -> bool {
+    let bytes =
+        shape.iter().try_fold(width.max(1), |count, &extent| count.checked_mul(extent.max(1)));
+    bytes.is_none_or(|bytes| isize::try_from(bytes).is_err())
+}
+
 impl Parser<'_> {
     /// The `: type` after dense elements, and its shape.
     fn dense_type(&mut self) -> Result<(Type, Vec<usize>)> {
         self.expect(":")?;
         let (start, ty) = (self.at, self.ty()?);
         match ty.extents().filter(|_| ty.as_shaped().is_some()) {
+            Some(shape) if is_too_large(&shape, ty.width()) => {
+                self.at = start;
+                Err(self.limit(format!("the size of {ty} is past the limit of 2^63 bytes")))
+            }
             Some(shape) => Ok((ty, shape)),
             None => {
                 Err(self.error_at(start, format!("dense elements need a static shape, not {ty}")))

@@ -9,7 +9,7 @@ use super::scope::Mention;
 use crate::dialects;
 use crate::error::{Kind, Result};
 use crate::ir::schema::{Row, Syntax};
-use crate::ir::{Attr, BlockId, Draft, Foreign, Name, OpId, OpKind, Place, Spelling, Type};
+use crate::ir::{Attr, BlockId, Draft, Foreign, Name, OpId, OpKind, OpRef, Place, Spelling, Type};
 
 /// A block's argument, named before its region opens.
 pub struct Argument {
@@ -21,6 +21,12 @@ pub struct Argument {
 /// IREE's syntax changes often, so an op of its that does not fit its row passes through.
 fn is_lenient(name: &str) -> bool {
     name.starts_with("util.") || name.starts_with("flow.")
+}
+
+/// Versions of MLIR disagree on how the custom form writes such a property.
+fn has_unspelled_property(op: OpRef<'_>) -> bool {
+    let family = op.family().filter(|family| matches!(family.syntax, Syntax::Steps(_)));
+    family.is_some_and(|family| family.properties.iter().any(|key| op.attr(key).is_some()))
 }
 
 impl Parser<'_> {
@@ -122,6 +128,7 @@ impl Parser<'_> {
             self.module[id].spelling =
                 self.add_init_argument(body, op.operands().len(), init.as_ref());
         } else if is_lenient(op.name())
+            || has_unspelled_property(op)
             || op.has_implied_body() && dialects::has_own_body(&mut self.module, id)
         {
             self.module[id].spelling = Spelling::GenericOnly;

@@ -3,7 +3,6 @@
 //! Such an op cannot be delimited in general. This assumes the layout that printers use: the
 //! next op starts on a new line, outside every bracket.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Parser;
@@ -41,9 +40,9 @@ impl Parser<'_> {
         start: usize,
         results: usize,
     ) -> Result<(OpKind, Draft)> {
-        let (first, end) = (self.end, self.unknown_end(name, start)?);
+        let (first, (end, has_region)) = (self.end, self.unknown_end(name, start)?);
         let indent = self.indent_before(start);
-        let mut kept = Kept { has_region: self.holds_region(first..end), ..Kept::default() };
+        let mut kept = Kept { has_region, ..Kept::default() };
         let mut draft = Draft { types: vec![Type::unknown(); results].into(), ..Draft::default() };
         self.advance(first);
         while self.at < end {
@@ -56,14 +55,15 @@ impl Parser<'_> {
         Ok((OpKind::Foreign(Arc::new(foreign)), draft))
     }
 
-    /// Where the op's last token ends, before any `loc`.
-    fn unknown_end(&mut self, name: &str, start: usize) -> Result<usize> {
-        let (mut open, mut angles) = (Vec::new(), 0_usize);
+    /// Where the op's last token ends, before any `loc`, and whether it may have a region: a brace
+    /// that spans lines, or holds a label or a definition.
+    fn unknown_end(&mut self, name: &str, start: usize) -> Result<(usize, bool)> {
+        let (mut open, mut angles, mut has_region) = (Vec::new(), 0_usize, false);
         loop {
             if open.is_empty()
                 && (self.is_done() || self.sees("}") || angles == 0 && self.sees_op_end())
             {
-                return Ok(self.end);
+                return Ok((self.end, has_region));
             }
             let (at, byte) = (self.at, self.peek());
             let unsure = |p: &Self| {
@@ -72,6 +72,8 @@ impl Parser<'_> {
             if self.is_done() {
                 return Err(unsure(self));
             }
+            has_region |=
+                open.last() == Some(&b'}') && (matches!(byte, b'^' | b'=') || self.is_new_line());
             if !self.location()?.is_empty() {
                 continue;
             }
@@ -102,10 +104,8 @@ impl Parser<'_> {
         let continues = matches!(self.byte(resume - 1), b',' | b':' | b'=')
             || self.text[..resume].ends_with(b"->");
         let located = self.location().is_ok_and(|location| !location.is_empty());
-        let is_new_line =
-            self.text[self.end..self.at].iter().any(|byte| matches!(byte, b'\n' | b'\r'));
         let ends = located && (self.is_done() || self.sees("}"))
-            || is_new_line && !continues && self.sees_start();
+            || self.is_new_line() && !continues && self.sees_start();
         self.advance(resume);
         ends
     }
@@ -131,15 +131,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Whether a brace in the range ends its line or holds a value, as that of a region does.
-    fn holds_region(&self, range: Range<usize>) -> bool {
-        let text = &self.text[range.clone()];
-        let short = &text[..text.len().min(LONG)];
-        short.len() < text.len()
-            || memchr::memchr_iter(b'{', short).any(|brace| {
-                let inside = short[brace..].split(|&byte| byte == b'}').next().unwrap_or_default();
-                inside.iter().any(|byte| matches!(byte, b'\n' | b'\r' | b'^' | b'='))
-            })
+    fn is_new_line(&self) -> bool {
+        self.text[self.end..self.at].iter().any(|byte| matches!(byte, b'\n' | b'\r'))
     }
 
     fn indent_before(&self, offset: usize) -> usize {
