@@ -21,7 +21,7 @@ CASES = [
     "pad-ops/dynamic_multiple",
     "pad-ops/exp_sum",
     "pad-ops/hoist_transposed",
-    "pad-ops/quantized_matmul",
+    "pad-ops/zero_points",
     "trivial/unit_both_sides",
 ]
 

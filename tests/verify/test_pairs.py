@@ -16,12 +16,13 @@ from padfold.verify.prover import prove
 def pairs():
     for path in sorted(Path(__file__).with_name("pairs").glob("*.mlir")):
         text = path.read_text()
+        aliases = "".join(re.findall(r"^#.*\n", text, re.M))
         declarations = "".join(re.findall(r"^func.func private .*\n", text, re.M))
         found = dict(re.findall(r"^func.func @([\w.]+)(.*?^}$)", text, re.M | re.S))
         for name in found:
             if "." in name:
                 bodies = found[name.partition(".")[0]], found[name]
-                texts = [f"func.func @main{body}\n{declarations}" for body in bodies]
+                texts = [f"{aliases}func.func @main{body}\n{declarations}" for body in bodies]
                 yield pytest.param(*texts, name.rpartition(".")[2], id=name)
 
 
@@ -35,7 +36,7 @@ def test_verdict(before, after, verdict):
         return
 
     claim = claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
-    assert prove(claim, time.monotonic() + 10)[0] is not None
+    assert prove(claim, time.monotonic() + 3)[0] is not None
 
     found = result.counterexample
     old = run(before, *found.inputs, exact=True, undefined=2)

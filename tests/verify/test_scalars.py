@@ -131,6 +131,23 @@ def test_axioms_hold_in_the_interpreter(name):
         assert not differences(got, np.array(result, np.float32)).any()
 
 
+@pytest.mark.parametrize("name", ["exp", "exp2"])
+def test_an_exponential_is_never_minus_zero(name):
+    type = "tensor<65536xf16>"
+    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    (got,) = run(program(f"math.{name}", [type], [type]), every)
+    assert not (got.view(np.uint16) == 0x8000).any()
+
+
+def test_the_lemma_on_zeros_follows_from_ieee():
+    type = Type("f16")
+    result, left, right = z3.BitVecs("result left right", 16)
+    solver = z3.Solver()
+    solver.add(number(result, type) == floats.definition("addf", [type, type], type, left, right))
+    assert solver.check(result == bits_of(-0.0, type)) == z3.sat
+    assert solver.check(z3.Not(floats._sum_with_zeros(type, result, left, right))) == z3.unsat
+
+
 @pytest.mark.parametrize("name", [name for name in floats.IDENTITIES if name in floats.EXACT])
 def test_identities_follow_from_ieee(name):
     type, x = Type("f16"), z3.BitVec("x", 16)

@@ -53,7 +53,7 @@ IDENTITIES = {
 }
 """The right operand under which an op gives its left one."""
 
-COMMUTATIVE = ("addf", "mulf", "maximumf", "minimumf")
+COMMUTATIVE = ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
 
 
 def _extreme(larger: bool) -> Callable[[Term, Term], Term]:
@@ -151,6 +151,10 @@ def arithmetic(name: str, operands: Sequence[Scalar], type: Type, licence: str =
         facts = [z3.Implies(given[0] == x, result == y) for x, y in _points(name, type)]
         if name in POINTS:
             facts.append(z3.Implies(is_nan(given[0], type), is_nan(result, type)))
+        if name in ("exp", "exp2"):
+            facts.append(result != bits_of(-0.0, type))
+        if name == "addf":
+            facts.append(_sum_with_zeros(type, result, *given))
         if name in COMMUTATIVE:
             facts.append(result == result.decl()(*given[::-1]))
         if name in ("maxnumf", "minnumf"):
@@ -162,6 +166,18 @@ def arithmetic(name: str, operands: Sequence[Scalar], type: Type, licence: str =
         return True if value is None else number(result, type) == value
 
     return call(label, values, sort_of(type), cheap, exact)
+
+
+def _sum_with_zeros(type: Type, result: Term, left: Term, right: Term) -> Condition:
+    """A sum is -0.0 only if both terms are, and adding +0.0 changes no other number."""
+    plus, minus = bits_of(0.0, type), bits_of(-0.0, type)
+    kept = [
+        z3.Implies(
+            z3.And(b == plus, a != minus), z3.If(is_nan(a, type), is_nan(result, type), result == a)
+        )
+        for a, b in ((left, right), (right, left))
+    ]
+    return all_of(z3.Implies(result == minus, z3.And(left == minus, right == minus)), *kept)
 
 
 def _number_extreme(name: str, type: Type, result: Term, left: Term, right: Term) -> Condition:

@@ -12,7 +12,7 @@ from padfold.ir import Block, Op, Type, Value
 from padfold.smt import floats, integers
 from padfold.smt.formats import bits_of, float_sort, is_infinite, is_nan
 from padfold.smt.integers import Result, flag
-from padfold.smt.scalars import Scalar, constant, parts, select, sort_of, unknown
+from padfold.smt.scalars import Scalar, constant, observed, parts, select, sort_of, unknown
 from padfold.smt.terms import (
     Condition,
     Term,
@@ -128,7 +128,7 @@ def _result(
     licence = ",".join(w for w in _FASTMATH if w in flags and w not in ("nnan", "ninf"))
     inherited = any_of(*(operand.computed for operand in operands))
     if name == "bitcast":
-        return Result((integers.from_bits(integers.bits(first), type),)), False
+        return Result((integers.from_bits(integers.bits(observed(first)), type),)), False
     if dialect == "complex":
         term = _complex(name, operands, type, licence)
         return Result((term,)), inherited if name in _COMPLEX_MOVES else True
@@ -146,7 +146,7 @@ def _result(
     if name in ("fptosi", "fptoui"):
         return floats.to_integer(name, first, type), False
     if name in floats.SIGNS and "nsz" not in flags:
-        return Result((floats.sign(name, operands),)), inherited
+        return Result((floats.sign(name, [first, *map(observed, operands[1:])]),)), first.computed
     if type.kind != "float":
         raise UnsupportedError(f"{op.name} is not modelled")
     names = ["sin", "cos"] if name == "sincos" else [name]

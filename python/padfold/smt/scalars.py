@@ -41,6 +41,8 @@ class Scalar(NamedTuple):
     """It is undefined, and nothing has computed with it: any value may stand for it."""
     computed: Condition = False
     """Float arithmetic made it, so a NaN's payload means nothing."""
+    blank: Condition = False
+    """It comes from `tensor.empty`."""
 
 
 def is_scalar_type(type: Type) -> bool:
@@ -105,6 +107,15 @@ def parts(value: Scalar) -> tuple[Scalar, Scalar]:
 def select(condition: Condition, then: Scalar, otherwise: Scalar) -> Scalar:
     fields = zip(then[1:], otherwise[1:], strict=True)
     return Scalar(then.type, *(choose(condition, left, right) for left, right in fields))
+
+
+def observed(value: Scalar) -> Scalar:
+    """`value`, for an op that looks at its bits: those of a computed NaN are not known."""
+    if value.computed is False or value.type.kind != "float":
+        return value
+    payload = unknown(value.type, f"payload.{value.type}", [value.term])
+    is_open = all_of(value.computed, is_nan(value.term, value.type))
+    return value._replace(term=choose(is_open, payload, value.term))
 
 
 def agrees(before: Scalar, after: Scalar) -> Condition:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -15,7 +16,7 @@ from padfold.ir.builder import INDEX
 from padfold.ir.dim import evaluate
 from padfold.smt import Outcome, Scalar, UnsupportedError
 from padfold.smt.integers import is_set, wrap
-from padfold.smt.scalars import is_scalar_type, is_wide, select
+from padfold.smt.scalars import is_scalar_type, is_wide, select, unknown
 from padfold.smt.terms import (
     OPERATORS,
     Condition,
@@ -47,7 +48,7 @@ def is_modelled(op: Op) -> bool:
 
 
 def may_trap(op: Op) -> bool:
-    return op.name.endswith(_DIVISIONS) or op.name in ("cf.assert", *_AFFINE, *_QUERIES)
+    return op.name.endswith(_DIVISIONS) or op.name in ("cf.assert", "scf.if", *_AFFINE, *_QUERIES)
 
 
 def require_modelled(op: Op) -> None:
@@ -100,17 +101,40 @@ def scalar_op(context: Context, op: Op, operands: Sequence[Any]) -> Outcome:
     if op.name in _QUERIES:
         return _query(context, op.name, operands[0], operands[1:])
     if op.name == "ub.poison":
-        return Outcome((arbitrary(op.type),))
+        return Outcome((arbitrary(op.type)._replace(blank=False),))
     if op.name in _AFFINE:
         results, trap = apply_map(op.attr("map"), [operand.term for operand in operands])
         exact = [settle(context, wrap(result)) for result in results]
         term = reduce(OPERATORS["max" if op.name == "affine.max" else "min"], exact)
         undefined = any_of(*(operand.undefined for operand in operands))
-        return Outcome((Scalar(INDEX, settle(context, term), undefined),), trap)
-    outcome = smt.apply(op, operands)
+        value = Scalar(INDEX, settle(context, term), undefined)
+        return _with_blanks(op, operands, Outcome((value,), trap))
+    outcome = _with_blanks(op, operands, smt.apply(op, operands))
     if not is_wide(operands[-1].type):
         return outcome
     values = (value._replace(term=settle(context, value.term)) for value in outcome.values)
+    return Outcome(tuple(values), outcome.trap)
+
+
+def _with_blanks(op: Op, operands: Sequence[Scalar], outcome: Outcome) -> Outcome:
+    """One term stands for all elements of `tensor.empty`, yet two of them need not be equal.
+
+    So where two meet, the result is an unknown function of the operands: `a - b` is not 0.
+    """
+    blanks = [x.blank for x in dict(zip(op.operands, operands, strict=True)).values()]
+    if all(blank is False for blank in blanks):
+        return outcome
+    if op.name == "arith.select":
+        # Only the chosen one matters, unless the choice itself is arbitrary.
+        blanks = [blanks[0], any_of(*blanks[1:])]
+    meet = any_of(*(all_of(*pair) for pair in itertools.combinations(blanks, 2)))
+    kind = op.name, op.attr("predicate"), op.attr("map"), *(operand.type for operand in operands)
+    values = []
+    for position, value in enumerate(outcome.values):
+        name = ".".join(map(str, ("blanks", position, value.type, *kind)))
+        mixed = unknown(value.type, name, [operand.term for operand in operands])
+        blank = any_of(value.blank, blanks[0]) if op.name == "arith.select" else any_of(*blanks)
+        values.append(value._replace(term=choose(meet, mixed, value.term), blank=blank))
     return Outcome(tuple(values), outcome.trap)
 
 

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Callable, Hashable, Iterable
 
 from padfold._core import op_names
-from padfold.ir import Attribute, Block, Constant, Op, Value
+from padfold.ir import Attribute, Block, Constant, Op, Type, Value
+from padfold.verify.files import KNOWN, File, symbols
 
-_SYMBOL = re.compile(r'@(?:([\w$.-]+)|"((?:[^"\\]|\\.)*)")')
-_KNOWN = frozenset(op_names("all"))
 # Ops whose attributes neither name a symbol nor hold weights.
 _PLAIN = frozenset([*op_names("structured"), *op_names("elementwise")])
 
@@ -26,7 +24,9 @@ def content(constant: Constant) -> Hashable:
 class Fingerprints:
     """Values and blocks are numbered as they are met, so one instance spans one program."""
 
-    def __init__(self, data: Callable[[Constant], Hashable] = content) -> None:
+    def __init__(self, file: File | None, data: Callable[[Constant], Hashable] = content) -> None:
+        """Without `file`, the keys may be compared only with others from the same module."""
+        self._file = file
         self._data = data
         self._numbers: dict[Hashable, int] = {}
 
@@ -34,7 +34,12 @@ class Fingerprints:
         return self._numbers.setdefault(entity, len(self._numbers))
 
     def values(self, values: Iterable[Value]) -> Hashable:
-        return tuple((self.number(value), value.type) for value in values)
+        return tuple((self.number(value), self._type(value.type)) for value in values)
+
+    def _type(self, type: Type) -> Hashable:
+        if self._file is None or (type.kind != "other" and not set("#!") & set(str(type))):
+            return type
+        return self._file.spelled(str(type))
 
     def op(self, op: Op) -> Hashable:
         """It covers the regions, and the functions and globals that the op names."""
@@ -49,7 +54,7 @@ class Fingerprints:
             tuple((n, a if op.name in _PLAIN else self._attribute(op, a)) for n, a in attributes),
             tuple(tuple(map(self._block, region)) for region in op.regions),
             tuple(map(self.number, op.successors)),
-            None if op.name in _KNOWN else self._text(op, str(op)),
+            None if op.name in KNOWN else self._text(op, str(op)),
         )
 
     def _block(self, block: Block) -> Hashable:
@@ -60,10 +65,12 @@ class Fingerprints:
         return self._data(value) if isinstance(value, Constant) else self._text(op, str(attribute))
 
     def _text(self, op: Op, text: str) -> Hashable:
+        text = self._file.spelled(text) if self._file else text
         if "__elided__" in text:
             # Data that was left out may be anything, so it equals nothing else.
             return object()
-        targets = [op.lookup(bare or quoted) for bare, quoted in _SYMBOL.findall(text)]
+        definers = self._file.definers if self._file else {}
+        targets = [x for name in symbols(text) for x in (op.lookup(name), *definers.get(name, ()))]
         return text, tuple(target and self._target(target) for target in targets)
 
     def _target(self, target: Op) -> Hashable:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from typing import TypeAlias
 
 from padfold._core import load
 from padfold.errors import ArgumentError
-from padfold.ir import Module, Op
+from padfold.ir import Module
 from padfold.ir.control import Function
 from padfold.smt.ops import may_poison
 from padfold.verify import inputs
+from padfold.verify.files import File, is_private
 from padfold.verify.fingerprints import Fingerprints
-from padfold.verify.program import Program
+from padfold.verify.program import RETURNS, Program
 from padfold.verify.prover import Claim, Failure, prove
 from padfold.verify.replay import Tester
 from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult, Verdict
@@ -23,6 +24,8 @@ from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult,
 _Source: TypeAlias = Module | str | os.PathLike[str]
 
 TIMEOUT = 60.0
+# The name under which a change outside the functions is reported.
+_OUTSIDE = "<module>"
 # Inputs tried before the solver, and after it has failed.
 _FIRST_ROUNDS, _LATER_ROUNDS = 24, 300
 # A program of more iterations than this goes to the solver first, which is then the quicker one.
@@ -43,24 +46,35 @@ def check(
     """
     if not timeout > 0:
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
-    olds, news = (_functions(x if isinstance(x, Module) else load(x)) for x in (before, after))
+    modules = [x if isinstance(x, Module) else load(x) for x in (before, after)]
+    olds, news = map(_functions, modules)
+    files = {module: File(module) for module in modules}
     results = []
     for name in {**olds, **news}:
         old, new, start = olds.get(name), news.get(name), time.monotonic()
         if progress:
             progress(name)
         if old is not None and new is not None:
-            result = _check_function(name, old, new, start + timeout)
-        elif (old or news[name]).attr("sym_visibility", "public") != "private":
+            result = _check_function(name, old, new, files, start + timeout)
+        elif not is_private(old or news[name]):
             missing = "the second program" if old else "the first program"
             result = FunctionResult(name, "differs", f"{missing} has no such function")
         else:
             # A private function matters only to its callers, whose checks look into it.
             continue
         results.append(dataclasses.replace(result, seconds=time.monotonic() - start))
+    if _outside(files[modules[0]]) != _outside(files[modules[1]]):
+        reason = "an op outside the functions has changed, and such ops are not modelled"
+        results.append(FunctionResult(_OUTSIDE, "unknown", reason))
     if not results:
         raise ArgumentError("the programs have no function to compare")
     return CheckResult(tuple(results))
+
+
+def _outside(file: File) -> list[Hashable]:
+    """Initializers, public globals, and functions of other dialects."""
+    prints = Fingerprints(file)
+    return [prints.op(op) for op in file.loose if not is_private(op)]
 
 
 def _functions(module: Module) -> dict[str, Function]:
@@ -80,6 +94,8 @@ def _functions(module: Module) -> dict[str, Function]:
 
 
 def _signature_change(old: Function, new: Function) -> str | None:
+    if is_private(new) and not is_private(old):
+        return "it is public before, and private after"
     for word, olds, news in (
         ("argument", old.signature.inputs, new.signature.inputs),
         ("result", old.signature.results, new.signature.results),
@@ -93,7 +109,7 @@ def _signature_change(old: Function, new: Function) -> str | None:
 
 
 def _is_straight(function: Function) -> bool:
-    return len(function.regions[0]) == 1 and function.body.ops[-1].name.endswith(".return")
+    return len(function.regions[0]) == 1 and function.body.ops[-1].name in RETURNS
 
 
 def _program(function: Function) -> Program:
@@ -104,28 +120,37 @@ def _program(function: Function) -> Program:
     return Program(body.arguments, [function], ())
 
 
-def claim_of(old: Function, new: Function) -> Claim:
+def claim_of(old: Function, new: Function, files: Mapping[Module, File] | None = None) -> Claim:
     before, after = _program(old), _program(new)
-    return Claim(before, after, defined=not any(map(may_poison, before.every_op + after.every_op)))
+    defined = not any(map(may_poison, before.every_op + after.every_op))
+    files = files or {op.module: File(op.module) for op in (old, new)}
+    return Claim(before, after, defined=defined, files=files)
 
 
-def _is_identical(old: Op, new: Op) -> bool:
+def _is_identical(old: Function, new: Function, files: Mapping[Module, File]) -> bool:
     # Counting the ops first spares most pairs the reading of their weights.
-    return len(old.walk()) == len(new.walk()) and Fingerprints().op(old) == Fingerprints().op(new)
+    if len(old.walk()) != len(new.walk()):
+        return False
+    try:
+        return Fingerprints(files[old.module]).op(old) == Fingerprints(files[new.module]).op(new)
+    except RecursionError:
+        return False
 
 
-def _check_function(name: str, old: Function, new: Function, deadline: float) -> FunctionResult:
+def _check_function(
+    name: str, old: Function, new: Function, files: Mapping[Module, File], deadline: float
+) -> FunctionResult:
     if change := _signature_change(old, new):
         return FunctionResult(name, "differs", f"the signatures differ: {change}")
     if old.is_declaration != new.is_declaration:
         return FunctionResult(name, "unknown", "only one of the programs gives it a body")
-    if old.is_declaration or _is_identical(old, new):
+    if old.is_declaration or _is_identical(old, new, files):
         return FunctionResult(name, "proved", "it is unchanged")
-    claim = claim_of(old, new)
+    claim = claim_of(old, new, files)
     tester, limit = Tester(claim, deadline), deadline - time.monotonic()
     rounds = _FIRST_ROUNDS if claim.before.work < _QUICK_RUN else 0
     found = tester.search(rounds, min(0.5, limit / 10))
-    failure = Failure("functions that branch between blocks are not modelled")
+    failure = Failure("only functions of one block that end in a return are modelled")
     if not found and _is_straight(old) and _is_straight(new):
         stopped, _ = prove(claim, deadline - limit / 4)
         if stopped is None:
@@ -142,9 +167,10 @@ def refute(tester: Tester, failure: Failure, seconds: float = 4.0) -> Counterexa
     if found := tester.search(_FIRST_ROUNDS, seconds / 8):
         return found
     left = min(seconds, (tester.deadline - time.monotonic()) / 2)
-    if not tester.obstacle and (arrays := inputs.witness(tester.claim, failure, left)) is not None:
-        found = tester.replay(arrays)
-    return found or tester.search(_LATER_ROUNDS, seconds)
+    for arrays in () if tester.obstacle else inputs.witnesses(failure, left):
+        if found := tester.replay(arrays):
+            return found
+    return tester.search(_LATER_ROUNDS, seconds)
 
 
 def explain(tester: Tester, failure: Failure) -> str:

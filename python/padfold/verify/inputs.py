@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import math
 import random
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -33,7 +34,7 @@ TAME = ("small", "natural")
 """The kinds of values whose sums and products are exact."""
 
 # The most elements that an input takes from a model.
-_MODEL_SIZE = 2**22
+_LARGEST_WITNESS = 2**24
 
 
 def _integers(type: Type, kind: str, count: int, rng: np.random.Generator) -> list[int] | Array:
@@ -159,16 +160,24 @@ def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
         yield arrays
 
 
-def witness(claim: Claim, failure: Failure, seconds: float) -> list[Array] | None:
-    """The inputs in a model of the goal that was not proved. They may yet be harmless."""
-    attempt, goal = failure.attempt, [lift(condition) for condition in failure.goal]
-    if attempt is None or not goal:
-        return None
+def witnesses(failure: Failure, seconds: float) -> Iterator[list[Array]]:
+    """The inputs in models of the goals that were not proved. They may yet be harmless."""
+    if (attempt := failure.attempt) is None:
+        return
+    goals = [goal for goal in (*list(attempt.proof.suspects.values())[:2], failure.goal) if goal]
+    for goal in goals:
+        arrays = _witness(attempt, list(map(lift, goal)), time.monotonic() + seconds / len(goals))
+        if arrays is not None:
+            yield arrays
+
+
+def _witness(attempt: Attempt, goal: Sequence[Term], deadline: float) -> list[Array] | None:
     extents = [n for x in attempt.inputs if isinstance(x, Tensor) for n in x.shape]
-    bounded = _unknowns(attempt) if _sizes_from_data(claim) else extents
-    for limit in (4, 128, _MODEL_SIZE):
+    bounded = _unknowns(attempt) if _sizes_from_data(attempt.claim) else extents
+    for limit in (4, 128, 4096, 2**22):
         small = [between(-limit, term, limit + 1) for term in bounded if not isinstance(term, int)]
-        answer = smt.solve(*goal, *small, seconds=seconds / 2, extra=attempt.context.lemmas)
+        seconds = deadline - time.monotonic()
+        answer = smt.solve(*goal, *small, seconds=seconds, extra=attempt.context.lemmas)
         if answer.model is not None:
             return _read(attempt, goal, answer.model)
         if not small:
@@ -194,7 +203,7 @@ def _read(attempt: Attempt, goal: Sequence[Term], model: Any) -> list[Array] | N
         if not isinstance(symbolic, Tensor):
             return None
         shape = [number(extent) for extent in symbolic.shape]
-        if math.prod(shape) > _MODEL_SIZE:
+        if math.prod(shape) > _LARGEST_WITNESS:
             return None
         array = np.ones(shape, dtype_of(symbolic.element))
         for term in reads.get(symbolic.name or "", ()):

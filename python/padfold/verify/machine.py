@@ -7,14 +7,14 @@ the second looks for its reductions, loops and unmodelled ops among those of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import z3
 
 from padfold import smt
-from padfold.ir import Block, Constant, Op, Type, Value
+from padfold.ir import Block, Constant, Module, Op, Type, Value
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.scalars import fits, is_scalar_type, is_wide
 from padfold.smt.terms import (
@@ -43,7 +43,9 @@ from padfold.verify.context import (
     inside,
     unknown_element,
 )
+from padfold.verify.files import File
 from padfold.verify.fingerprints import Fingerprints
+from padfold.verify.program import RETURNS
 
 Side: TypeAlias = Literal["before", "after", "again"]
 """The last runs ops once more whose traps have been dealt with."""
@@ -89,6 +91,7 @@ class Proof:
 
     context: Context
     constants: Constants
+    files: Mapping[Module, File]
     thorough: bool = False
     """Write out short loops and reductions, instead of pairing them."""
     defined: bool = True
@@ -99,6 +102,8 @@ class Proof:
     loops: list[Any] = field(default_factory=list)
     nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
     unpaired: list[str] = field(default_factory=list)
+    suspects: dict[object, Sequence[Condition]] = field(default_factory=dict)
+    """Per reduction without a pair, the goal at which its likeliest pairing failed."""
     pure: list[Unmodelled] = field(default_factory=list)
     effects: list[Unmodelled] = field(default_factory=list)
     """The original's, in order. The other side takes them off as it repeats them."""
@@ -232,7 +237,7 @@ class Machine:
     def block(self, block: Block, arguments: Iterable[Symbolic]) -> list[Symbolic]:
         self.values.update(zip(block.arguments, arguments, strict=True))
         *ops, terminator = block.ops
-        if terminator.successors or not terminator.name.endswith((".yield", ".return")):
+        if terminator.name not in ("scf.yield", *RETURNS):
             raise UnsupportedError(f"{terminator.name} is not modelled")
         for op in ops:
             self.run(op)
@@ -257,7 +262,8 @@ class Machine:
 
     def _key(self, op: Op, operands: Sequence[Symbolic]) -> tuple[Hashable, list[Symbolic]]:
         """A key for the op in the present case, and the values that it reads."""
-        prints, captures = Fingerprints(self.proof.data_key), op.captures
+        proof, captures = self.proof, op.captures
+        prints = Fingerprints(proof.files.get(op.module), proof.data_key)
         key = prints.values(captures), prints.op(op), self.context.case
         return key, [*operands, *(self.values[value] for value in captures)]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,12 +14,13 @@ import z3
 import padfold.verify.control
 import padfold.verify.structured
 import padfold.verify.tensor_ops  # noqa: F401
-from padfold.ir import Block, Constant, Op, Value
+from padfold.ir import Block, Constant, Module, Op, Value
 from padfold.smt import UnsupportedError
 from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
 from padfold.verify.constants import Constants
 from padfold.verify.context import Context, OutOfTimeError, Symbolic, UnprovedError
+from padfold.verify.files import File
 from padfold.verify.hoisting import Counter
 from padfold.verify.machine import Machine, Proof, describe
 from padfold.verify.program import Program, enclosing, entry_values, is_then
@@ -35,6 +36,8 @@ class Claim:
     """Given if the two are parts of one module: `after` may then use what `before` computes."""
     defined: bool = True
     """No op around them makes poison."""
+    files: Mapping[Module, File] = field(default_factory=dict)
+    """Those of the two programs, if they are not parts of one module."""
 
     @property
     def is_local(self) -> bool:
@@ -64,7 +67,7 @@ class Attempt:
     def __post_init__(self) -> None:
         claim, self.context = self.claim, Context(self.deadline)
         constants = Constants(self.context, claim.derived)
-        self.proof = Proof(self.context, constants, self.thorough, claim.defined)
+        self.proof = Proof(self.context, constants, claim.files, self.thorough, claim.defined)
         self.inputs: list[Symbolic] = [
             self.proof.unknown(value.type, defined=not claim.is_local)
             for value in claim.before.inputs
@@ -162,6 +165,8 @@ def prove(claim: Claim, deadline: float) -> tuple[Failure | None, bool]:
             failure = Failure(failure.reason if failure else str(error), attempt, error.goal)
         except UnsupportedError as error:
             failure = failure or Failure(str(error))
+        except z3.Z3Exception as error:
+            failure = failure or Failure(f"the solver gave up: {error}")
         except RecursionError:
             failure = failure or Failure("the program is nested too deeply")
         except OutOfTimeError:

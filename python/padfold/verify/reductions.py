@@ -8,6 +8,8 @@ lexicographic order, so both meet the iterations that the boxes share in the sam
 3. any other iteration leaves any accumulator as it is.
 
 Then the accumulators agree after each iteration, by induction, and so do the results.
+
+Adding +0.0 changes only -0.0, so rule 3 may leave out that one accumulator if it cannot occur.
 """
 
 from __future__ import annotations
@@ -21,8 +23,9 @@ from typing import NamedTuple
 from padfold import smt
 from padfold.ir import Type
 from padfold.smt import Scalar
+from padfold.smt.formats import bits_of, float_sort
 from padfold.smt.scalars import select
-from padfold.smt.terms import Condition, Integer, all_of, equal, product, same, unique
+from padfold.smt.terms import Condition, Integer, all_of, equal, implies, product, same, unique
 from padfold.verify.context import Context, Index, any_index, inside, unknown_element
 from padfold.verify.machine import Proof
 from padfold.verify.tensors import regrouping
@@ -194,6 +197,7 @@ def pair(new: Reduction) -> bool:
         for match in found:
             if _induction(new, match, exact):
                 new.twin, match.old.is_taken = (match.old, match.parallel), True
+                new.proof.suspects.pop(new, None)
                 return True
     return False
 
@@ -202,13 +206,20 @@ def _induction(new: Reduction, match: _Match, exact: bool) -> bool:
     old, context = match.old, new.proof.context
     there, here, in_both = match.parallel.shared(context)
     values = new.accumulators()
+
+    def fails(claim: Condition) -> bool:
+        if context.holds(claim, exact):
+            return False
+        new.proof.suspects.setdefault(new, context.goal(claim))
+        return True
+
     with context.within(in_both):
-        if not context.holds(_agree(old.start(there), new.start(here)), exact):
+        if fails(_agree(old.start(there), new.start(here))):
             return False
         old_at, new_at, in_both = match.reduced.shared(context)
         with context.within(in_both):
             results = old.step(there, old_at, values), new.step(here, new_at, values)
-            if not context.holds(_agree(*results), exact):
+            if fails(_agree(*results)):
                 return False
         for a, b in match.reduced.pairs or ():
             for side, point, loop, end in (
@@ -221,6 +232,35 @@ def _induction(new: Reduction, match: _Match, exact: bool) -> bool:
                 with context.within(inside(iteration, side.reduced), iteration[loop] >= end):
                     after = side.step(point, iteration, values)
                     idle = _agree(values, after) if side is new else _agree(after, values)
-                    if not context.holds(idle, exact):
+                    if context.holds(idle, exact=False):
+                        continue
+                    if _avoids_minus_zero(side, point, match.reduced):
+                        idle = implies(_no_minus_zero(values), idle)
+                    if fails(idle):
                         return False
     return True
+
+
+def _no_minus_zero(values: Sequence[Scalar]) -> Condition:
+    floats = (value for value in values if float_sort(value.type) is not None)
+    return all_of(*(value.term != bits_of(-0.0, value.type) for value in floats))
+
+
+def _avoids_minus_zero(side: Reduction, point: Index, link: _Link) -> bool:
+    """Whether no iteration outside the shared box meets -0.0 in an accumulator.
+
+    It holds at the start, or after a first iteration that is shared. Every iteration keeps it.
+    """
+    context, values = side.proof.context, side.accumulators()
+    if _no_minus_zero(values) is True:
+        return False
+    if not context.holds(_no_minus_zero(side.start(point)), exact=False):
+        first = [0] * len(side.reduced)
+        is_shared = all_of(*(extent > 0 for extent in (*link.old, *link.new)))
+        with context.within():
+            cleared = _no_minus_zero(side.step(point, first, values))
+            if not context.holds(all_of(is_shared, cleared), exact=False):
+                return False
+    iteration = any_index(side.reduced)
+    with context.within(inside(iteration, side.reduced), _no_minus_zero(values)):
+        return context.holds(_no_minus_zero(side.step(point, iteration, values)), exact=False)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 
+import ml_dtypes
 import numpy as np
 
 from padfold import smt
@@ -26,6 +29,11 @@ from padfold.verify.verdicts import Counterexample
 _LARGEST = 2**27
 # An element is defined if it is the same under each of these fillings of `tensor.empty`.
 _FILLINGS = (0, 1, *range(4, 20))
+# And under these too, where the other program's element is undefined: `max(empty, x)` is often x.
+_MORE_FILLINGS = range(20, 120)
+# How far two libraries may be apart on `tanh` and the like, in units of the last place.
+_ULPS = 4
+_EITHER_ZERO = {"arith.maxnumf", "arith.minnumf"}
 _LICENCE = re.compile(r"<.*\b(fast|afn|arcp|contract|nsz|reassoc)\b")
 
 
@@ -34,6 +42,12 @@ def _computes_floats(op: Op) -> bool:
         return True
     makes_floats = any(value.type.element.kind in ("float", "complex") for value in op.results)
     return makes_floats and smt.is_scalar_op(op) and op.name != "arith.select"
+
+
+def _inexact(program: Program) -> Counter[str]:
+    """Its ops that have more than one right result."""
+    ops = (op for op in program.every_op if _computes_floats(op))
+    return Counter(op.name for op in ops if not (op.is_elementwise and smt.is_exact(op)))
 
 
 class Tester:
@@ -48,6 +62,8 @@ class Tester:
         self._by_bits = not any(map(_computes_floats, ops))
         flags = (str(op.attr("fastmath", "")) for op in claim.before.every_op if op.is_elementwise)
         self._is_licensed = any(map(_LICENCE.search, flags))
+        # What replaces an inexact op may give another of its right results than the interpreter.
+        self._replaced = set(_inexact(claim.before) - _inexact(claim.after))
         self._samples: Iterator[list[Array]] = inputs.samples(claim, deadline, self._is_licensed)
         if max(claim.before.largest, claim.after.largest) > _LARGEST:
             self.obstacle = "the tensors are too large to run"
@@ -129,23 +145,59 @@ class Tester:
                 self._run(before, arrays, filling)
             return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")
         for position, (old, new) in enumerate(zip(olds, news, strict=True)):
-            mask = self._differences(old, new)
-            for filling in _FILLINGS:
-                if mask.any():
-                    again = self._run(before, arrays, filling)[position]
-                    if old.shape == new.shape or old.shape != again.shape:
-                        mask = mask & ~self._differences(old, again)
+            mask = self._differences(old, new) & ~self._excused(old, new)
+            mask = self._defined(mask, old, arrays, position, _FILLINGS)
             if not mask.any():
                 continue
             if old.shape != new.shape:
                 return found(position, None, *(f"of shape {list(x.shape)}" for x in (old, new)))
-            index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
-            texts = _texts(old[index], new[index])
-            if self._differences(new, self._run(after, arrays, 1)[position])[index]:
-                texts = texts[0], "undefined"
-            return found(position, index, *texts)
+            others = (self._run(after, arrays, filling)[position] for filling in (0, 1, 4))
+            varies = reduce(np.logical_or, (self._differences(new, other) for other in others))
+            if is_undefined := not (mask & ~varies).any():
+                others = (self._run(after, arrays, filling)[position] for filling in _FILLINGS)
+                count = sum(self._differences(old, other).astype(int) for other in others)
+                mask = mask & (3 * count >= len(_FILLINGS))
+                mask = self._defined(mask, old, arrays, position, _MORE_FILLINGS)
+            else:
+                mask = mask & ~varies
+            if mask.any():
+                index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+                was, now = _texts(old[index], new[index])
+                return found(position, index, was, "undefined" if is_undefined else now)
         self.runs += 1
         return None
+
+    def _defined(
+        self,
+        mask: Array,
+        old: Array,
+        arrays: Sequence[Array],
+        position: int,
+        fillings: Iterable[int],
+    ) -> Array:
+        """`mask`, less the elements of a result of the original that these fillings change."""
+        for filling in fillings:
+            if not mask.any():
+                break
+            again = self._run(self.claim.before, arrays, filling)[position]
+            # A mask of another shape stands for a difference in shape.
+            if mask.shape == old.shape or old.shape != again.shape:
+                mask = mask & ~self._differences(old, again)
+        return mask
+
+    def _excused(self, old: Array, new: Array) -> Array:
+        """Where `new` may be another right result of an inexact op that was replaced."""
+        excused = np.array(False)
+        if not self._replaced or old.shape != new.shape or old.dtype.kind in "iub":
+            return excused
+        left, right = old.astype(np.complex128), new.astype(np.complex128)
+        if self._replaced & _EITHER_ZERO:
+            excused = excused | (left == 0) & (right == 0)
+        if self._replaced - _EITHER_ZERO:
+            unit = ml_dtypes.finfo(old.dtype).eps  # type: ignore[no-untyped-call]
+            slack = _ULPS * float(unit) * np.abs(left)
+            excused = excused | (np.abs(left - right) < slack) & np.isfinite(left)
+        return np.asarray(excused)
 
     def _differences(self, old: Array, new: Array) -> Array:
         if old.shape != new.shape:

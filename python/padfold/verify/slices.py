@@ -169,7 +169,7 @@ def key(claim: Claim) -> Hashable:
     def listed(ops: Iterable[Op]) -> Hashable:
         return tuple((place(op.block), prints.op(op)) for op in ops)
 
-    prints, before, after = Fingerprints(data), claim.before, claim.after
+    prints, before, after = Fingerprints(None, data), claim.before, claim.after
     results = prints.values((*before.inputs, *before.results, *after.results))
     places = tuple(place(value.block) for value in before.results)
     return claim.defined, results, places, listed(before.ops), listed(after.ops)

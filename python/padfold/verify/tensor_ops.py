@@ -9,6 +9,7 @@ from padfold.ir import Op, linalg, tensor
 from padfold.ir.builder import INDEX
 from padfold.ir.view import DYNAMIC
 from padfold.smt import Outcome, Scalar, UnsupportedError, integers
+from padfold.smt.scalars import observed
 from padfold.smt.terms import (
     Condition,
     all_of,
@@ -82,8 +83,9 @@ def _bitcast(machine: Machine, op: Op, source: Tensor) -> Tensor:
     element = op.type.element
 
     def at(index: Index) -> Scalar:
-        old = machine.context.read(source, index)
-        return Scalar(element, integers.from_bits(integers.bits(old), element), old.undefined)
+        old = observed(machine.context.read(source, index))
+        term = integers.from_bits(integers.bits(old), element)
+        return old._replace(type=element, term=term, computed=False)
 
     return Tensor(element, source.shape, at)
 
@@ -134,6 +136,8 @@ def _generate(machine: Machine, op: Op, *sizes: Scalar) -> Tensor:
 @models("tensor.pad")
 def _pad(machine: Machine, op: Op, source: Tensor, *amounts: Scalar) -> Tensor:
     bodies.require_modelled(op)
+    if any(DYNAMIC != n < 0 for n in (*op.attr("static_low"), *op.attr("static_high"))):
+        raise UnsupportedError("tensor.pad by a negative amount is not modelled")
     rest = iter(amounts)
     low, high = (_mixed(machine, op, name, rest) for name in ("static_low", "static_high"))
     _natural(machine, op, [*low, *high])

@@ -26,7 +26,7 @@ from padfold.verify.context import Context, Index, Tensor, inside
 
 def arbitrary(type: Type) -> Scalar:
     """An element of `tensor.empty`, or poison."""
-    return Scalar(type, unknown(type, f"arbitrary.{type}"), undefined=True, free=True)
+    return Scalar(type, unknown(type, f"arbitrary.{type}"), undefined=True, free=True, blank=True)
 
 
 def uniform(element: Scalar, shape: Index) -> Tensor:

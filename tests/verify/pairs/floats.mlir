@@ -88,3 +88,68 @@ func.func @elided.alike.unknown() -> tensor<2xf32> {
   %r = arith.constant dense_resource<__elided__> : tensor<2xf32>
   return %r : tensor<2xf32>
 }
+
+func.func @larger(%a: f32, %b: f32) -> f32 {
+  %r = arith.maxnumf %a, %b : f32
+  return %r : f32
+}
+func.func @larger.commuted.proved(%a: f32, %b: f32) -> f32 {
+  %r = arith.maxnumf %b, %a : f32
+  return %r : f32
+}
+func.func @larger.first_zero.tested(%a: f32, %b: f32) -> f32 {
+  %above = arith.cmpf oge, %a, %b : f32
+  %nan = arith.cmpf uno, %b, %b : f32
+  %first = arith.ori %above, %nan : i1
+  %r = arith.select %first, %a, %b : f32
+  return %r : f32
+}
+func.func @larger.nan_wins.differs(%a: f32, %b: f32) -> f32 {
+  %r = arith.maximumf %a, %b : f32
+  return %r : f32
+}
+
+func.func @tanh() -> f32 {
+  %x = arith.constant 0.5 : f32
+  %r = math.tanh %x : f32
+  return %r : f32
+}
+func.func @tanh.last_bit.tested() -> f32 {
+  %r = arith.constant 0.4621172 : f32
+  return %r : f32
+}
+func.func @tanh.third_digit.differs() -> f32 {
+  %r = arith.constant 0.463 : f32
+  return %r : f32
+}
+
+func.func @bits(%x: f32) -> i32 {
+  %r = arith.bitcast %x : f32 to i32
+  return %r : i32
+}
+func.func @bits.times_one.tested(%x: f32) -> i32 {
+  %one = arith.constant 1.0 : f32
+  %y = arith.mulf %x, %one : f32
+  %r = arith.bitcast %y : f32 to i32
+  return %r : i32
+}
+
+func.func @narrowed(%a: f32) -> f16 {
+  %r = arith.truncf %a : f32 to f16
+  return %r : f16
+}
+func.func @narrowed.upward.differs(%a: f32) -> f16 {
+  %r = arith.truncf %a upward : f32 to f16
+  return %r : f16
+}
+
+func.func @half(%a: f32) -> f32 {
+  %k = arith.constant 3.0 : f32
+  %r = arith.divf %a, %k : f32
+  return %r : f32
+}
+func.func @half.reciprocal.differs(%a: f32) -> f32 {
+  %k = arith.constant 0.333333343 : f32
+  %r = arith.mulf %a, %k : f32
+  return %r : f32
+}

@@ -1,5 +1,7 @@
 // Traps, poison and tensor.empty. A version's name ends in the verdict that it must get.
 
+#id = affine_map<(i) -> (i)>
+
 func.func @empty() -> tensor<3xi32> {
   %r = tensor.empty() : tensor<3xi32>
   return %r : tensor<3xi32>
@@ -110,4 +112,125 @@ func.func @effects.reordered.unknown(%a: i32, %b: i32) {
 func.func @effects.dropped.unknown(%a: i32, %b: i32) {
   call @print(%a) : (i32) -> ()
   return
+}
+
+func.func @branch(%x: tensor<?xi8>) -> tensor<?xi8> {
+  %r = linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]} outs(%x : tensor<?xi8>) {
+  ^bb0(%a: i8):
+    %s = arith.addi %a, %a : i8
+    %c = arith.cmpi sgt, %s, %a : i8
+    %v = arith.select %c, %a, %s : i8
+    linalg.yield %v : i8
+  } -> tensor<?xi8>
+  return %r : tensor<?xi8>
+}
+func.func @branch.on_poison.tested(%x: tensor<?xi8>) -> tensor<?xi8> {
+  %r = linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]} outs(%x : tensor<?xi8>) {
+  ^bb0(%a: i8):
+    %s = arith.addi %a, %a : i8
+    %p = arith.addi %a, %a overflow<nsw> : i8
+    %c = arith.cmpi sgt, %p, %a : i8
+    %v = scf.if %c -> i8 {
+      scf.yield %a : i8
+    } else {
+      scf.yield %s : i8
+    }
+    linalg.yield %v : i8
+  } -> tensor<?xi8>
+  return %r : tensor<?xi8>
+}
+
+func.func @zero_from_empty() -> i32 {
+  %c0 = arith.constant 0 : index
+  %e = tensor.empty() : tensor<2xi32>
+  %a = tensor.extract %e[%c0] : tensor<2xi32>
+  %zero = arith.constant 0 : i32
+  %r = arith.andi %a, %zero : i32
+  return %r : i32
+}
+func.func @zero_from_empty.two_elements.differs() -> i32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %e = tensor.empty() : tensor<2xi32>
+  %a = tensor.extract %e[%c0] : tensor<2xi32>
+  %b = tensor.extract %e[%c1] : tensor<2xi32>
+  %r = arith.subi %a, %b : i32
+  return %r : i32
+}
+
+func.func @at_least(%x: tensor<4096xi32>) -> tensor<4096xi32> {
+  %e = tensor.empty() : tensor<4096xi32>
+  %r = arith.maxsi %e, %x : tensor<4096xi32>
+  return %r : tensor<4096xi32>
+}
+func.func @at_least.commuted.proved(%x: tensor<4096xi32>) -> tensor<4096xi32> {
+  %e = tensor.empty() : tensor<4096xi32>
+  %r = arith.maxsi %x, %e : tensor<4096xi32>
+  return %r : tensor<4096xi32>
+}
+
+func.func @quotients(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  return %a : tensor<?xi32>
+}
+func.func @quotients.named.differs(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %q = linalg.div ins(%a, %a : tensor<?xi32>, tensor<?xi32>) outs(%a : tensor<?xi32>) -> tensor<?xi32>
+  return %a : tensor<?xi32>
+}
+func.func @quotients.extents.differs(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %q = linalg.copy ins(%a : tensor<?xi32>) outs(%b : tensor<?xi32>) -> tensor<?xi32>
+  return %q : tensor<?xi32>
+}
+func.func @quotients.first.differs(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %c0 = arith.constant 0 : index
+  %v = tensor.extract %a[%c0] : tensor<?xi32>
+  %q = tensor.insert %v into %a[%c0] : tensor<?xi32>
+  return %q : tensor<?xi32>
+}
+func.func @quotients.one_place.differs(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %r = linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]} outs(%a : tensor<?xi32>) {
+  ^bb0(%x: i32):
+    %i = linalg.index 0 : index
+    %far = arith.constant 70000 : index
+    %rare = arith.constant 123456789 : i32
+    %one = arith.constant 1 : i32
+    %there = arith.cmpi eq, %i, %far : index
+    %that = arith.cmpi eq, %x, %rare : i32
+    %both = arith.andi %there, %that : i1
+    %v = arith.select %both, %one, %x : i32
+    linalg.yield %v : i32
+  } -> tensor<?xi32>
+  return %r : tensor<?xi32>
+}
+
+func.func @cropped(%c: i1, %x: tensor<4xi8>) -> tensor<4xi8> {
+  %zero = arith.constant 0 : i8
+  %r = scf.if %c -> tensor<4xi8> {
+    %p = tensor.pad %x low[-1] high[1] {
+    ^bb0(%i: index):
+      tensor.yield %zero : i8
+    } : tensor<4xi8> to tensor<4xi8>
+    scf.yield %p : tensor<4xi8>
+  } else {
+    scf.yield %x : tensor<4xi8>
+  }
+  return %r : tensor<4xi8>
+}
+func.func @cropped.dropped.tested(%c: i1, %x: tensor<4xi8>) -> tensor<4xi8> {
+  return %x : tensor<4xi8>
+}
+
+func.func @wide(%a: i64) -> i64 {
+  %two = arith.constant 2 : i64
+  %r = arith.divsi %a, %two : i64
+  return %r : i64
+}
+func.func @wide.shift.differs(%a: i64) -> i64 {
+  %one = arith.constant 1 : i64
+  %r = arith.shrsi %a, %one : i64
+  return %r : i64
+}
+func.func @wide.exact.differs(%a: i64) -> i64 {
+  %two = arith.constant 2 : i64
+  %r = arith.divsi %a, %two exact : i64
+  return %r : i64
 }

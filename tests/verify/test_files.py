@@ -1,0 +1,104 @@
+"""A change that a function's own text does not show: in an alias, a resource or a global."""
+
+import pytest
+
+import padfold
+from padfold.verify import check
+
+T = "tensor<2xi8>"
+MAP = "#map = affine_map<(d0) -> (d0 + §)>"
+BLOB = '{-#\ndialect_resources: { builtin: { w: "0x01000000010§" } }\n#-}'
+WEIGHT = f"dense_resource<w> : {T}"
+BUFFER = f"""%m = memref.get_global @g : memref<2xi8>
+%r = bufferization.to_tensor %m : memref<2xi8> to {T}"""
+
+
+def main(body, above="", below=""):
+    return f"{above}\nfunc.func @main(%x: {T}) -> {T} {{\n{body}\nreturn %r : {T}\n}}\n{below}"
+
+
+def holding(attribute):
+    return f'%r = "x.op"() {{a = {attribute}}} : () -> {T}'
+
+
+def through(type):
+    return f'%y = "x.a"() : () -> {type}\n%r = "x.b"(%y) : ({type}) -> {T}'
+
+
+# Each stands for two programs, with 1 or 2 in place of the §.
+CHANGES = {
+    "alias in custom form": main(f"%r = x.op %x {{m = #map}} : {T}", MAP),
+    "alias in an attribute": main(holding("#x.a<#map>"), MAP),
+    "alias in an alias": main(holding("#x.a<#outer>"), MAP + "\n#outer = #x.b<#map>"),
+    "alias in a type": main(through("!x.t<!inner>"), "!inner = i§"),
+    "alias in an encoding": main(through("tensor<2xi8, #x.e<#map>>"), MAP),
+    "resource in custom form": main(f"%r = x.op {WEIGHT}", below=BLOB),
+    "resource in an array": main(holding(f"[{WEIGHT}]"), below=BLOB),
+    "resource in an attribute": main(holding(f"#x.a<{WEIGHT}>"), below=BLOB),
+    "resource of a dialect": main(holding("#x.a<w>"), below=BLOB.replace("builtin", "x")),
+    "string like a name": main(f'%r = x.op "%a§" : {T}'),
+    "unknown global": main(
+        BUFFER, 'memref.global "private" constant @g : memref<2xi8> = dense_resource<w>', BLOB
+    ),
+    "mutable global": main(
+        f"%r = util.global.load @g : {T}", f"util.global private mutable @g = dense<§> : {T}"
+    ),
+    "initializer": main(
+        f"%r = util.global.load @g : {T}",
+        f"""util.global private @g : {T}
+util.initializer {{
+  %c = arith.constant dense<§> : {T}
+  util.global.store %c, @g : {T}
+  util.return
+}}""",
+    ),
+    "quoted callee": main(
+        f'%r = call @"a\\22é"(%x) : ({T}) -> {T}',
+        main(f"%r = arith.constant dense<§> : {T}").replace("@main", 'private @"a\\22é"'),
+    ),
+    "nested callee": main(
+        f'%r = "x.call"() {{to = @m::@main}} : () -> {T}',
+        "module @m {" + main(f"%r = arith.constant dense<§> : {T}") + "}",
+    ),
+    "unknown return": 'func.func @main() {\n"x.return"() {a = §} : () -> ()\n}',
+}
+
+
+def verdicts(before, after):
+    result = check(padfold.parse(before), padfold.parse(after))
+    return {function.name: function.verdict for function in result.functions}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_only_the_unchanged_program_is_proved(name):
+    before, after = (CHANGES[name].replace("§", digit) for digit in "12")
+    assert set(verdicts(before, before).values()) == {"proved"}
+    assert verdicts(before, after)["main"] != "proved"
+
+
+def test_unknown_ops_match_under_other_names():
+    before = main(f"%r = x.op %x {{m = #map}} : {T}", MAP.replace("§", "1"))
+    after = main(
+        f"%y = arith.ori %x, %x : {T}\n%r = x.op %y {{m = #other}} : {T}",
+        "#other = affine_map<(d0) -> (d0 + 1)>",
+    )
+    assert verdicts(before, after) == {"main": "proved"}
+
+
+def test_a_function_of_another_dialect_is_not_passed_over():
+    text = main(f"%r = arith.ori %x, %x : {T}", "x.func @other() {\n  x.return §\n}")
+    assert verdicts(*(text.replace("§", digit) for digit in "12")) == {
+        "main": "proved",
+        "<module>": "unknown",
+    }
+
+
+def test_an_unused_private_global_may_go():
+    body = f"%r = arith.ori %x, %x : {T}"
+    unused = 'memref.global "private" constant @g : memref<2xi8> = dense<1>'
+    assert verdicts(main(body, unused), main(body)) == {"main": "proved"}
+
+
+def test_a_public_function_must_stay_public():
+    text = main(f"%r = arith.ori %x, %x : {T}")
+    assert verdicts(text, text.replace("@main", "private @main")) == {"main": "differs"}
