@@ -64,8 +64,9 @@ def test_a_product_of_sizes_is_bounded_by_its_factors(factor):
 
 
 def test_nothing_is_claimed_without_a_bound():
-    ranges = {"x": Range(-5, 1), "y": Range(-5, 1), "i": Range(0, None)}
-    for size in (X * Y, maximum(X, I), I // 4, I - X, X // -2, X % Y):
+    ranges = {"x": Range(-5, 1), "y": Range(-5, 1), "i": Range(0, None), "j": Range(2, 3)}
+    mixed = [(X - 2) * J, J * (X - 2), -(X * J), -(J * X)]
+    for size in (X * Y, *mixed, maximum(X, I), I // 4, I - X, X // -2, X % Y):
         bound = Bounds(ranges).upper(size)
         if bound is not None:
             prove(term(size) <= term(bound), assuming=holds(ranges), wrong=term(size) < 0)

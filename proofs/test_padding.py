@@ -1,6 +1,6 @@
 """Round-up, window extents, packed tiles and neutral values, for all sizes."""
 
-from itertools import permutations
+import itertools
 
 import pytest
 import z3
@@ -21,6 +21,7 @@ from padfold.indexing.padding import (
 from padfold.ir.affine import loops
 from padfold.ir.dim import Dim, ceil_div, evaluate, product
 from padfold.padding import neutral
+from padfold.padding.bodies import avoids_negative_zero
 
 RANKS = range(1, 9)
 
@@ -137,7 +138,10 @@ def test_the_gather_reads_each_tile_at_its_offset(rank, levels):
     strides, trips = variables("stride", rank), variables("trip", levels)
     steps = [variables(f"step{level}_", rank) for level in range(levels)]
     rotations = [[(dim + by) % rank for dim in range(rank)] for by in (1, rank - 1)]
-    for dims in [*(permutations(range(rank)) if rank <= 3 else rotations), range(1, rank)]:
+    for dims in [
+        *(itertools.permutations(range(rank)) if rank <= 3 else rotations),
+        range(1, rank),
+    ]:
         within = variables("at", len(dims))
         index = [
             sum(t * step[d] for t, step in zip(trips, steps, strict=True)) for d in range(rank)
@@ -155,8 +159,7 @@ FLOATS = {"f16": z3.Float16(), "bf16": z3.FPSort(8, 8), "f32": z3.Float32(), "f6
 RNE = z3.RNE()
 
 
-def chosen(type, inputs, body):
-    """The values that the shipped search picks for a reduction with this body."""
+def reduction(type, inputs, body):
     tensors = [f"tensor<3x{type}>"] * inputs
     parameters = "".join(f"%t{n}: {t}, " for n, t in enumerate(tensors))
     module = padfold.parse(f"""
@@ -172,8 +175,12 @@ def chosen(type, inputs, body):
         }} -> tensor<{type}>
         return
       }}""")
-    (op,) = module.walk("linalg.generic")
-    plan = neutral.plan(op, {0: True}, lambda _: [])
+    return module.walk("linalg.generic")[0]
+
+
+def chosen(type, inputs, body):
+    """The values that the shipped search picks for a reduction with this body."""
+    plan = neutral.plan(reduction(type, inputs, body), {0: True}, lambda _: [])
     assert not plan.masks
     values = plan.values[:inputs]
     return [z3.BitVecVal(int.from_bytes(v.tobytes(), "little"), v.type.bits) for v in values]
@@ -225,3 +232,48 @@ def test_the_chosen_integer_values_are_neutral(name, bits):
     body, step = INTEGER_STEPS[name]
     (value,), acc = chosen(f"i{bits}", 1, body), z3.BitVec("acc", bits)
     prove(step(acc, value) == acc, wrong=step(acc, value ^ 1) == acc)
+
+
+def exp(x):
+    """All that is assumed: it is +0.0 at -inf, and nowhere -0.0."""
+    anything = z3.Function("exp", x.sort(), x.sort())(x)
+    at_end = z3.Or(x == z3.fpMinusInfinity(x.sort()), anything == z3.fpMinusZero(x.sort()))
+    return z3.If(at_end, z3.fpPlusZero(x.sort()), anything)
+
+
+TERMS = {
+    "exp": ("math.exp %x0", exp),
+    "abs": ("math.absf %x0", z3.fpAbs),
+    "square": ("arith.mulf %x0, %x0", lambda x: z3.fpMul(RNE, x, x)),
+}
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16", "f32"])
+@pytest.mark.parametrize("name", TERMS)
+def test_a_term_of_plus_zero_is_neutral_after_a_real_one(name, type):
+    (text, function), sort = TERMS[name], FLOATS[type]
+    (bits,) = chosen(type, 1, [f"%p = {text}", "%y = arith.addf %acc, %p"])
+    acc, x, real, minus_zero = *z3.FPs("acc x real", sort), z3.fpMinusZero(sort)
+    prove(function(x) != minus_zero, wrong=function(x) != z3.fpPlusZero(sort))
+    total = z3.fpAdd(RNE, acc, real)
+    prove(total != minus_zero, assuming=real != minus_zero, wrong=total != acc)
+    padded = z3.fpAdd(RNE, acc, z3.simplify(function(z3.fpBVToFP(bits, sort))))
+    prove(padded == acc, assuming=acc != minus_zero, wrong=padded != acc)
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16"])
+def test_what_is_said_to_avoid_negative_zero_does(type):
+    """Every pair of these ops, with and without the accumulator assumed to avoid it."""
+    sort, claims = FLOATS[type], 0
+    (x, acc), minus_zero = z3.FPs("x acc", sort), z3.fpMinusZero(sort)
+    binary = {"arith.addf": z3.fpAdd, "arith.subf": z3.fpSub, "arith.mulf": z3.fpMul}
+    terms = {text: function(x) for text, function in TERMS.values()} | {"arith.negf %x0": -x}
+    terms |= {f"{name} %x0, %acc": function(RNE, x, acc) for name, function in binary.items()}
+    for (text, inner), (name, function) in itertools.product(terms.items(), binary.items()):
+        body = reduction(type, 1, [f"%p = {text}", f"%y = {name} %acc, %p"]).body
+        for assumed, facts in (([], []), (body.arguments[1:], [acc != minus_zero])):
+            if avoids_negative_zero(body.yielded[0], assumed):
+                value, claims = function(RNE, acc, inner), claims + 1
+                prove(value != minus_zero, assuming=facts, wrong=z3.fpIsNegative(value))
+                break
+    assert claims >= len(terms)

@@ -95,6 +95,13 @@ def test_zero_is_accepted_where_the_sum_starts_at_plus_zero():
     assert {op.operands[0].type.shape for op in module.walk("linalg.matmul")} == {(2, 4)}
 
 
+def test_minus_infinity_is_accepted_for_a_sum_of_exponentials_that_has_a_real_term():
+    module, _ = padded("exp_sum", "multiples=4 values=-inf,0")
+    assert module.walk("tensor.pad")[0].border.constant.item() == -np.inf
+    with pytest.raises(ArgumentError, match=r"turns the accumulator -0\.0 into 0\.0"):
+        padded("exp_sum_may_be_empty", "values=-inf,0")
+
+
 def test_a_complex_value_is_read_as_a_pair():
     module, _ = padded("complex_default", "multiples=4 values=(1,-2.5),_")
     assert module.walk("tensor.pad")[0].border.constant.item() == 1 - 2.5j
@@ -212,49 +219,59 @@ def test_a_bound_comes_through_the_extent_of_a_carried_tensor():
     assert module.walk("linalg.fill")[0].type.shape == (6,)
 
 
-def tiled_matmul(shape, tiles, order, weight):
-    """`c + a @ weight`, in three loops that are nested in this order."""
+def tiled_matmul(shape, loops, weight):
+    """`c + a @ weight`. Each loop, a letter of "mnk" and a step, tiles what the outer ones left."""
     (m, n, k), lines, carried = shape, [], "%c"
-    out = f"tensor<{m}x{n}xi32>"
-    for loop in order:
-        name, extent, tile = "mnk"[loop], shape[loop], tiles[loop]
+    out, part = f"tensor<{m}x{n}xi32>", "tensor<?x?xi32>"
+    tile = {name: ("%c0", f"%{name}") for name in "mnk"}
+    for level, (name, step) in enumerate(loops):
+        offset, size = tile[name]
         lines += [
-            f"%{name}_end = arith.constant {extent} : index",
-            f"%{name}_step = arith.constant {tile} : index",
-            f"%{name}_r = scf.for %{name} = %c0 to %{name}_end step %{name}_step "
-            f"iter_args(%{name}_c = {carried}) -> ({out}) {{",
-            f"%{name}s = affine.min affine_map<(i) -> ({tile}, {extent} - i)>(%{name})",
+            f"%step{level} = arith.constant {step} : index",
+            f"%r{level} = scf.for %i{level} = %c0 to {size} step %step{level} "
+            f"iter_args(%carried{level} = {carried}) -> ({out}) {{",
+            f"%at{level} = arith.addi {offset}, %i{level} : index",
+            f"%size{level} = affine.min affine_map<(i, n) -> ({step}, n - i)>(%i{level}, {size})",
         ]
-        carried = f"%{name}_c"
-    part = "tensor<?x?xi32>"
-    ends = "".join(f"}}\nscf.yield %{'mnk'[loop]}_r : {out}\n" for loop in order[:0:-1])
+        carried, tile[name] = f"%carried{level}", (f"%at{level}", f"%size{level}")
+    ta, tb, tc = (
+        f"[{tile[x][0]}, {tile[y][0]}] [{tile[x][1]}, {tile[y][1]}] [1, 1]"
+        for x, y in ("mk", "kn", "mn")
+    )
+    ends = "".join(f"}}\nscf.yield %r{level} : {out}\n" for level in range(len(loops) - 1, 0, -1))
     return padfold.parse(f"""
       func.func @main(%a: tensor<{m}x{k}xi32>, %c: {out}) -> {out} {{
         %b = arith.constant dense<{weight.tolist()}> : tensor<{k}x{n}xi32>
         %c0 = arith.constant 0 : index
+        %m = tensor.dim %a, %c0 : tensor<{m}x{k}xi32>
+        %n = arith.constant {n} : index
+        %k = arith.constant {k} : index
         {chr(10).join(lines)}
-        %ta = tensor.extract_slice %a[%m, %k] [%ms, %ks] [1, 1] : tensor<{m}x{k}xi32> to {part}
-        %tb = tensor.extract_slice %b[%k, %n] [%ks, %ns] [1, 1] : tensor<{k}x{n}xi32> to {part}
-        %tc = tensor.extract_slice {carried}[%m, %n] [%ms, %ns] [1, 1] : {out} to {part}
+        %ta = tensor.extract_slice %a{ta} : tensor<{m}x{k}xi32> to {part}
+        %tb = tensor.extract_slice %b{tb} : tensor<{k}x{n}xi32> to {part}
+        %tc = tensor.extract_slice {carried}{tc} : {out} to {part}
         %mm = linalg.matmul ins(%ta, %tb : {part}, {part}) outs(%tc : {part}) -> {part}
-        %in = tensor.insert_slice %mm into {carried}[%m, %n] [%ms, %ns] [1, 1] : {part} into {out}
+        %in = tensor.insert_slice %mm into {carried}{tc} : {part} into {out}
         scf.yield %in : {out}
         {ends}}}
-        return %{"mnk"[order[0]]}_r : {out}
+        return %r0 : {out}
       }}""")
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_tiling_packs_and_matches_numpy(seed):
-    pick, numbers = random.Random(seed), np.random.default_rng(seed)
-    (m, n, k), tiles, multiples = ([pick.randint(1, top) for _ in "mnk"] for top in (7, 4, 3))
+    """Odd seeds have tiles of tiles, and every third one a number of rows that may be 0."""
+    pick, numbers, dynamic = random.Random(seed), np.random.default_rng(seed), seed % 3 == 0
+    (m, n, k), multiples = ([pick.randint(1, top) for _ in "mnk"] for top in (9, 3))
+    m -= dynamic
     a, b, c = (numbers.integers(-99, 99, shape, np.int32) for shape in ((m, k), (k, n), (m, n)))
-    module = tiled_matmul((m, n, k), tiles, pick.sample(range(3), 3), b)
+    names = pick.sample("mnk", 3) + pick.sample("nk", 2 * (seed % 2))
+    loops = [(name, pick.randint(1, 5)) for name in names]
+    module = tiled_matmul(("?" if dynamic else m, n, k), loops, b)
     transpose = [pick.choice([None, (1, 0)]) for _ in "ab"]
-    options = PadOps(
-        multiples=multiples, hoist=(pick.randint(1, 3), 3, 0), transpose=[*transpose, None]
-    )
+    hoist = (pick.randint(1, len(loops)), len(loops), 0)
+    options = PadOps(multiples=multiples, hoist=hoist, transpose=[*transpose, None])
     report = padfold.rewrite(module, [options, FoldConstants()])
-    assert report.applied["fold_packing"] == 1
+    assert report.applied["fold_packing"] == 1, report.remarks
     assert all(value.type.is_static for value in module.walk("linalg.matmul")[0].operands)
-    np.testing.assert_array_equal(run(module, a, c)[0], c + a @ b)
+    np.testing.assert_array_equal(run(module, a, c, undefined=1)[0], c + a @ b)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 from padfold._core.data import Data
 from padfold.ir import Constant, Op, Type, Value, linalg
@@ -12,6 +12,8 @@ _DIVISIONS = frozenset(
     f"arith.{name}{sign}i" for name in ("div", "rem", "ceildiv", "floordiv") for sign in "su"
 ) | {"math.ipowi"}
 _HARMLESS = ("arith.constant", "complex.constant", "linalg.index", "linalg.yield")
+_IEEE = ("f16", "bf16", "f32", "f64")
+_NO_NEGATIVE_ZERO = ("math.exp", "math.exp2", "math.absf", "arith.sitofp", "arith.uitofp")
 
 
 def may_trap(op: Op) -> bool:
@@ -20,6 +22,28 @@ def may_trap(op: Op) -> bool:
     if name in ("affine.apply", "affine.min", "affine.max"):
         return bool(re.search(r"(div|mod) \((?![1-9]\d*\))", repr(op.attr("map"))))
     return name in _DIVISIONS or not (op.is_elementwise or name in _HARMLESS)
+
+
+def avoids_negative_zero(value: Value, assumed: Collection[Value] = (), depth: int = 8) -> bool:
+    """Whether no part of a number is ever -0.0, given that none of the `assumed` ones' is."""
+    op = value.op
+    if value in assumed:
+        return True
+    if op is None or depth == 0 or op.attr("fastmath") or str(_part(value.type)) not in _IEEE:
+        return False
+    # A sum is -0.0 only if both terms are.
+    if op.name in ("arith.addf", "complex.add", "arith.extf"):
+        return any(avoids_negative_zero(term, assumed, depth - 1) for term in op.operands)
+    return op.name in _NO_NEGATIVE_ZERO or (op.name == "arith.mulf" and len(set(op.operands)) == 1)
+
+
+def has_negative_zero(number: Constant) -> bool:
+    bits, zero = number.tobytes(), _part(number.type).encode(-0.0)
+    return zero in (bits[: len(zero)], bits[len(zero) :])
+
+
+def _part(type: Type) -> Type:
+    return type.part if type.kind == "complex" else type
 
 
 def scalar(element: Type, bits: bytes) -> Constant:

@@ -12,7 +12,6 @@ from padfold.indexing.bounds import Bounds, Range, counter_range
 from padfold.ir import Dim, Op, Size, Value, control, linalg, size_of, tensor
 from padfold.ir.dim import OPERATORS, evaluate, leaves, maximum, minimum
 from padfold.ir.shapes import Extent, extent_of
-from padfold.ir.view import DYNAMIC
 
 # How many definitions one question looks through, so that long chains stay linear.
 _DEPTH = 24
@@ -84,10 +83,10 @@ class Facts:
             return None if extent == Dim.of(leaf) else self.expand(extent, depth)
         if leaf.op is not None:
             return self._result(leaf.op, depth)
-        loop = _loop_of(leaf)
-        if loop is None:
+        loop = leaf.block.parent
+        if not isinstance(loop, control.For) or leaf.index > 0 or loop.attr("unsignedCmp"):
             return None
-        lower, upper, step = (self.expand(bound, depth) for bound in loop)
+        lower, upper, step = (self.expand(bound, depth) for bound in loop.operands[:3])
         return None if isinstance(step, int) and step <= 0 else counter_range(lower, upper, step)
 
     def _result(self, op: Op, depth: int) -> Size | Range | None:
@@ -130,20 +129,6 @@ class Facts:
 def _small(size: Size) -> Size | Range:
     """`size`, unless shared operands have made its tree too large to walk."""
     return size if all(count < 256 for count, _ in enumerate(leaves(size))) else Range()
-
-
-def _loop_of(counter: Value) -> tuple[Size | Value, ...] | None:
-    """The lower bound, upper bound and step of the loop that `counter` counts."""
-    loop = counter.block.parent
-    if isinstance(loop, control.For) and counter.index == 0 and not loop.attr("unsignedCmp"):
-        return loop.lower, loop.upper, loop.step
-    if loop is None or loop.name != "scf.forall":
-        return None
-    bounds: list[Size | Value] = []
-    for position, name in enumerate(("staticLowerBound", "staticUpperBound", "staticStep")):
-        rest = iter(loop.segment(position))
-        bounds.append([next(rest) if n == DYNAMIC else n for n in loop.attr(name)][counter.index])
-    return tuple(bounds)
 
 
 def _carried(value: Value, depth: int = 8) -> Value | None:

@@ -44,6 +44,8 @@ class Packing:
             return Declined("a loop's counter is not a signed index")
         if not all(_is_fixed(size, top) for size in shape):
             return Declined("the padded tile's shape changes inside the nest")
+        if 0 in shape:
+            return Declined("the tile has no elements")
         needed, doubtful = [value], []
         loops: list[control.For] = []
         for loop in nest:
@@ -55,6 +57,8 @@ class Packing:
                 needed += loop.operands[:3]
             elif not is_positive(size_of(loop.upper) - size_of(loop.lower)):
                 doubtful.append(loop)
+        if doubtful and _is_fixed_part(value, top):
+            doubtful = []
         if not all(_is_fixed(_trips(loop), top) for loop in doubtful):
             return Declined("an inner loop may be empty in some iterations")
         bounds = _chain(needed[1:], top)
@@ -143,6 +147,15 @@ def _trips(loop: control.For) -> Size:
 def _is_fixed(size: Size, nest: Op) -> bool:
     values = (leaf.value if isinstance(leaf, Extent) else leaf for leaf in leaves(size))
     return all(value.dominates(nest) for value in values)
+
+
+def _is_fixed_part(value: Value, nest: Op) -> bool:
+    """Whether it is a static part of a static tensor, which is safe to cut at any time."""
+    while value.type.is_static and not value.dominates(nest):
+        if not isinstance(value.op, tensor.ExtractSlice) or len(value.op.operands) > 1:
+            return False
+        value = value.op.source
+    return value.type.is_static
 
 
 def _chain(values: Iterable[Value], nest: Op) -> tuple[list[Op], set[Value]] | Declined:

@@ -9,7 +9,15 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from padfold.ir import Constant, linalg
-from padfold.padding.bodies import fingerprint, may_trap, raw, scalar, uniform
+from padfold.padding.bodies import (
+    avoids_negative_zero,
+    fingerprint,
+    has_negative_zero,
+    may_trap,
+    raw,
+    scalar,
+    uniform,
+)
 from padfold.rewriting.pattern import Declined
 
 T = TypeVar("T")
@@ -39,6 +47,8 @@ class Question(NamedTuple):
     """Per operand, the one value that it holds everywhere."""
     target: bytes | None = None
     """What the kept results must become, if not what they were."""
+    no_negative_zero: frozenset[int] = frozenset()
+    """The results that no padded iteration finds at -0.0, so that adding +0.0 is harmless."""
 
 
 class Plan(NamedTuple):
@@ -141,7 +151,22 @@ def _question(
     )
     still = [n < first and not map.used & loops.keys() for n, map in enumerate(maps)]
     known = [uniform(value) if still[n] else None for n, value in enumerate(op.operands)]
-    return Question(lanes, tuple(map(raw, known)), raw(target))
+    results = () if target else range(len(op.results))
+    spared = frozenset(r for r in results if _is_past_negative_zero(op, r, lanes))
+    return Question(lanes, tuple(map(raw, known)), raw(target), spared)
+
+
+def _is_past_negative_zero(op: linalg.Structured, result: int, lanes: Sequence[Lane]) -> bool:
+    """A sum cannot be -0.0 once its start or one of its terms is not."""
+    operand, total = len(op.inputs) + result, op.body.yielded[result]
+    accumulator = op.body.arguments[operand]
+    witnessed = [lane.witnessed for lane in lanes if result in lane.kept]
+    if not witnessed or total == accumulator or not avoids_negative_zero(total, [accumulator]):
+        return False
+    if (start := uniform(op.inits[result])) and not has_negative_zero(start):
+        return True
+    # Under a projection, the first iteration that writes an element is then a real one.
+    return all(witnessed) and op.maps[operand].is_projection and avoids_negative_zero(total)
 
 
 def _moved_operand(op: linalg.Structured, lanes: Sequence[Lane]) -> int | None:

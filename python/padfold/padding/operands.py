@@ -10,7 +10,7 @@ from padfold.errors import StaleHandleError
 from padfold.ir import AffineMap, Builder, Constant, Op, Size, Value, linalg, shape_of, tensor
 from padfold.ir.shapes import extent_of
 from padfold.ir.view import static
-from padfold.padding.axes import resized
+from padfold.padding.axes import axes_of, regrown, resized
 from padfold.padding.bodies import raw, same_bits, zero_of
 from padfold.padding.bounds import same_size
 from padfold.padding.lanes import Lanes, whole_of
@@ -60,7 +60,11 @@ def cut_back(build: Builder, padded: Value, growth: Growth, old: Value) -> Value
     """The real elements of `padded`, as a replacement for `old`."""
     if any(real != grown for real, grown in growth.values()):
         sizes = [growth[d].real if d in growth else n for d, n in enumerate(shape_of(padded))]
-        padded = build.extract_slice(padded, [0] * len(sizes), sizes)
+        if 0 in padded.type.shape:
+            # LLVM rejects every slice of a tensor without elements.
+            padded = build.empty(sizes, old.type.element)
+        else:
+            padded = build.extract_slice(padded, [0] * len(sizes), sizes)
     return build.cast(padded, old.type)
 
 
@@ -104,6 +108,8 @@ class Widener:
             border, dims = None, ()
             if rebuilt := self._once(value, growth, lambda: self._rebuild(value, growth)):
                 return rebuilt
+        if reshaped := self._above_reshape(value, growth, border, dims):
+            return reshaped
         if (whole := whole_of(value)) is not None:
             spare = [d for d in growth if d not in dims and whole.type.shape[d] == growth[d].padded]
             if spare:
@@ -111,6 +117,23 @@ class Widener:
                 growth = {dim: grown for dim, grown in growth.items() if dim not in spare}
         key = (value, raw(border or zero_of(value.type.element)))
         return self._once(key, growth, lambda: pad_high(self._build, value, growth, border))
+
+    def _above_reshape(
+        self, value: Value, growth: Growth, border: Constant | None, dims: Collection[int]
+    ) -> Value | None:
+        """A reshape's source is padded in its place, if other users can then share the pad."""
+        op = value.op
+        if not isinstance(op, tensor.CollapseShape | tensor.ExpandShape):
+            return None
+        sources = {axis.results[0][1]: dim for dim, axis in axes_of(op).items()}
+        if op.source.use_count == 1 or not growth.keys() <= sources.keys():
+            return None
+        above = {sources[dim]: grown for dim, grown in growth.items()}
+        extents = {dim: n for dim, (_, n) in above.items() if isinstance(n, int)}
+        source = self(op.source, above, border, [sources[dim] for dim in dims])
+        return self._once(
+            (op, source), growth, lambda: regrown(self._build, op, [source], extents)[0]
+        )
 
     def _once(self, key: Hashable, growth: Growth, make: Callable[[], V]) -> V | Value:
         """What an earlier user made for this key, if it is in reach."""

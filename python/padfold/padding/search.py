@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from padfold import smt
-from padfold.ir import Type, linalg
+from padfold.ir import Type, Value, linalg
 from padfold.padding.bodies import scalar
 from padfold.padding.neutral import Lane, Plan, Question
 from padfold.padding.trials import Trial, bytes_of
@@ -21,7 +21,8 @@ _CANDIDATES = 80
 _PROOFS = 8
 _ROUNDS = 6
 _SECONDS = 2.0
-_GUESS_SECONDS = 0.25
+# Z3 seldom finds a float that is not a usual one, and is slow to give up.
+_FLOAT_GUESS_SECONDS = 0.25
 # Values for everything arbitrary. They refute most wrong candidates without a solver.
 _SAMPLES = (1, -0.0, -1, 0, math.inf)
 
@@ -43,8 +44,13 @@ def search(
             operand: _options(op, operand, preferred[operand], thorough)
             for operand in sorted({operand for lane in lanes for operand in lane.padded})
         }
-        found = _try(op, question, options)
-        if found is None and thorough:
+        # Values that suit every accumulator come first: the checker proves those step by step.
+        found = _try(op, question._replace(no_negative_zero=frozenset()), options)
+        if found is None and thorough and question.no_negative_zero:
+            found = _try(op, question, options)
+        # No float cancels an infinity, and Z3 would be slow to find that out.
+        reached = [op.operands[n].type.element for lane in lanes for n in _reached(op, lane)]
+        if found is None and thorough and all(type.kind != "float" for type in reached):
             found = _construct(op, question, {}, list(options))
     except smt.UnsupportedError as error:
         return Declined(f"no padding value can be proved harmless, as {error}")
@@ -62,7 +68,9 @@ def complete(
     options = {operand: _options(op, operand, (), True) for operand in free}
     options |= {operand: {raw: 0} for operand, raw in fixed.items()}
     try:
-        found = _try(op, question, options) or _construct(op, question, fixed, free)
+        found = _try(op, question, options)
+        if found is None:
+            found = _construct(op, question, fixed, free)
         if found is None and start is not None and not free:
             found = fixed if _is_neutral_from(op, question, fixed, start) else None
         if found is None:
@@ -99,10 +107,18 @@ def _options(
 ) -> dict[bytes, int]:
     """The values to try, each with its cost. Passing over a preferred one costs most."""
     type = op.body.arguments[operand].type
-    used = [value.constant for inner in op.walk() for value in inner.operands if value.type == type]
-    others = [*_usual(type), *(constant.tobytes() for constant in used if constant)]
+    used = [value for inner in op.walk() for value in inner.operands]
+    others = [*_usual(type), *filter(None, (_constant_as(value, type) for value in used))]
     ordered = dict.fromkeys([*preferred, *(others if thorough else ())])
     return {raw: n + 8 * bool(preferred and raw not in preferred) for n, raw in enumerate(ordered)}
+
+
+def _constant_as(value: Value, type: Type) -> bytes | None:
+    """A constant of the body. An integer may meet the operand after a cast, as an offset does."""
+    if type.kind in ("int", "index") and (number := value.as_int) is not None:
+        return (number % (1 << type.bits)).to_bytes(type.width, "little")
+    constant = value.constant if value.type == type else None
+    return constant.tobytes() if constant else None
 
 
 def _combinations(options: Mapping[int, Mapping[bytes, int]]) -> Iterator[dict[int, bytes]]:
@@ -166,7 +182,7 @@ def _is_neutral_from(
             for accumulator in (smt.constant(types[-1], start), before, step.values[0])
         )
         broken = smt.any_of(first, smt.all_of(smt.negate(old), new))
-        if smt.solve(broken, seconds=5 * _SECONDS).status != "unsat":
+        if smt.solve(broken, seconds=10 * _SECONDS).status != "unsat":
             return False
     return True
 
@@ -207,9 +223,11 @@ def _construct(
     arguments = op.body.arguments
     unknowns = {operand: smt.variable(arguments[operand].type) for operand in free}
     samples = [_sampled(op, number) for number in _SAMPLES]
+    floats = any(unknown.type.kind in ("float", "complex") for unknown in unknowns.values())
+    seconds = _FLOAT_GUESS_SECONDS if floats else _SECONDS
     for _ in range(_ROUNDS if free else 0):
         harms = [_harm(trial, question, _scalars(op, fixed) | unknowns) for trial in samples]
-        guess = smt.solve(smt.negate(smt.any_of(*harms)), seconds=_GUESS_SECONDS)
+        guess = smt.solve(smt.negate(smt.any_of(*harms)), seconds=seconds)
         if guess.status != "sat":
             break
         borders = {**fixed, **{n: smt.read(guess.model, value) for n, value in unknowns.items()}}
@@ -225,10 +243,15 @@ def _replayed(op: linalg.Structured, trial: Trial, answer: smt.Answer) -> Trial:
     return _sampled(op, 0, {key: smt.read(answer.model, v) for key, v in trial.picked.items()})
 
 
+def _reached(op: linalg.Structured, lane: Lane) -> list[int]:
+    """The inputs whose real elements a padded iteration brings into a real result."""
+    others = lane.moving - lane.padded if lane.kept else ()
+    return [operand for operand in others if operand < len(op.inputs) and op.reads(operand)]
+
+
 def _obstacle(op: linalg.Structured, question: Question) -> str:
     for lane in question.lanes:
-        reach = [n for n in lane.moving - lane.padded if n < len(op.inputs) and op.reads(n)]
-        if lane.kept and reach:
+        if reach := _reached(op, lane):
             return (
                 f"the padded window of loop {lane.loop} reaches real elements of operand "
                 f"{min(reach)}, and no padding value cancels them"

@@ -13,8 +13,8 @@ from padfold.padding.bodies import may_trap
 from padfold.padding.neutral import Lane, Question
 from padfold.smt import Outcome, Scalar
 from padfold.smt.formats import is_nan
-from padfold.smt.scalars import unknown
-from padfold.smt.terms import Condition, between, is_number, lift, lower, unique
+from padfold.smt.scalars import parts, unknown
+from padfold.smt.terms import Condition, between, equal, is_number, lift, lower, unique
 
 
 class Trial:
@@ -62,7 +62,10 @@ class Trial:
                     smt.constant(value.type, question.target),
                     value._replace(computed=False),
                 )
-            wrong.append(smt.negate(smt.agrees(wanted, value)))
+            fine = smt.agrees(wanted, value)
+            if result in question.no_negative_zero:
+                fine = smt.any_of(_has_negative_zero(wanted), fine)
+            wrong.append(smt.negate(fine))
         trap = outcome.trap
         if trap is not False and lane.witnessed:
             # The loop's first iteration read the same elements of the other inputs, and got by.
@@ -102,6 +105,12 @@ class Trial:
         name = self._tables.setdefault(of, unique("function"))
         undefined = smt.any_of(*(operand.undefined for operand in operands))
         return Scalar(type, unknown(type, name, [operand.term for operand in operands]), undefined)
+
+
+def _has_negative_zero(value: Scalar) -> Condition:
+    if value.type.kind == "complex":
+        return smt.any_of(*map(_has_negative_zero, parts(value)))
+    return equal(value.term, smt.constant(value.type, value.type.encode(-0.0)).term)
 
 
 def bytes_of(value: Scalar) -> bytes | None:

@@ -17,9 +17,10 @@ from padfold.patterns.folding import Folder
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _NO_PACKING = Declined("it is no packing loop over a constant", quiet=True)
-_IRREGULAR = Declined("the tiles do not lie on a regular grid of constant steps")
-# Each edge of the grid is checked tile by tile.
-_LONGEST_EDGE = 1 << 20
+_UNPACKED = Declined("the loop does not store one whole tile per iteration, in order")
+_TOO_MANY = Declined("one dimension has too many tiles")
+# Each edge of the grid is checked tile by tile, and an irregular one is built tile by tile.
+_LONGEST_EDGE, _MOST_PIECES = 1 << 20, 1 << 12
 
 
 class _Tile(NamedTuple):
@@ -46,11 +47,13 @@ def fold_packing(loop: control.For, build: Builder, *, folder: Folder) -> Outcom
     grid = _Grid(nest, shape[:levels])
     whole = [*map(Dim.of, range(levels)), *[0] * len(tile.order)]
     if [grid.size(offset) for offset in insert.offsets] != whole:
-        return _IRREGULAR
+        return _UNPACKED
     if insert.sizes != (*[1] * levels, *shape[levels:]) or any(n != 1 for n in insert.strides):
-        return _IRREGULAR
+        return _UNPACKED
     packed = _gather(grid, tile, source, border, shape)
-    return _IRREGULAR if packed is None else folder.emit(build, loop, packed, [tile.source])
+    if isinstance(packed, Declined):
+        return packed
+    return folder.emit(build, loop, packed, [tile.source])
 
 
 def _nest(loop: control.For) -> tuple[list[control.For], tensor.InsertSlice | None]:
@@ -98,29 +101,34 @@ class _Grid:
         self._trips: list[Size] = []
         for level, loop in enumerate(nest):
             lower, upper, step = map(self.size, (loop.lower, loop.upper, loop.step))
+            trips: Size = counts[level]
             # A step that is not positive is undefined, and the counter then stays unknown.
             if isinstance(step, int) and step > 0:
                 self._counters[loop.counter] = counter_at(Dim.of(level), lower, step)
-                self._trips.append(trip_count(lower, upper, step))
-            else:
-                self._trips.append(Dim.of(loop.counter))
+                trips = trip_count(lower, upper, step)
+            # A trip that is not made leaves its tile undefined, so it may as well be made.
+            self._trips.append(trips if _is_known(trips) else counts[level])
 
     def size(self, size: int | Value) -> Size:
         return evaluate(self._facts.expand(size), lambda x: self._counters.get(x, Dim.of(x)))
 
-    def points(self, *sizes: Size) -> Iterator[Mapping[int, int]] | None:
+    def points(self, *sizes: Size) -> Iterator[Mapping[int, int]] | Declined:
         """The iterations of the loops that these sizes depend on."""
+        if not all(map(_is_known, sizes)):
+            return Declined("which tiles it packs is known only at run time")
         used = {leaf for size in sizes for leaf in leaves(size)}
         for level in reversed(range(len(self.counts))):
             used.update(leaves(self._trips[level]) if level in used else ())
-        if not all(isinstance(leaf, int) for leaf in used):
-            return None
         levels = sorted(used)
         if prod(self.counts[level] for level in levels) > _LONGEST_EDGE:
-            return None
+            return _TOO_MANY
         trips = product(*(range(self.counts[level]) for level in levels))
         points = (dict(zip(levels, trip, strict=True)) for trip in trips)
         return (at for at in points if all(at[n] < _at(self._trips[n], at) for n in levels))
+
+
+def _is_known(size: Size) -> bool:
+    return all(isinstance(leaf, int) for leaf in leaves(size))
 
 
 def _at(size: Size, point: Mapping[int, int]) -> int:
@@ -129,8 +137,8 @@ def _at(size: Size, point: Mapping[int, int]) -> int:
 
 def _gather(
     grid: _Grid, tile: _Tile, source: Constant, border: Constant | None, shape: Sequence[int]
-) -> Constant | None:
-    """Pad the source until the edge tiles are as large as the rest, gather all, and pad them."""
+) -> Constant | Declined:
+    """Lay the source out so that all tiles are equally large, gather them, and pad them."""
     rank, levels = len(source.shape), len(grid.counts)
     offsets: list[Size] = [0] * rank
     sizes: list[Size] = list(source.shape)
@@ -141,32 +149,77 @@ def _gather(
         dims = [dims[kept] for kept in part.kept]
     dims = [dims[dim] for dim in tile.order]
 
-    starts, limits, box, spans, steps = [], [], [], [], []
+    filler, box, steps = border or zero_of(source.type.element), [], []
     for dim, (offset, size) in enumerate(zip(offsets, sizes, strict=True)):
         points = grid.points(offset, size)
-        terms = {} if isinstance(offset, int) else offset.terms
-        if points is None or not all(isinstance(t, int) and by > 0 for t, by in terms.items()):
-            return None
-        tiles = {(_at(offset, point), _at(size, point)) for point in points}
-        start = offset if isinstance(offset, int) else offset.constant
-        limit = max((at + n for at, n in tiles), default=start)
-        box.append(max((n for _, n in tiles), default=0))
-        if not 0 <= start < limit <= source.shape[dim]:
-            return None
-        if any(n < 0 or n != clipped(at, box[dim], limit) for at, n in tiles):
-            return None
-        steps.append([terms.get(level, 0) for level in range(levels)])
-        travel = sum(by * (count - 1) for by, count in zip(steps[-1], grid.counts, strict=True))
-        spans.append(travel + box[dim])
-        starts.append(start)
-        limits.append(limit - start)
-    row_major = [prod(spans[dim + 1 :]) for dim in range(rank)]
+        if isinstance(points, Declined):
+            return points
+        tiles = [(point, _at(offset, point), _at(size, point)) for point in points]
+        if not all(0 <= at <= at + n <= source.shape[dim] for _, at, n in tiles):
+            return Declined("a tile lies outside the constant")
+        box.append(max((n for *_, n in tiles), default=0))
+        if box[dim] == 0:
+            return Declined("the tiles have no elements")
+        edge = _Edge(dim, grid.counts, tiles, box[dim], filler)
+        spread = edge.regular(source, offset) or edge.side_by_side(source)
+        if spread is None:
+            return _TOO_MANY
+        source = spread[0]
+        steps.append(spread[1])
+    row_major = [prod(source.shape[dim + 1 :]) for dim in range(rank)]
     strides = static(tile_strides(list(zip(*steps, strict=True)), dims, row_major))
     if strides is None or any(box[d] > n for d, n in zip(dims, shape[levels:], strict=True)):
-        return None
-    filler = border or zero_of(source.type.element)
-    used = _grown(source.sliced(starts, limits, [1] * rank), spans, filler)
-    return _grown(used.gathered([*grid.counts, *(box[d] for d in dims)], 0, strides), shape, filler)
+        return _UNPACKED
+    tiled = source.gathered([*grid.counts, *(box[d] for d in dims)], 0, strides)
+    return _grown(tiled, shape, filler)
+
+
+class _Edge(NamedTuple):
+    """The tiles along one dimension of the source.
+
+    Each method lays that dimension out so that every tile is a whole box, and gives the distance
+    that a trip of each loop moves the box.
+    """
+
+    dim: int
+    counts: Sequence[int]
+    tiles: Sequence[tuple[Mapping[int, int], int, int]]
+    """Each iteration, with its offset and size."""
+    box: int
+    filler: Constant
+
+    def regular(self, source: Constant, offset: Size) -> tuple[Constant, list[int]] | None:
+        """If the steps are constant and only the source's end clips a tile, a pad is enough."""
+        start, terms = (offset, {}) if isinstance(offset, int) else (offset.constant, offset.terms)
+        if not all(isinstance(term, int) and by > 0 for term, by in terms.items()):
+            return None
+        limit = max(at + n for _, at, n in self.tiles)
+        if start < 0 or any(n != clipped(at, self.box, limit) for _, at, n in self.tiles):
+            return None
+        steps = [terms.get(level, 0) for level in range(len(self.counts))]
+        travel = sum(by * (count - 1) for by, count in zip(steps, self.counts, strict=True))
+        return self._part(source, start, limit - start, travel + self.box), steps
+
+    def side_by_side(self, source: Constant) -> tuple[Constant, list[int]] | None:
+        """Otherwise each tile is padded by itself, and they follow each other in loop order."""
+        used = self.tiles[0][0].keys()
+        counts = [count if level in used else 1 for level, count in enumerate(self.counts)]
+        if prod(counts) > _MOST_PIECES:
+            return None
+        places = {tuple(point.values()): (at, n) for point, at, n in self.tiles}
+        first, *others = (
+            self._part(source, *places.get(trips, (0, 0)), self.box)
+            for trips in product(*(range(counts[level]) for level in used))
+        )
+        steps = [(n in used) * prod(counts[n + 1 :]) * self.box for n in range(len(counts))]
+        return first.concatenated(others, self.dim), steps
+
+    def _part(self, source: Constant, start: int, size: int, extent: int) -> Constant:
+        offsets, shape = [0] * len(source.shape), list(source.shape)
+        offsets[self.dim], shape[self.dim] = start, size
+        part = source.sliced(offsets, shape, [1] * len(shape))
+        shape[self.dim] = extent
+        return _grown(part, shape, self.filler)
 
 
 def _grown(constant: Constant, shape: Sequence[int], border: Constant) -> Constant:
