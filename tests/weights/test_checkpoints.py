@@ -86,6 +86,14 @@ def test_shards_and_their_index(tmp_path, index, source, output):
     assert calls[-1] == (sum(map(len, after.values())),) * 2
 
 
+@pytest.mark.parametrize(("old", "new"), [(46.0, 48), ("46", 48), (None, None)])
+def test_other_spellings_of_a_total(tmp_path, index, old, new):
+    listing = json.loads(index.read_text())
+    index.write_text(json.dumps(listing | {"metadata": {"total_parameters": old}}))
+    rewrite(index, tmp_path / "out", RULES)
+    assert json.loads(contents(tmp_path / "out")[INDEX])["metadata"] == {"total_parameters": new}
+
+
 def test_a_glob_that_matches_nothing_stops_every_shard(tmp_path, index):
     with pytest.raises(ArgumentError, match=r"rule 3 \('bais'\) matches no tensor.*mean bias"):
         rewrite(index, tmp_path / "out", [*RULES, Rule(["c", "bais"], [Transpose([1, 0])])])

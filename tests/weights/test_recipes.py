@@ -77,7 +77,7 @@ def test_a_bad_recipe(tmp_path, old, new, message):
     ("flags", "changed"),
     [
         ("--match a --transpose 1,0", {"a": A.T}),
-        ("--transpose 1,0 --match a", {"a": A.T}),
+        ("--transpose 1,~0 --match a", {"a": A.T}),
         ("--match a --match b --transpose 1,0", {"a": A.T, "b": A.T + 1}),
         ("--exclude b* --reshape -1,3", {"a": A.reshape(5, 3)}),
         ("--match a --slice -2:,::2 --match bias --slice 3", {"a": A[-2:, ::2], "bias": A[0, 3]}),
@@ -95,11 +95,22 @@ def test_flags(flags, changed):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--match a", "--transpose x", "--transpose 2,0", "--transpose 1,0 --pad-value 1"]
+    ("flags", "cause"),
+    [
+        ("--match a", "has no step"),
+        ("--transpose x", "takes integers"),
+        ("--transpose 2,0", "not a permutation"),
+        ("--transpose 1,0 --pad-value 1", "pads or packs"),
+        ("--match bias --pad-to-multiple 6~4", "takes integers"),
+        ("--pad -1,0", "must be from 0"),
+        ("--pack 2~dims=0~dims=1", "twice"),
+        ("--recipe out.safetensors", "overwrite the recipe"),
+    ],
 )
-def test_bad_flags(flags):
-    with pytest.raises(OptionError):
-        main(["in.safetensors", "-o", "out.safetensors", *flags.split()])
+def test_bad_flags(flags, cause):
+    words = [word.replace("~", " ") for word in flags.split()]
+    with pytest.raises(OptionError, match=cause):
+        main(["in.safetensors", "-o", "out.safetensors", *words])
 
 
 def test_a_dry_run_prints_shapes_and_sizes(capsys):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from padfold.cli.common import Parser, progress
 from padfold.errors import ArgumentError, OptionError
 from padfold.weights import Change, Rule, load_recipe, rewrite
+from padfold.weights.files import same_file
 from padfold.weights.recipe import OPTIONS, parse_step
 
 _EXAMPLES = """\
@@ -48,6 +50,8 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(_joined(argv))
     if args.output is None and not args.dry_run:
         raise OptionError("give an output with -o, or --dry-run")
+    if args.recipe and args.output and same_file(args.recipe, args.output):
+        raise OptionError(f"-o {args.output} would overwrite the recipe")
     rules = _rules(args.words, stepless=args.dry_run and not args.recipe)
     if args.recipe:
         rules = load_recipe(args.recipe) + rules
@@ -63,8 +67,8 @@ def _joined(argv: list[str]) -> list[str]:
     """Ties a value such as `-1,64` or `-inf` to its flag, or argparse would take it for one."""
     words: list[str] = []
     for word in argv:
-        takes_numbers = bool(words) and words[-1] in ("--slice", "--reshape", "--pad-value")
-        if takes_numbers and word.startswith("-") and not word.startswith(("--", "-o")):
+        takes_value = bool(words) and words[-1].startswith("--") and words[-1][2:] in _RULE_FLAGS
+        if takes_value and word.startswith("-") and not word.startswith(("--", "-o")):
             words[-1] += f"={word}"
         else:
             words.append(word)
@@ -105,8 +109,10 @@ def _rule(words: list[tuple[str, str]], stepless: bool) -> Rule:
 
 def _step(name: str, text: str) -> dict[str, Any]:
     """The table that a recipe would hold for `--name "1,2 option=3"`."""
-    argument = "".join(word for word in text.split() if "=" not in word)
-    options = dict(word.split("=", 1) for word in text.split() if "=" in word)
+    argument, *words = re.split(r"(?:^|\s+)(?=[\w-]+=)", text.strip())
+    options = dict(word.split("=", 1) for word in words)
+    if name in options or len(options) < len(words):
+        raise ArgumentError(f"--{name} {text} gives something twice")
     table: dict[str, Any] = {}
     for key, given in {name: argument, **options}.items():
         items = given.split(",") if given else []

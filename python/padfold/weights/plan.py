@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain
 from math import prod
 from typing import NamedTuple
@@ -92,10 +93,9 @@ class Planner:
             if "total_size" in totals:
                 totals["total_size"] = sum(map(nbytes, entries)) + growth
             # Its writer knew which tensors are parameters, so only the difference is ours to add.
-            if isinstance(totals.get("total_parameters"), int | float):
-                totals["total_parameters"] += sum(
-                    prod(change.new_shape) - prod(change.old_shape) for change in self.changes
-                )
+            added = sum(prod(change.new_shape) - prod(change.old_shape) for change in self.changes)
+            with suppress(KeyError, TypeError, ValueError, OverflowError):
+                totals["total_parameters"] = int(totals["total_parameters"]) + added
         # Piece by piece: `json.dumps` would hold several strings for every tensor at once.
         output = Document()
         for piece in chain(json.JSONEncoder(indent=2).iterencode(index), "\n"):
