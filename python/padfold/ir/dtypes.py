@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,25 +12,25 @@ from padfold._core import Type
 from padfold._core.data import Data
 from padfold.errors import ArgumentError
 
-_NAMED: dict[str, type[np.generic]] = {
-    "i1": np.bool_,
-    "f16": np.float16,
-    "f32": np.float32,
-    "f64": np.float64,
-    "bf16": ml_dtypes.bfloat16,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E4M3": ml_dtypes.float8_e4m3,
-    "f8E3M4": ml_dtypes.float8_e3m4,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "f8E4M3B11FNUZ": ml_dtypes.float8_e4m3b11fnuz,
-    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
-    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
-    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
-    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
-    "complex<f32>": np.complex64,
-    "complex<f64>": np.complex128,
+_NAMED = {
+    "i1": "bool",
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+    "bf16": "bfloat16",
+    "f8E5M2": "float8_e5m2",
+    "f8E4M3": "float8_e4m3",
+    "f8E3M4": "float8_e3m4",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E5M2FNUZ": "float8_e5m2fnuz",
+    "f8E4M3FNUZ": "float8_e4m3fnuz",
+    "f8E4M3B11FNUZ": "float8_e4m3b11fnuz",
+    "f8E8M0FNU": "float8_e8m0fnu",
+    "f6E2M3FN": "float6_e2m3fn",
+    "f6E3M2FN": "float6_e3m2fn",
+    "f4E2M1FN": "float4_e2m1fn",
+    "complex<f32>": "complex64",
+    "complex<f64>": "complex128",
 }
 
 
@@ -40,7 +39,13 @@ def dtype_of(type: Type) -> np.dtype[Any]:
     """The dtype of a type's elements. An integer such as i4 gets the next size up."""
     element = type.element
     if str(element) in _NAMED:
-        return np.dtype(_NAMED[str(element)])
+        name = _NAMED[str(element)]
+        if hasattr(np, name):
+            return np.dtype(name)
+        # Importing it can take a second, so only the jobs that have such a type pay.
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, name))
     if element.kind in ("int", "index") and 0 < element.bits <= 64:
         size = next(size for size in (1, 2, 4, 8) if size >= element.width)
         return np.dtype(f"{'u' if element.is_unsigned else 'i'}{size}")
@@ -52,7 +57,7 @@ def type_of(dtype: np.dtype[Any]) -> Type:
     if dtype.kind in "iu":
         return Type(f"i{8 * dtype.itemsize}")
     for name, named in _NAMED.items():
-        if dtype.newbyteorder("=") == named:
+        if dtype.name == named:
             return Type(name)
     raise ArgumentError(f"MLIR has no element type for {dtype}")
 

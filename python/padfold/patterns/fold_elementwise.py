@@ -131,6 +131,8 @@ def _fold(
 ) -> Outcome:
     for inner in nest.ops:
         if inner.name not in _EXACT and not inner.name.startswith("arith."):
+            if not inner.is_elementwise:
+                return Declined(f"its body holds a {inner.name}, which is not arithmetic")
             return Declined(f"{inner.name} is not exact in IEEE 754, so targets may differ")
     count = prod(nest.extents)
     stored = [constant for constant in known.values() if constant.splat is None]
