@@ -1,6 +1,7 @@
 """Whole files and sharded checkpoints: what is kept, what is refused, and the memory it takes."""
 
 import json
+import resource
 import subprocess
 import sys
 
@@ -182,3 +183,14 @@ def test_a_tensor_larger_than_the_memory_bound(tmp_path, step):
     assert out.stat().st_size > size
     out.unlink()
     source.unlink()
+
+
+def test_more_shards_than_may_be_open_at_once(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    # A smaller file would be read whole, and closed at once.
+    array = np.arange(20_000, dtype=np.float32).reshape(100, 200)
+    index = write_sharded(tmp_path / "in", *({f"w{n}": array + n} for n in range(40)))
+    command("weights", index, "-o", tmp_path / "out", "--transpose=1,0", preexec_fn=limit)
+    assert np.array_equal(load_file(tmp_path / "out/model-40.safetensors")["w39"], array.T + 39)

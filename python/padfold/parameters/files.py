@@ -49,7 +49,7 @@ class Parameters:
                     if known
                     else f"the model names no parameter for {path} to supply"
                 )
-            for file in open_checkpoint(path).shards.values():
+            for file in open_checkpoint(path).files():
                 for key in file.entries.keys() & entries.setdefault(scope, {}).keys():
                     other = entries[scope][key].source.name
                     raise ArgumentError(f"both {other} and {file.path} hold the parameter {key}")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from padfold.errors import ArgumentError, Location, ParseError
@@ -16,8 +17,20 @@ class Checkpoint(NamedTuple):
     path: str
     listing: dict[str, Any] | None
     """The content of the index, if it is sharded."""
-    shards: dict[str, File]
-    """By their path from the folder of `path`."""
+    shards: dict[str, list[str]]
+    """The tensors that the index puts in each file, by its path from the folder of `path`."""
+
+    def path_of(self, shard: str) -> str:
+        return os.path.join(os.path.dirname(self.path), shard)
+
+    def files(self) -> Iterator[File]:
+        """Reads one header at a time: those of a large checkpoint would not fit side by side."""
+        for shard, names in self.shards.items():
+            file = File(self.path_of(shard))
+            for name in names:
+                if name not in file.entries:
+                    raise ParseError(f"{self.path} puts {name} in {shard}, which does not hold it")
+            yield file
 
 
 def is_index(path: str) -> bool:
@@ -56,6 +69,7 @@ def read_index(path: str) -> dict[str, Any]:
         # The output mirrors these paths, so they must stay inside its folder.
         if not isinstance(shard, str) or os.path.isabs(shard) or ".." in shard.split(os.sep):
             raise ParseError(f"{path} puts {name} in {shard!r}, which is no file of its folder")
+        index["weight_map"][name] = sys.intern(shard)
     return index
 
 
@@ -64,7 +78,7 @@ def shard_names(index: dict[str, Any]) -> list[str]:
 
 
 def open_checkpoint(path: str) -> Checkpoint:
-    """Reads the headers only. A folder stands for the one checkpoint in it."""
+    """Reads the index only. A folder stands for the one checkpoint in it."""
     if os.path.isdir(path):
         with file_errors("read", path):
             names = sorted(name for name in os.listdir(path) if not name.startswith("."))
@@ -73,12 +87,10 @@ def open_checkpoint(path: str) -> Checkpoint:
             held = f"several: {', '.join(found)}" if found else "none"
             raise ArgumentError(f"name one checkpoint; the folder {path} holds {held}")
         path = os.path.join(path, found[0])
-    folder, name = os.path.split(path)
     if not is_index(path):
-        return Checkpoint(path, None, {name: File(path)})
+        return Checkpoint(path, None, {os.path.basename(path): []})
     index = read_index(path)
-    shards = {shard: File(os.path.join(folder, shard)) for shard in shard_names(index)}
+    shards: dict[str, list[str]] = {shard: [] for shard in shard_names(index)}
     for name, shard in index["weight_map"].items():
-        if name not in shards[os.path.normpath(shard)].entries:
-            raise ParseError(f"{path} puts {name} in {shard}, which does not hold it")
+        shards[os.path.normpath(shard)].append(name)
     return Checkpoint(path, index, shards)

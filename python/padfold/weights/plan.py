@@ -6,9 +6,9 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from padfold._core.data import Document
 from padfold.errors import ArgumentError, Error, OptionError, suggest
@@ -32,13 +32,19 @@ class Change(NamedTuple):
     new_bytes: int
 
 
+_Form: TypeAlias = tuple[str, tuple[int, ...], tuple[int, ...], int, int]
+
+
 class Planner:
     """Applies rules to one shard after another, and remembers which globs were of use."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.changes: list[Change] = []
         self.shard_bytes = 0
+        self._tensor_bytes = 0
         self._rules = rules
+        self._forms: dict[_Form, _Form] = {}
+        """A checkpoint may have 100,000 tensors, but few shapes, so equal ones are kept once."""
         self._used: set[tuple[int, str]] = set()
 
     def shard(self, file: File) -> Document:
@@ -51,13 +57,13 @@ class Planner:
 
     def checkpoint(self, checkpoint: Checkpoint) -> Document:
         """Check every rule on every shard, and give the index, or else the only file."""
-        for file in checkpoint.shards.values():
+        for file in checkpoint.files():
             output = self.shard(file)
             self.shard_bytes += output.size
         for number, rule in enumerate(self._rules, 1):
             for glob in rule.match:
                 if (number, glob) not in self._used:
-                    names = [name for file in checkpoint.shards.values() for name in file.entries]
+                    names = [name for file in checkpoint.files() for name in file.entries]
                     hint = " but those it excludes" if rule.exclude else suggest(glob, names)
                     message = f"rule {number} ({glob!r}) matches no tensor of {checkpoint.path}"
                     raise ArgumentError(message + hint, rule._location)
@@ -80,26 +86,25 @@ class Planner:
                         rule._location,
                     ) from None
         if matched:
-            sizes = nbytes(entry), nbytes(tensor)
-            self.changes.append(Change(name, entry.dtype, entry.shape, tensor.shape, *sizes))
+            form = entry.dtype, entry.shape, tensor.shape, nbytes(entry), nbytes(tensor)
+            self.changes.append(Change(name, *self._forms.setdefault(form, form)))
+        self._tensor_bytes += nbytes(tensor)
         return tensor
 
     def _index(self, checkpoint: Checkpoint) -> Document:
         index = dict(checkpoint.listing or {})
         if isinstance(index.get("metadata"), dict):
             totals = index["metadata"] = dict(index["metadata"])
-            entries = (e for file in checkpoint.shards.values() for e in file.entries.values())
-            growth = sum(change.new_bytes - change.old_bytes for change in self.changes)
             if "total_size" in totals:
-                totals["total_size"] = sum(map(nbytes, entries)) + growth
+                totals["total_size"] = self._tensor_bytes
             # Its writer knew which tensors are parameters, so only the difference is ours to add.
             added = sum(prod(change.new_shape) - prod(change.old_shape) for change in self.changes)
             with suppress(KeyError, TypeError, ValueError, OverflowError):
                 totals["total_parameters"] = int(totals["total_parameters"]) + added
         # Piece by piece: `json.dumps` would hold several strings for every tensor at once.
-        output = Document()
-        for piece in chain(json.JSONEncoder(indent=2).iterencode(index), "\n"):
-            output.write(piece.encode())
+        output, pieces = Document(), chain(json.JSONEncoder(indent=2).iterencode(index), "\n")
+        while text := "".join(islice(pieces, 4096)):
+            output.write(text.encode())
         return output
 
 
@@ -152,11 +157,11 @@ def _save_shards(
     if is_index(output):
         targets[-1] = output
     # Shards cannot all be replaced in one step, and half a checkpoint would be lost for good.
-    for target, file in zip(targets, checkpoint.shards.values(), strict=False):
-        if same_file(target, file.path) or same_file(targets[-1], checkpoint.path):
+    for target, shard in zip(targets, checkpoint.shards, strict=False):
+        if same_file(target, checkpoint.path_of(shard)) or same_file(targets[-1], checkpoint.path):
             raise OptionError(f"{output} would overwrite the input; write it to another folder")
     # Each shard is planned again in its turn, so that only one plan takes memory at a time.
-    shards = (Planner(rules).shard(file) for file in checkpoint.shards.values())
+    shards = (Planner(rules).shard(file) for file in checkpoint.files())
     before = 0
 
     def advance(done: int, _: int) -> object:
