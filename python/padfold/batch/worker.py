@@ -76,11 +76,17 @@ def serve(threads: int) -> NoReturn:
     os.dup2(2, 1)
     requests: queue.SimpleQueue[tuple[Job, Options]] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(requests,), daemon=True).start()
-    while True:
-        job, options = requests.get()
-        outcome = _attempt(job, options, lambda done, total: _send(replies, done / max(total, 1)))
-        sys.stdout.flush()
-        _send(replies, outcome)
+
+    def progress(done: int, total: int) -> None:
+        _send(replies, done / max(total, 1))
+
+    # A reply can meet the parent's death before the other thread does.
+    with suppress(BrokenPipeError):
+        while True:
+            outcome = _attempt(*requests.get(), progress)
+            sys.stdout.flush()
+            _send(replies, outcome)
+    os._exit(1)
 
 
 def _receive(requests: queue.SimpleQueue[tuple[Job, Options]]) -> NoReturn:
