@@ -190,7 +190,7 @@ class Op:
     def type(self) -> Type:
         """The type of the only result."""
     @property
-    def signature(self) -> Type:
+    def functional_type(self) -> Type:
         """The types of its operands and results, as a function type."""
     @property
     def attributes(self) -> dict[str, Attribute]:
@@ -232,6 +232,7 @@ class Op:
     def is_inside(self, other: Op) -> bool: ...
     def lookup(self, symbol: str) -> Op | None:
         """The function or global of that name in the nearest module around this op."""
+    def _reads(self, position: int) -> bool: ...
     def _is_parallel(self) -> bool: ...
     def _indexing_maps(self) -> tuple[AffineMap, ...]: ...
     def _iterators(self) -> tuple[str, ...]: ...

@@ -113,7 +113,9 @@ class AffineMap:
 
 @lru_cache(maxsize=4096)
 def _compose(outer: AffineMap, inner: AffineMap) -> AffineMap:
-    return AffineMap(inner.dims, outer(*inner.results))
+    composed = AffineMap(inner.dims, outer(*inner.results))
+    # A cache that meets the same object again needs no comparison.
+    return next(map for map in (outer, inner, composed) if map == composed)
 
 
 def from_core(attribute: Attribute, dims: int, symbols: int, results: Sequence[Any]) -> AffineMap:

@@ -41,7 +41,7 @@ class Structured(View, names=op_names("structured")):
 
     def reads(self, operand: int) -> bool:
         """Whether the body uses the element of this operand."""
-        return self.body.arguments[operand].use_count > 0
+        return self._reads(operand)
 
     @property
     def index_ops(self) -> list[Op]:

@@ -24,7 +24,7 @@ class _Plan(NamedTuple):
 
 @pattern(*op_names("elementwise"))
 def convert_elementwise(op: Op, build: Builder) -> Outcome:
-    plan = _plan(op.signature)
+    plan = _plan(op.functional_type)
     if isinstance(plan, Declined):
         return plan
     attributes, elements, types, shaped = plan

@@ -19,7 +19,7 @@ from padfold.rewriting.pattern import Declined, Outcome, pattern
 _Read: TypeAlias = tuple[Value, AffineMap]
 """A tensor, under a map from the loops of the root."""
 _Member: TypeAlias = tuple[linalg.Generic, tuple[Value, ...], AffineMap, list[_Read | Value]]
-"""A producer, its results, its iteration, and per operand what it reads, or its unused argument."""
+"""A producer, its results, its iteration, and per operand what it reads, or else the operand."""
 
 _NO_PRODUCER = Declined("no generic produces its inputs", quiet=True)
 _SHARED = Declined("its producer has other users")
@@ -111,13 +111,12 @@ def _collect(
             continue
 
         own: list[_Read | Value] = []
-        for operand, argument in enumerate(producer.body.arguments):
-            if operand < first or argument.use_count:
-                read = operands[operand], fused.maps[operand]
+        for operand, read in enumerate(zip(operands, fused.maps, strict=True)):
+            if operand < first or producer.reads(operand):
                 own.append(read)
                 pending.append(read)
             else:
-                own.append(argument)
+                own.append(read[0])
         members.append((producer, results, fused.iteration, own))
     return members, seen[::-1], refusal
 

@@ -54,7 +54,7 @@ pub fn op_names(family: &str) -> Vec<&'static str> {
 
 #[pyfunction]
 pub fn op_refusal(name: &str) -> Option<String> {
-    dialects::refusal(name).filter(|_| dialects::row(name).is_none())
+    if dialects::row(name).is_some() { None } else { dialects::refusal(name) }
 }
 
 fn row_number(op: OpRef<'_>) -> Option<usize> {
@@ -176,7 +176,7 @@ impl Op {
     }
 
     #[getter]
-    fn signature(&self, py: Python<'_>) -> PyResult<Type> {
+    fn functional_type(&self, py: Python<'_>) -> PyResult<Type> {
         self.with(py, |op| {
             let (inputs, results) = (op.operand_types().cloned(), op.result_types().cloned());
             Type(ir::Type::function(inputs.collect(), results.collect()))
@@ -286,6 +286,15 @@ impl Op {
 
     fn lookup<'py>(&self, py: Python<'py>, symbol: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
         self.other(py, self.with(py, |op| op.lookup(symbol).map(|found| found.id))?)
+    }
+
+    #[pyo3(name = "_reads")]
+    fn reads(&self, py: Python<'_>, position: usize) -> PyResult<bool> {
+        self.needs(py, |op| {
+            let argument = op.body().and_then(|body| op.module[body].arguments.get(position));
+            let argument = argument.ok_or_else(|| format!("has no operand {position}"))?;
+            Ok(!op.module[*argument].uses().is_empty())
+        })
     }
 
     #[pyo3(name = "_is_parallel")]
