@@ -1,6 +1,9 @@
 """`padfold check`: what it prints, writes and exits with."""
 
 import json
+import os
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -69,7 +72,7 @@ def test_trouble_exits_with_2(command, tmp_path, after, flags):
 
 def test_reports_and_saved_inputs(command, tmp_path):
     odd = '@"../<é&\\01>"'
-    flags = "--json r.json --junit r.xml --counterexample found".split()
+    flags = ["--json", "r.json", "--junit", "r.xml", "--counterexample", "found"]
     command(
         function("@same") + DOUBLE.replace("@main", odd),
         function("@same") + SQUARE.replace("@main", odd),
@@ -90,6 +93,32 @@ def test_reports_and_saved_inputs(command, tmp_path):
     suite = ElementTree.parse(tmp_path / "r.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
     assert [len(case) for case in suite] == [0, 1]
+
+
+def test_each_difference_has_files_of_its_own(command, tmp_path):
+    names = ['@"a/b"', "@a_b", "@A_b", '@"\\0Aproved"', "@" + "x" * 400]
+    texts = ("".join(text.replace("@main", name) for name in names) for text in (DOUBLE, SQUARE))
+    _, out, _ = command(*texts, "--counterexample", "found")
+    assert len({path.name.lower() for path in (tmp_path / "found").iterdir()}) == len(names)
+    assert "\nproved" not in out
+
+
+def test_a_crash_is_trouble_and_no_verdict(command, monkeypatch):
+    monkeypatch.setattr("padfold.verify.functions.prove", lambda *_: 1 / 0)
+    assert command(DOUBLE, SHIFT)[:2] == (2, "")
+
+
+def test_a_closed_pipe_keeps_the_exit_status(command):
+    command(DOUBLE, SQUARE)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        argv = [sys.executable, "-m", "padfold", "check", "a.mlir", "b.mlir"]
+        assert subprocess.run(argv, stdout=closed, check=False).returncode == 1
+
+
+def test_no_time_limit(command):
+    assert command(DOUBLE, SHIFT, "--timeout", "inf")[0] == 0
 
 
 def test_a_changed_callee_changes_its_caller():

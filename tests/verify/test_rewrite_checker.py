@@ -142,7 +142,7 @@ def test_a_trap_must_not_leave_a_loop_that_may_be_empty():
         with build.before(op.parent):
             return build.clone(op).result
 
-    with pytest.raises(AssertionError, match="not proved.*may trap"):
+    with pytest.raises(AssertionError, match=r"not proved.*may trap"):
         assert_proved(hoist, LOOP)
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+import traceback
 
 from padfold._core.data import Document
 from padfold.cli.common import Parser
-from padfold.errors import FileError, OptionError
+from padfold.errors import Error, FileError, OptionError
 
 _EXAMPLES = """\
 padfold check model.mlir padded.mlir
@@ -17,6 +19,9 @@ The first line of output is the verdict. The exit status is 0 for proved, 1 for 
 2 for trouble, and 3 for tested or unknown."""
 
 _STATUS = {"proved": 0, "differs": 1, "tested": 3, "unknown": 3}
+_TROUBLE = 2
+# In characters, of up to four bytes each.
+_LONGEST_STEM = 48
 
 
 def _check_reports(reports: list[str], programs: list[str]) -> None:
@@ -31,8 +36,29 @@ def _check_reports(reports: list[str], programs: list[str]) -> None:
         taken.add(real)
 
 
+def _stems(names: list[str]) -> list[str]:
+    """Per function a file name of its own, also where the file system ignores case."""
+    stems: dict[str, str] = {}
+    for position, name in enumerate(names):
+        stem = re.sub(r"[^\w.-]", "_", name)[:_LONGEST_STEM]
+        while stem.lower() in stems:
+            stem += f"-{position}"
+        stems[stem.lower()] = stem
+    return list(stems.values())
+
+
 def _announce(name: str) -> None:
-    print(f"\r\x1b[Kchecking @{name[:60]} ...", end="", file=sys.stderr, flush=True)
+    print(f"\r\x1b[Kchecking {name[:60]!r} ...", end="", file=sys.stderr, flush=True)
+
+
+def _print(text: str) -> None:
+    """Whatever becomes of the output, the exit status must still be the verdict's."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
+    except BrokenPipeError:
+        # Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(argv: list[str]) -> int:
@@ -56,14 +82,20 @@ def main(argv: list[str]) -> int:
     try:
         progress = _announce if watched else None
         result = check(args.before, args.after, timeout=timeout, progress=progress)
+    except (Error, OSError, MemoryError):
+        raise
+    except Exception:
+        # Python would exit with 1, which means `differs`.
+        traceback.print_exc()
+        return _TROUBLE
     finally:
         print("\r\x1b[K" * watched, end="", file=sys.stderr, flush=True)
 
     lines = [result.verdict, *map(str, result.functions)]
     found = [(f.name, f.counterexample) for f in result.functions if f.counterexample]
     if args.counterexample:
-        saved = (path for name, one in found for path in one.save(args.counterexample, name))
-        lines += [f"wrote {path}" for path in saved]
+        for stem, (_, one) in zip(_stems([name for name, _ in found]), found, strict=True):
+            lines += [f"wrote {path}" for path in one.save(args.counterexample, stem)]
     elif any(one.inputs for _, one in found):
         lines.append("To save these inputs as .npy files, add --counterexample DIR.")
     text = "\n".join(lines) + "\n"
@@ -74,5 +106,5 @@ def main(argv: list[str]) -> int:
             document = Document()
             document.write(render(result, args.before, args.after).encode())
             document.save(path)
-    sys.stdout.write(text)
+    _print(text)
     return _STATUS[result.verdict]

@@ -22,7 +22,7 @@ from padfold.smt.terms import Condition, Lemmas, Term, choose, unique
 from padfold.verify import tensors
 from padfold.verify.context import Context, Index, Tensor, unknown_element
 from padfold.verify.fingerprints import content
-from padfold.verify.program import time_limit
+from padfold.verify.limits import time_limit
 
 # Up to this many elements are spelled out to the solver, once a proof has failed without them.
 _TABLE = 1024
@@ -45,17 +45,13 @@ def _is_determined(op: Op) -> bool:
     )
 
 
-def _overwritten(op: Op) -> list[int]:
-    """The positions of the inits of static shape whose elements make no difference."""
+def overwritten(op: Op) -> list[int]:
+    """The positions of the inits whose elements make no difference."""
     if not isinstance(op, linalg.Structured):
         return []
     maps, operands = op.maps, op.operands
     inits = range(len(op.inputs), len(operands))
-    return [
-        n
-        for n in inits
-        if maps[n].is_permutation and operands[n].type.is_static and not op.reads(n)
-    ]
+    return [n for n in inits if maps[n].is_permutation and not op.reads(n)]
 
 
 class Constants:
@@ -77,7 +73,7 @@ class Constants:
 
     def note(self, op: Op, results: Sequence[object]) -> None:
         """Remember the results of an op of the original, if they follow from constants alone."""
-        unread = _overwritten(op)
+        unread = [n for n in overwritten(op) if op.operands[n].type.is_static]
         read = (value for position, value in enumerate(op.operands) if position not in unread)
         if not all(value in self._computed for value in (*read, *op.captures)):
             return
@@ -178,7 +174,7 @@ class Constants:
                 exact=lambda *terms: self._needs_data or entry(*terms),
             )
             self._context.lemmas[name + WIDE * is_wide(element)] = lemmas
-        return Tensor(element, shape, at)
+        return Tensor(element, shape, at, is_defined=True)
 
     def _array(self, value: Value) -> NDArray[Any] | None:
         if value not in self._arrays:

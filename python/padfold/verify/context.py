@@ -63,6 +63,8 @@ class Tensor:
     """Call it through `Context.read`."""
     name: str | None = None
     """For an input, the uninterpreted function that holds its elements."""
+    is_defined: bool = False
+    """Every element is known to be, without a read."""
 
     def __post_init__(self) -> None:
         self.shape = tuple(map(lower, self.shape))
@@ -118,6 +120,7 @@ class Context:
         self._cases = [_Case()]
         # Z3 gives the identity of a dead term to a new one, so terms in keys are kept alive.
         self._keyed: dict[object, Term] = {}
+        self._lowered: dict[object, tuple[Term, Term]] = {}
         self._depth = 0
         self._solver = z3.SimpleSolver()
         self._solver.set(rlimit=_QUICK, ctrl_c=False)
@@ -201,9 +204,17 @@ class Context:
         if not self.holds(claim):
             raise UnprovedError(failure, self.goal(claim))
 
+    def lower(self, term: Term) -> Term:
+        """`terms.lower`, remembered: one index passes through a whole chain of ops."""
+        if isinstance(term, int):
+            return term
+        if (key := identity(term)) not in self._lowered:
+            self._lowered[key] = term, lower(term)
+        return self._lowered[key][1]
+
     def read(self, tensor: Tensor, index: Index) -> Scalar:
         pairs = zip(index, tensor.shape, strict=True)
-        index = tuple(0 if same(extent, 1) else lower(at) for at, extent in pairs)
+        index = tuple(0 if same(extent, 1) else self.lower(at) for at, extent in pairs)
         if self._depth:
             return self._read(tensor, index)
         # A read that goes too deep is done first and remembered, then the outer one starts over.

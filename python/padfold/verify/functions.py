@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TypeAlias
 
 from padfold._core import load
@@ -16,6 +16,7 @@ from padfold.smt.ops import may_poison
 from padfold.verify import inputs
 from padfold.verify.files import File, is_private
 from padfold.verify.fingerprints import Fingerprints
+from padfold.verify.limits import last_before
 from padfold.verify.program import RETURNS, Program
 from padfold.verify.prover import Claim, Failure, prove
 from padfold.verify.replay import Tester
@@ -24,6 +25,8 @@ from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult,
 _Source: TypeAlias = Module | str | os.PathLike[str]
 
 TIMEOUT = 60.0
+_FOREVER = 1e8
+_CUT_OFF = "the time limit passed, or memory ran out"
 # The name under which a change outside the functions is reported.
 _OUTSIDE = "<module>"
 # Inputs tried before the solver, and after it has failed.
@@ -55,7 +58,7 @@ def check(
         if progress:
             progress(name)
         if old is not None and new is not None:
-            result = _check_function(name, old, new, files, start + timeout)
+            result = _check_function(name, old, new, files, start + min(timeout, _FOREVER))
         elif not is_private(old or news[name]):
             missing = "the second program" if old else "the first program"
             result = FunctionResult(name, "differs", f"{missing} has no such function")
@@ -146,20 +149,37 @@ def _check_function(
         return FunctionResult(name, "unknown", "only one of the programs gives it a body")
     if old.is_declaration or _is_identical(old, new, files):
         return FunctionResult(name, "proved", "it is unchanged")
+    late = FunctionResult(name, "unknown", _CUT_OFF)
+    return last_before(deadline, _results(name, old, new, files, deadline), late)
+
+
+def _results(
+    name: str, old: Function, new: Function, files: Mapping[Module, File], deadline: float
+) -> Iterator[FunctionResult]:
+    """What is known so far, before each step that may not end in time. The last is the verdict."""
     claim = claim_of(old, new, files)
     tester, limit = Tester(claim, deadline), deadline - time.monotonic()
+
+    def unproved(failure: Failure) -> FunctionResult:
+        verdict: Verdict = "tested" if tester.runs else "unknown"
+        return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
+
     rounds = _FIRST_ROUNDS if claim.before.work < _QUICK_RUN else 0
-    found = tester.search(rounds, min(0.5, limit / 10))
+    found = tester.glance(rounds, min(1.0, limit / 10))
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and _is_straight(old) and _is_straight(new):
+        yield unproved(Failure(_CUT_OFF))
         stopped, _ = prove(claim, deadline - limit / 4)
         if stopped is None:
-            return FunctionResult(name, "proved", runs=tester.runs)
+            yield FunctionResult(name, "proved", runs=tester.runs)
+            return
         failure = stopped
+    if not found:
+        yield unproved(failure)
     if found := found or refute(tester, failure):
-        return FunctionResult(name, "differs", found.summary, found, tester.runs)
-    verdict: Verdict = "tested" if tester.runs else "unknown"
-    return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
+        yield FunctionResult(name, "differs", found.summary, found, tester.runs)
+    else:
+        yield unproved(failure)
 
 
 def refute(tester: Tester, failure: Failure, seconds: float = 4.0) -> Counterexample | None:
@@ -177,5 +197,6 @@ def explain(tester: Tester, failure: Failure) -> str:
     """What stopped the proof, and what the runs came to."""
     if tester.runs:
         return f"{failure.reason}; {tester.runs} run{'s agree' if tester.runs > 1 else ' agrees'}"
-    obstacle = tester.obstacle or "the original traps on every input that was tried"
+    trapped = "the original traps on every input that was tried"
+    obstacle = tester.obstacle or (trapped if tester.traps else "none ended in time")
     return f"{failure.reason}; there was no run, as {obstacle}"

@@ -22,7 +22,6 @@ from padfold.smt.terms import (
     Integer,
     all_of,
     between,
-    choose,
     equal,
     identity,
     implies,
@@ -30,7 +29,7 @@ from padfold.smt.terms import (
     unique,
 )
 from padfold.verify import bodies, hoisting
-from padfold.verify.constants import Constants
+from padfold.verify.constants import Constants, overwritten
 from padfold.verify.context import (
     LARGEST_EXTENT,
     Context,
@@ -46,6 +45,7 @@ from padfold.verify.context import (
 from padfold.verify.files import File
 from padfold.verify.fingerprints import Fingerprints
 from padfold.verify.program import RETURNS
+from padfold.verify.sites import Site, rule_out
 
 Side: TypeAlias = Literal["before", "after", "again"]
 """The last runs ops once more whose traps have been dealt with."""
@@ -53,9 +53,6 @@ Side: TypeAlias = Literal["before", "after", "again"]
 _Semantics = TypeVar("_Semantics", bound=Callable[..., Any])
 SEMANTICS: dict[str, Callable[..., Any]] = {}
 """Each takes the machine, the op and its operands, and returns a value or a list of them."""
-
-# How many of the original's ops are tried as the reason why a new one cannot trap.
-_SITES = 24
 
 
 def models(*names: str) -> Callable[[_Semantics], _Semantics]:
@@ -68,14 +65,6 @@ def models(*names: str) -> Callable[[_Semantics], _Semantics]:
 
 def describe(op: Op) -> str:
     return f"{op.name} at {op.location}"
-
-
-class Site(NamedTuple):
-    """An op that does something at each index of a box."""
-
-    extents: Index
-    visit: Callable[[Index], Condition]
-    """When that traps. In the original, the proof also learns that it does not."""
 
 
 class Unmodelled(NamedTuple):
@@ -126,8 +115,9 @@ class Proof:
         if shape is None:
             shape = [z3.Int(unique("n")) if extent is None else extent for extent in type.shape]
             self.bound(shape)
+        element = type.element
         return Tensor(
-            type.element, shape, lambda i: unknown_element(type.element, name, i, defined), name
+            element, shape, lambda i: unknown_element(element, name, i, defined), name, defined
         )
 
     def bound(self, shape: Index) -> None:
@@ -207,32 +197,12 @@ class Machine:
 
         return note
 
-    def visits(self, op: Op, site: Site, may_trap: bool) -> None:
+    def visits(self, op: Op, site: Site) -> None:
         """Deal with the traps of an op, at every index."""
-        context, sites = self.context, self.proof.sites
         if self.side == "before":
-            sites.append(site)
-        if self.side != "after" or not may_trap:
-            return
-        index = any_index(site.extents)
-        alike = [other for other in sites if len(other.extents) == len(index)]
-        alike.sort(key=lambda other: _distance(other.extents, site.extents))
-        with context.within(inside(index, site.extents)):
-            safe = negate(site.visit(index))
-            if context.decide(safe) is True:
-                return
-            # The original does not trap at any index. Which of those facts matter is a guess.
-            for other in alike[:_SITES]:
-                other.visit(index)
-                if context.holds(safe, exact=False):
-                    # The next op's counterpart most likely comes after this one's.
-                    cut = next(n for n, known in enumerate(sites) if known is other)
-                    sites[:] = sites[cut:] + sites[:cut]
-                    return
-            for other in alike[:2]:
-                pairs = zip(index, other.extents, strict=True)
-                other.visit([choose(at < extent, at, 0) for at, extent in pairs])
-            context.prove(safe, f"the new {describe(op)} may trap")
+            self.proof.sites.append(site)
+        elif self.side == "after" and site.may_trap:
+            rule_out(self.context, site, self.proof.sites, f"the new {describe(op)} may trap")
 
     def block(self, block: Block, arguments: Iterable[Symbolic]) -> list[Symbolic]:
         self.values.update(zip(block.arguments, arguments, strict=True))
@@ -308,7 +278,22 @@ class Machine:
                 raise UnsupportedError(f"{op.name} on {type} is not modelled")
         outcome = semantics(self, op, *operands)
         results = outcome if isinstance(outcome, list) else [outcome]
-        return [self._typed(op, *pair) for pair in zip(results, op.results, strict=True)]
+        results = [self._typed(op, *pair) for pair in zip(results, op.results, strict=True)]
+        if self.keeps_defined(op, operands):
+            for result in (result for result in results if isinstance(result, Tensor)):
+                result.is_defined = True
+        return results
+
+    def keeps_defined(self, op: Op, operands: Sequence[Symbolic]) -> bool:
+        """Whether it reads only defined values, and makes no undefined one."""
+        if not self.proof.defined or op.name.startswith(("tensor.empty", "scf.", "func.", "util.")):
+            return False
+        unread = overwritten(op)
+        read = [x for n, x in enumerate(operands) if n not in unread]
+        return all(
+            x.undefined is False if isinstance(x, Scalar) else getattr(x, "is_defined", False)
+            for x in (*read, *self.captured(op).values())
+        )
 
     def _typed(self, op: Op, result: Symbolic, value: Value) -> Symbolic:
         """`result`, with the extents that its type states."""
@@ -358,9 +343,3 @@ def only_computes(op: Op) -> bool:
         and all(value.type.kind not in ("memref", "other") for value in inner.operands)
         for inner in (op, *op.walk())
     )
-
-
-def _distance(left: Index, right: Index) -> int:
-    """In how many extents two boxes plainly differ."""
-    pairs = zip(left, right, strict=True)
-    return sum(a != b for a, b in pairs if isinstance(a, int) and isinstance(b, int))

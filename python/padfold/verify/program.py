@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import math
-import sys
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from padfold.ir import Block, Op, Type, Value, control, linalg
-from padfold.verify.context import OutOfTimeError
 
 RETURNS = ("func.return", "util.return")
 
@@ -85,19 +81,3 @@ def is_counted(loop: control.For) -> bool:
 
 def is_then(block: Block) -> bool:
     return block.parent is not None and block == block.parent.body
-
-
-@contextmanager
-def time_limit(deadline: float) -> Iterator[None]:
-    """Stop Python code at its next call past the deadline. A signal would suit one thread only."""
-
-    def watch(frame: object, event: str, argument: object) -> None:
-        if event == "call" and time.monotonic() > deadline:
-            raise OutOfTimeError
-
-    previous = sys.getprofile()
-    sys.setprofile(watch)
-    try:
-        yield
-    finally:
-        sys.setprofile(previous if callable(previous) else None)

@@ -166,7 +166,9 @@ def prove(claim: Claim, deadline: float) -> tuple[Failure | None, bool]:
         except UnsupportedError as error:
             failure = failure or Failure(str(error))
         except z3.Z3Exception as error:
-            failure = failure or Failure(f"the solver gave up: {error}")
+            if "memory" not in str(error):
+                raise
+            failure = failure or Failure("the solver ran out of memory")
         except RecursionError:
             failure = failure or Failure("the program is nested too deeply")
         except OutOfTimeError:

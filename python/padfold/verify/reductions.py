@@ -120,8 +120,11 @@ class Reduction:
         with context.apart(inside(iteration, self.reduced)):
             return context.decide(_agree(old, self.step(point, iteration, old))) is True
 
-    def study(self) -> None:
+    def study(self, is_known: bool) -> None:
         """Find out whether the results are sure to be defined, again by induction."""
+        if is_known:
+            self._defined = True
+            return
         point, iteration = any_index(self.parallel), any_index(self.reduced)
         with self.proof.context.within(inside(point, self.parallel)):
             values = list(self.start(point))

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 
-import ml_dtypes
 import numpy as np
 
 from padfold import smt
@@ -22,7 +21,8 @@ from padfold.smt.scalars import is_scalar_type
 from padfold.verify import inputs
 from padfold.verify.context import OutOfTimeError
 from padfold.verify.inputs import Array
-from padfold.verify.program import Program, entry_values, is_then, time_limit
+from padfold.verify.limits import time_limit
+from padfold.verify.program import Program, entry_values, is_then
 from padfold.verify.prover import Claim
 from padfold.verify.verdicts import Counterexample
 
@@ -33,6 +33,7 @@ _FILLINGS = (0, 1, *range(4, 20))
 _MORE_FILLINGS = range(20, 120)
 # How far two libraries may be apart on `tanh` and the like, in units of the last place.
 _ULPS = 4
+_LATE = "the time limit passed"
 _EITHER_ZERO = {"arith.maxnumf", "arith.minnumf"}
 _LICENCE = re.compile(r"<.*\b(fast|afn|arcp|contract|nsz|reassoc)\b")
 
@@ -55,6 +56,8 @@ class Tester:
         self.claim, self.deadline = claim, deadline
         self.runs = 0
         """Those in which the original did not trap."""
+        self.traps = 0
+        """Those in which it did, or did not come to the rewrite."""
         self.obstacle: str | None = None
         """Why no more runs are possible."""
         ops = (*claim.before.every_op, *claim.after.every_op)
@@ -71,6 +74,15 @@ class Tester:
             if value.type.kind in ("memref", "vector") or not is_scalar_type(value.type.element):
                 self.obstacle = f"the interpreter takes no input of type {value.type}"
 
+    def glance(self, rounds: int, seconds: float) -> Counterexample | None:
+        """`search`, cut off after `seconds` even in the middle of a run."""
+        deadline, self.deadline = self.deadline, min(self.deadline, time.monotonic() + seconds)
+        found = self.search(rounds, seconds / 2)
+        self.deadline = deadline
+        if self.obstacle == _LATE:
+            self.obstacle = None
+        return found
+
     def search(self, rounds: int, seconds: float) -> Counterexample | None:
         """Try the next inputs. Past `seconds` it stops, once there has been a run."""
         stop = time.monotonic() + seconds
@@ -82,7 +94,7 @@ class Tester:
             except (ArgumentError, UnsupportedError) as error:
                 self.obstacle = str(error).removeprefix("error: ")
             except OutOfTimeError:
-                self.obstacle = "the time limit passed"
+                self.obstacle = "the time limit passed before any input was found"
             else:
                 if found := self.replay(arrays):
                     return found
@@ -93,11 +105,11 @@ class Tester:
             with time_limit(self.deadline), np.errstate(all="ignore"):
                 return self._compare(arrays)
         except TrapError:
-            return None
+            self.traps += 1
         except (RunError, ArgumentError) as error:
             self.obstacle = error.message
         except OutOfTimeError:
-            self.obstacle = "the time limit passed"
+            self.obstacle = _LATE
         except MemoryError:
             self.obstacle = "the tensors are too large to run"
         return None
@@ -125,7 +137,7 @@ class Tester:
         """A trap of the original comes out as `TrapError`: it leaves the other one free."""
         before, after = self.claim.before, self.claim.after
         if not self._is_reached(arrays):
-            return None
+            raise TrapError("the rewrite is not reached")
 
         def found(
             result: int | None, index: tuple[int, ...] | None, old: str, new: str
@@ -194,8 +206,9 @@ class Tester:
         if self._replaced & _EITHER_ZERO:
             excused = excused | (left == 0) & (right == 0)
         if self._replaced - _EITHER_ZERO:
-            unit = ml_dtypes.finfo(old.dtype).eps  # type: ignore[no-untyped-call]
-            slack = _ULPS * float(unit) * np.abs(left)
+            one = np.ones((), old.real.dtype)
+            unit = float(np.nextafter(one, one + one)) - 1
+            slack = _ULPS * unit * np.abs(left)
             excused = excused | (np.abs(left - right) < slack) & np.isfinite(left)
         return np.asarray(excused)
 

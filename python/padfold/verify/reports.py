@@ -62,4 +62,6 @@ def as_junit(result: CheckResult, before: str, after: str) -> str:
             ElementTree.SubElement(case, tag, message=message).text = str(function)
     ElementTree.indent(suites)
     text = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, encoding="unicode"))
+    # ASCII is the same in whichever encoding a terminal has.
+    text = text.encode("ascii", "xmlcharrefreplace").decode()
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'

@@ -22,8 +22,9 @@ from padfold.smt.terms import (
 )
 from padfold.verify import bodies, reductions
 from padfold.verify.context import Index, Tensor, inside, unknown_element
-from padfold.verify.machine import Machine, Site, describe, models
+from padfold.verify.machine import Machine, describe, models
 from padfold.verify.reductions import Reduction
+from padfold.verify.sites import Site
 from padfold.verify.tensors import either
 
 
@@ -59,6 +60,8 @@ class _Nest:
         self.outside = machine.captured(op)
         self.is_read = [argument.use_count > 0 for argument in op.body.arguments]
         self.name = unique("running")
+        self.unread = [unknown_element(x.type, self.name, (), True) for x in op.body.arguments]
+        """Stand-ins for the arguments that nothing reads."""
         found: dict[int, list[Integer]] = {}
         for operand, map in zip(operands, self.maps, strict=True):
             for loop, extent in zip(map.positions, getattr(operand, "shape", ()), strict=True):
@@ -104,9 +107,11 @@ class _Nest:
                 arguments.append(running[position - self.first])
             elif (is_read or every) and (position < self.first or self._is_written_once(position)):
                 arguments.append(self.read(position, loops))
-            else:
+            elif is_read:
                 name = f"{self.name}.{position}"
-                arguments.append(unknown_element(argument.type, name, loops, not is_read))
+                arguments.append(unknown_element(argument.type, name, loops, False))
+            else:
+                arguments.append(self.unread[position])
         outcome = bodies.run_body(self.context, self.op.body, arguments, self.outside, loops)
         traps = [outcome.trap]
         for position in self.divided:
@@ -137,7 +142,7 @@ class _Nest:
             return [yielded[result] for result in group]
 
         def unread(point: Index) -> list[Scalar]:
-            return [unknown_element(type, self.name + str(type), (), True) for type in types]
+            return [self.unread[self.first + result] for result in group]
 
         types = [self.operands[self.first + result].element for result in group]
         outer, inner = ([self.extents[loop] for loop in kind] for kind in (parallel, reduced))
@@ -151,7 +156,10 @@ class _Nest:
         solutions = sorted(_solutions(self.op, map).items())
 
         def at(index: Index) -> Scalar:
-            point = [lower(floor_div(index[d] - offset, n)) for _, (d, offset, n) in solutions]
+            point = [
+                index[d] if (offset, n) == (0, 1) else lower(floor_div(index[d] - offset, n))
+                for _, (d, offset, n) in solutions
+            ]
             written: Condition = True
             if not map.is_projection:
                 known = {loop: at for (loop, _), at in zip(solutions, point, strict=True)}
@@ -184,7 +192,7 @@ def _structured(machine: Machine, op: Structured, *operands: Any) -> list[Tensor
 
     nest = _Nest(machine, op, operands)
     may_trap = bool(nest.divided) or any(bodies.may_trap(inner) for inner in op.walk())
-    machine.visits(op, Site(nest.extents, lambda loops: nest.run(loops, {}, True).trap), may_trap)
+    machine.visits(op, Site(nest.extents, lambda loops: nest.run(loops, {}, True).trap, may_trap))
 
     # A result that is its own running value never changes.
     kept = [op.body.arguments[first + r] == value for r, value in enumerate(op.body.yielded)]
@@ -195,7 +203,7 @@ def _structured(machine: Machine, op: Structured, *operands: Any) -> list[Tensor
     for reduction in made.values():
         if not reduction.is_written_out:
             proof.could_be_thorough = True
-            reduction.study()
+            reduction.study(machine.keeps_defined(op, operands))
         if machine.side == "before" and reduction.reduced:
             proof.reductions.append(reduction)
         elif machine.side == "after" and not (

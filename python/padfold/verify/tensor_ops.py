@@ -23,7 +23,8 @@ from padfold.smt.terms import (
 )
 from padfold.verify import bodies, tensors
 from padfold.verify.context import Index, Tensor, inside
-from padfold.verify.machine import Machine, Site, models
+from padfold.verify.machine import Machine, models
+from padfold.verify.sites import Site
 
 
 def _mixed(machine: Machine, op: Op, attribute: str, operands: Iterator[Scalar]) -> Index:
@@ -106,7 +107,7 @@ def _elementwise(machine: Machine, op: Op, *operands: Any) -> list[Tensor]:
     def result(position: int) -> Tensor:
         return Tensor(op.results[position].type.element, shape, lambda i: run(i).values[position])
 
-    machine.visits(op, Site(shape, lambda index: run(index).trap), bodies.may_trap(op))
+    machine.visits(op, Site(shape, lambda index: run(index).trap, bodies.may_trap(op)))
     return [result(position) for position in range(len(op.results))]
 
 
@@ -122,7 +123,7 @@ def _indexed_body(
         return Outcome(outcome.values, note(index, all_of(outcome.trap, runs(index))))
 
     may_trap = any(map(bodies.may_trap, op.walk()))
-    machine.visits(op, Site(shape, lambda index: run(index).trap), may_trap)
+    machine.visits(op, Site(shape, lambda index: run(index).trap, may_trap))
     return lambda index: run(index).values[0]
 
 

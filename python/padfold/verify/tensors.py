@@ -30,7 +30,7 @@ def arbitrary(type: Type) -> Scalar:
 
 
 def uniform(element: Scalar, shape: Index) -> Tensor:
-    return Tensor(element.type, shape, lambda _: element)
+    return Tensor(element.type, shape, lambda _: element, is_defined=element.undefined is False)
 
 
 def either(
@@ -94,7 +94,7 @@ def inserted(
             lambda: context.read(dest, index),
         )
 
-    return Tensor(dest.element, dest.shape, at)
+    return Tensor(dest.element, dest.shape, at, is_defined=part.is_defined and dest.is_defined)
 
 
 def concatenated(context: Context, parts: Sequence[Tensor], dim: int) -> Tensor:

@@ -82,7 +82,8 @@ class FunctionResult:
 
     def __str__(self) -> str:
         detail = str(self.counterexample or self.reason)
-        return f"@{self.name}: {self.verdict}" + (f": {detail}" if detail else "")
+        name = self.name if self.name.isprintable() else repr(self.name)
+        return f"@{name}: {self.verdict}" + (f": {detail}" if detail else "")
 
 
 @dataclass(frozen=True)
