@@ -132,5 +132,8 @@ def from_core(attribute: Attribute, dims: int, symbols: int, results: Sequence[A
         return result
 
     converted = AffineMap(dims, map(read, results), symbols)
-    converted.attribute = attribute
+    # The spelling stays, unless it hides a bare loop from the verifier, as `d0 + 1 - 1` does.
+    pairs = zip(converted.positions, results, strict=True)
+    if all(loop is None or tree == ("d", loop) for loop, tree in pairs):
+        converted.attribute = attribute
     return converted

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from functools import cache
 from typing import Any
 
@@ -45,7 +46,8 @@ def dtype_of(type: Type) -> np.dtype[Any]:
         # Importing it can take a second, so only the jobs that have such a type pay.
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, name))
+        scalar: builtins.type[np.generic] = getattr(ml_dtypes, name)
+        return np.dtype(scalar)
     if element.kind in ("int", "index") and 0 < element.bits <= 64:
         size = next(size for size in (1, 2, 4, 8) if size >= element.width)
         return np.dtype(f"{'u' if element.is_unsigned else 'i'}{size}")

@@ -28,6 +28,10 @@ def fuse_pad(pad: tensor.Pad, build: Builder, boundary: bool = False) -> Outcome
     amounts = [size_of(amount) for amount in (*pad.low, *pad.high)]
     if any(isinstance(amount, int) and amount < 0 for amount in amounts):
         return Declined("the pad has a negative amount")
+    rank = source.type.rank
+    grown = padded_shape(shape_of(source), amounts[:rank], amounts[rank:])
+    if any(isinstance(size, int) and size >= 2**63 for size in grown):
+        return Declined("the padded size overflows")
 
     # Before the producer, the new op can serve all of the old one's users.
     needed = [border, *(leaf for amount in amounts for leaf in leaves(amount))]
@@ -40,7 +44,7 @@ def fuse_pad(pad: tensor.Pad, build: Builder, boundary: bool = False) -> Outcome
 
     with build.before(place):
         amounts = [evaluate(amount, lambda leaf: _size(build, leaf, place)) for amount in amounts]
-        low, high = amounts[: source.type.rank], amounts[source.type.rank :]
+        low, high = amounts[:rank], amounts[rank:]
         shape = shape_of(producer.inits[source.index])
         border = _recompute(build, border, place)
         whole = build.empty(padded_shape(shape, low, high), pad.type.element, pad.type.encoding)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from padfold.errors import ArgumentError, Location
-from padfold.weights.steps import Record, Step
+from padfold.weights.steps import ByText, Step
 
 
-class Rule(Record):
+class Rule(ByText):
     """Apply `steps` to the tensors that any glob of `match` names, and none of `exclude`."""
 
     _location: Location | None = None

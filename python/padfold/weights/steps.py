@@ -12,11 +12,8 @@ from padfold.weights.tensor import Tensor
 _LARGEST = 2**62
 
 
-class Record:
-    """Compares and prints by its public fields.
-
-    A dataclass would do, but importing that module takes a tenth of the time of a typical run.
-    """
+class ByText:
+    """Compares by the text of its public fields, so that a NaN equals itself, and -0.0 is not 0."""
 
     def __repr__(self) -> str:
         fields = (f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_")
@@ -29,7 +26,7 @@ class Record:
         return hash(repr(self))
 
 
-class Step(Record):
+class Step(ByText):
     key: ClassVar[str]
     """Its name in a recipe and on the command line."""
 
