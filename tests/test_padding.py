@@ -122,12 +122,34 @@ def test_a_refusal_says_why(name, options, reason):
     assert any(reason in remark.reason for remark in padded(name, options)[1].remarks)
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new", "options", "reason"),
+    [
+        ("product", "3x", f"{2**63 - 1}x", "multiples=4", "is too large"),
+        ("divsi", "i32", "i200", "multiples=4", "up to 128 bits"),
+        ("hoist_two_loops", "constant 3 :", "constant 0 :", "hoist=0,2,0", "step is not positive"),
+    ],
+)
+def test_an_outlandish_op_is_declined(name, old, new, options, reason):
+    module = padfold.parse(str(case(name)).replace(old, new))
+    report = padfold.rewrite(module, [PadOps.parse(options)])
+    assert any(reason in remark.reason for remark in report.remarks)
+
+
 def test_a_nofold_pad_keeps_its_packing_loop():
     module, _ = padded("hoist_folds", "hoist=0,2,0")
     marked = padfold.parse(str(module).replace(" low[", " nofold low["))
     report = padfold.rewrite(marked, [FoldConstants()])
     assert len(marked.walk("scf.for")) == 3
     assert any(remark.pattern == "fold_packing" for remark in report.remarks)
+
+
+def test_nofold_marks_the_pad_that_is_there_and_adds_no_other():
+    module, _ = padded("tile_bounding_box", "ops=linalg.matmul")
+    before, again = len(module.walk("tensor.pad")), PadOps.parse("ops=linalg.matmul nofold=1,0,0")
+    assert [padfold.rewrite(module, [again]).applied["pad_op"] for _ in range(2)] == [1, 0]
+    assert len(module.walk("tensor.pad")) == before
+    assert module.walk("linalg.matmul")[0].operands[0].op.nofold
 
 
 def test_each_body_is_solved_once(monkeypatch):

@@ -8,6 +8,13 @@ from typing import NamedTuple
 from padfold.ir import Builder, Op, Type, Value, linalg, size_of, tensor
 from padfold.padding.bodies import may_trap
 from padfold.padding.contractions import window_loops
+from padfold.rewriting.pattern import Declined
+
+# Below this, an extent still fits 64 bits when it is rounded up.
+LONGEST = 1 << 62
+NOT_PLAIN = Declined(
+    "an operand is a buffer, has an encoding, is too large, or holds no numbers of up to 128 bits"
+)
 
 
 class Axis(NamedTuple):
@@ -42,10 +49,13 @@ def axes_of(op: Op) -> dict[int, Axis]:
 
 
 def is_plain(value: Value) -> bool:
-    """Whether it is a number, or a tensor of numbers whose layout is not an encoding's business."""
+    """Whether it is a number, or a tensor of numbers that can grow and has no encoding."""
     type = value.type
-    numeric = type.element.kind in ("int", "index", "float", "complex")
-    return numeric and (type.encoding is None if type.is_tensor else type == type.element)
+    if type.element.kind not in ("int", "index", "float", "complex") or type.element.bits > 128:
+        return False
+    if not type.is_tensor:
+        return type == type.element
+    return type.encoding is None and all(n is None or n < LONGEST for n in type.shape)
 
 
 def _places(positions: Sequence[Sequence[int | None]], loop: int) -> tuple[tuple[int, int], ...]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from padfold.indexing.padding import rises, round_up, window_extent
-from padfold.ir import AffineMap, Dim, Value, linalg, loop_extents
-from padfold.ir.dim import leaves
+from padfold.ir import AffineMap, Dim, Size, Value, linalg, loop_extents
+from padfold.ir.dim import Node, leaves
 from padfold.ir.shapes import extent_of
+from padfold.padding.axes import LONGEST
 from padfold.padding.bounds import is_positive, upper_bound
 from padfold.padding.operands import Grown, Growth
 from padfold.rewriting.pattern import Declined
@@ -16,6 +17,8 @@ from padfold.rewriting.pattern import Declined
 def loop_box(op: linalg.Structured, multiples: Mapping[int, int]) -> dict[int, Grown] | Declined:
     """Each of these loops, at its smallest constant bound rounded up to its multiple."""
     extents, box = loop_extents(op), {}
+    if not all(_fits(value, map, extents) for value, map in zip(op.operands, op.maps, strict=True)):
+        return Declined("its operands' extents do not fit its loops")
     for loop, multiple in multiples.items():
         real = extents[loop]
         # Every operand that has the loop has its extent, so the best of their bounds holds.
@@ -29,6 +32,21 @@ def loop_box(op: linalg.Structured, multiples: Mapping[int, int]) -> dict[int, G
             return Declined(f"loop {loop} has no constant bound, and no multiple to round up to")
         box[loop] = Grown(real, round_up(max(min(bounds), 0) if bounds else real, multiple))
     return box
+
+
+def _fits(value: Value, map: AffineMap, loops: Sequence[Size]) -> bool:
+    """False if known extents show a mismatch, which types hid and padding would bring to light."""
+    first, last = [0] * len(loops), [extent - 1 for extent in loops]
+    for dim, (loop, *ends) in enumerate(zip(map.positions, map(*first), map(*last), strict=True)):
+        extent = extent_of(value, dim)
+        if not isinstance(extent, int):
+            continue
+        if loop is not None and isinstance(loops[loop], int) and loops[loop] != extent:
+            return False
+        reached = [end for end in ends if isinstance(end, int) and loop is None and 0 not in loops]
+        if extent < 0 or not all(0 <= end < extent for end in reached):
+            return False
+    return True
 
 
 def lengthened(box: Growth) -> dict[int, bool]:
@@ -61,4 +79,17 @@ def operand_box(
             bound = upper_bound(real)
             room = real if bound is None else bound
             growth[dim] = Grown(real, window_extent(index, loops, room) if longer else room)
+    if any(n >= LONGEST for _, padded in growth.values() for n in _numbers(padded)):
+        return Declined("a padded extent would not fit 64 bits")
     return growth
+
+
+def _numbers(size: Size) -> Iterator[int]:
+    """The magnitude of each constant and factor in a size."""
+    if isinstance(size, int):
+        yield abs(size)
+        return
+    yield from (abs(number) for number in (size.constant, *size.terms.values()))
+    for term in size.terms:
+        if isinstance(term, Node):
+            yield from (*_numbers(term.left), *_numbers(term.right))

@@ -44,6 +44,8 @@ class Packing:
             return Declined("a loop's counter is not a signed index")
         if not all(_is_fixed(size, top) for size in shape):
             return Declined("the padded tile's shape changes inside the nest")
+        if any(is_positive(1 - size_of(loop.step)) for loop in nest):
+            return Declined("a loop's step is not positive")
         if 0 in shape:
             return Declined("the tile has no elements")
         needed, doubtful = [value], []
@@ -191,5 +193,5 @@ def is_weight(value: Value, depth: int = 6) -> bool:
         return True
     if op is None or depth == 0 or not op.is_pure:
         return False
-    tensors = [operand for operand in op.operands if operand.type.is_tensor]
+    tensors = [operand for operand in (*op.operands, *op.captures) if operand.type.is_tensor]
     return bool(tensors) and all(is_weight(operand, depth - 1) for operand in tensors)

@@ -7,7 +7,7 @@ from padfold.ir.shapes import extent_of
 from padfold.padding import neutral
 from padfold.padding.axes import axes_of
 from padfold.padding.bodies import same_bits, uniform
-from padfold.padding.bounds import same_size
+from padfold.padding.bounds import is_positive, same_size
 from padfold.padding.masks import limits_of
 
 # How many definitions one question looks through, so that long chains stay linear.
@@ -71,8 +71,11 @@ class Lanes:
         maps, first = op.maps, len(op.inputs)
         written_once = maps[first + result].is_permutation
         mask = limits_of(op.body.yielded[result]) if written_once else None
-        if mask and loop in mask[0] and _reaches(start, size_of(mask[0][loop])):
-            return mask[1].constant
+        if mask and loop in mask[0]:
+            limit = size_of(mask[0][loop])
+            # The comparison is unsigned, so no index reaches a negative limit.
+            if _reaches(start, limit) and (same_size(start, limit) or is_positive(limit + 1)):
+                return mask[1].constant
         known = [
             self.held(value, map.positions.index(loop), start, depth)
             if loop in map.positions

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import heapq
 import math
+import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from padfold import smt
 from padfold.ir import Type, Value, linalg
@@ -146,7 +147,9 @@ def _try(
         # With many operands, one value for all of them is far down the list, and often right.
         shared = [raw for raw in options[min(options)] if all(raw in o for o in options.values())]
         candidates += [dict.fromkeys(options, raw) for raw in shared]
-    likely = (borders for borders in candidates if _refutation(op, question, borders) is None)
+    deadline = time.process_time() + 2 * _SECONDS
+    in_time = takewhile(lambda _: time.process_time() < deadline, candidates)
+    likely = (borders for borders in in_time if _refutation(op, question, borders) is None)
     return next((b for b in islice(likely, _PROOFS) if _is_neutral(op, question, b)), None)
 
 
@@ -279,7 +282,8 @@ def _counterexample(op: linalg.Structured, question: Question, borders: Borders)
     for result in sorted(lane.kept):
         old, new = arguments[first + result], outcome.values[result]
         if lower(outcome.trap) is not True and lower(smt.agrees(old, new)) is not True:
-            after = _show(new) or "another value"
+            if (after := _show(new)) is None:
+                return f"possible {start} and is not known to keep the accumulator {_show(old)}"
             return f"{start} and turns the accumulator {_show(old)} into {after}"
     return f"{start} and traps"
 

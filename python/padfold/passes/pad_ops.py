@@ -19,7 +19,7 @@ def _list_of(parse: Callable[[str], T]) -> Callable[[str], tuple[T, ...]]:
     return lambda text: tuple(map(parse, re.split(r",(?![^(]*\))", text)))
 
 
-def _integer(text: str) -> int:
+def parse_integer(text: str) -> int:
     if not re.fullmatch(r"[-+]?\d+", text):
         raise ValueError(f"{text!r} is not an integer")
     return int(text)
@@ -34,11 +34,16 @@ def _flag(text: str) -> bool:
 def _number(text: str) -> complex | None:
     if text in ("auto", "_"):
         return None
-    if parts := re.fullmatch(r"\((.*),(.*)\)", text):
-        return complex(float(parts[1]), float(parts[2]))
     if re.fullmatch(r"[-+]?\d+", text) and not re.fullmatch(r"-0+", text):
         return int(text)
-    return complex(text) if text.endswith(("j", "j)")) else float(text)
+    if text in ("false", "true"):
+        return _flag(text)
+    try:
+        if parts := re.fullmatch(r"\((.*),(.*)\)", text):
+            return complex(float(parts[1]), float(parts[2]))
+        return complex(text) if text.endswith(("j", "j)")) else float(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not auto or a number such as 3, -inf or (1,2)") from None
 
 
 def _values(text: str) -> tuple[complex | None, ...] | None:
@@ -46,7 +51,7 @@ def _values(text: str) -> tuple[complex | None, ...] | None:
 
 
 def _order(text: str) -> tuple[int, ...] | None:
-    return None if text == "_" else tuple(map(_integer, text.split(":")))
+    return None if text == "_" else tuple(map(parse_integer, text.split(":")))
 
 
 class PadOps(Pass):
@@ -56,9 +61,9 @@ class PadOps(Pass):
 
     ops: Sequence[str] | None = option(None, _list_of(str))
     """The names of the ops to pad. None is every linalg op."""
-    dims: Sequence[int] | None = option(None, _list_of(_integer))
+    dims: Sequence[int] | None = option(None, _list_of(parse_integer))
     """The loops to pad. None is all of them."""
-    multiples: Sequence[int] | None = option(None, _list_of(_integer))
+    multiples: Sequence[int] | None = option(None, _list_of(parse_integer))
     """One per loop in `dims`."""
     values: Sequence[complex | None] | None = option(None, _values)
     """Per operand, the padding value. The solver finds those that are None."""
@@ -68,7 +73,7 @@ class PadOps(Pass):
     """Per operand, whether it gets a `nofold` pad, even where its shape fits."""
     copy_back: Literal["none", "copy", "materialize"] = option("none", str)
     """How a result returns to the original init."""
-    hoist: Sequence[int] | None = option(None, _list_of(_integer))
+    hoist: Sequence[int] | None = option(None, _list_of(parse_integer))
     """Per operand, how many `scf.for` levels up its tiles are packed."""
     transpose: Sequence[Sequence[int] | None] | None = option(None, _list_of(_order))
     """Per operand, the permutation under which its hoisted tiles are stored."""

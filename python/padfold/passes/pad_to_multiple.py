@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
+from padfold.passes.pad_ops import parse_integer
 from padfold.record import REQUIRED
 from padfold.rewriting.driver import Driver
 
@@ -14,7 +15,7 @@ class PadToMultiple(Pass):
     flag = "pad-to-multiple"
     positional = "multiple"
 
-    multiple: int = option(REQUIRED, int)
+    multiple: int = option(REQUIRED, parse_integer)
 
     def _validate(self) -> None:
         if not isinstance(self.multiple, int) or not 1 <= self.multiple < 2**31:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Value, linalg
 from padfold.padding import neutral
-from padfold.padding.axes import is_plain
+from padfold.padding.axes import NOT_PLAIN, is_plain
 from padfold.padding.contractions import misaligned_loops
 from padfold.padding.masks import masked
 from padfold.padding.operands import (
@@ -28,7 +28,7 @@ def align(op: linalg.Structured, build: Builder, *, multiple: int, made: Made) -
     if not extents:
         return Declined("it is no matmul or convolution, or it is aligned", quiet=True)
     if not all(map(is_plain, op.operands)):
-        return Declined("an operand is a buffer, has an encoding, or does not hold numbers")
+        return NOT_PLAIN
     loops = {loop: Grown(n, round_up(n, multiple)) for loop, n in extents.items()}
     return widen(op, build, loops, made)
 

@@ -9,7 +9,7 @@ from padfold.errors import ArgumentError, OptionError
 from padfold.ir import Builder, Constant, Value, linalg, shape_of, tensor
 from padfold.ir.shapes import extent_of
 from padfold.padding import neutral
-from padfold.padding.axes import is_plain
+from padfold.padding.axes import NOT_PLAIN, is_plain
 from padfold.padding.bodies import same_bits
 from padfold.padding.boxes import lengthened, loop_box, operand_box
 from padfold.padding.hoisting import Packing, is_weight
@@ -63,7 +63,7 @@ def pad_op(
     if isinstance(settings, Declined):
         return settings
     if not all(map(is_plain, operands)):
-        return Declined("an operand is a buffer, has an encoding, or does not hold numbers")
+        return NOT_PLAIN
     box = loop_box(op, settings.multiples)
     if isinstance(box, Declined):
         return box
@@ -95,6 +95,8 @@ def pad_op(
             remarks.append(Remark(op.location, "hoist", reason))
         if isinstance(tile, Value):
             padded.append(tile)
+        elif nofold and not _grows(growth) and (marked := _marked(build, value)):
+            padded.append(marked)
         elif not nofold and same_bits(lanes[n], border) and (whole := whole_of(value)):
             padded.append(pad_high(build, whole, _settled(growth), None))
         elif (
@@ -120,6 +122,19 @@ def pad_op(
 
 def _grows(growth: Growth) -> bool:
     return any(real != padded for real, padded in growth.values())
+
+
+def _marked(build: Builder, value: Value) -> Value | None:
+    """A static pad's result, from a `nofold` pad, which saves a second one that only copies."""
+    pad = value.op
+    if not isinstance(pad, tensor.Pad) or not value.type.is_static:
+        return None
+    if pad.kept_because:
+        return value if pad.nofold else None
+    border = pad.border and pad.border.constant
+    if border is None:
+        return None
+    return build.pad(pad.source, pad.low, pad.high, build.constant(border), pad.type, True)
 
 
 def _settled(growth: Growth) -> Growth:
