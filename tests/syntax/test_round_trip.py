@@ -78,6 +78,13 @@ def test_names_and_locations_survive():
     assert 'loc("name"' not in str(module)
 
 
+@pytest.mark.parametrize("index", ["i * 1 + 0", "0 + 1 * i", "(i floordiv 1) - 0", "i + 0 * i"])
+def test_a_loop_with_unit_stride_and_no_offset_is_bare(index):
+    text = f"module attributes {{a.x = affine_map<(i) -> ({index}, 0 - i)>}} {{}}"
+    assert "-> (d0, " in str(padfold.parse(text))
+    assert generic_form(str(padfold.parse(text))) == generic_form(text)
+
+
 def test_an_empty_file_is_an_empty_module():
     assert str(padfold.parse("")) == str(padfold.parse("// nothing\n")) == "module {\n}\n"
 

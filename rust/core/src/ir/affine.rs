@@ -1,4 +1,4 @@
-//! Affine maps. Expressions are kept as written, so that MLIR simplifies the output as it did the input.
+//! Affine maps. Expressions are not reordered, so that MLIR simplifies the output as it did the input.
 
 use std::fmt::Write;
 use std::hash::{Hash, Hasher};

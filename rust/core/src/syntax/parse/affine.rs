@@ -1,4 +1,4 @@
-//! Affine maps.
+//! Affine maps. As in MLIR, `d0 * 1 + 0` is `d0`, so it can give a loop its extent.
 
 use std::sync::Arc;
 
@@ -47,7 +47,11 @@ impl<'s> Parser<'s> {
         let mut terms = vec![(false, self.product(variables)?)];
         while let sign @ (b'+' | b'-') = self.peek() {
             self.advance(self.at + 1);
-            terms.push((sign == b'-', self.product(variables)?));
+            match self.product(variables)? {
+                Expr::Constant(0) => {}
+                term if sign == b'+' && terms == [(false, Expr::Constant(0))] => terms[0].1 = term,
+                term => terms.push((sign == b'-', term)),
+            }
         }
         Ok(if terms.len() == 1 { terms.remove(0).1 } else { Expr::Sum(terms) })
     }
@@ -69,7 +73,18 @@ impl<'s> Parser<'s> {
             if operator != Operator::Mul && right.evaluate(&[]) == Some(0) {
                 return Err(self.error_at(start, "the expression divides by zero"));
             }
-            left = Expr::Binary(operator, left.into(), right.into());
+            left = match (operator, left, right) {
+                (Operator::Mul, Expr::Constant(1), only)
+                | (
+                    Operator::Mul | Operator::FloorDiv | Operator::CeilDiv,
+                    only,
+                    Expr::Constant(1),
+                ) => only,
+                (Operator::Mul, Expr::Constant(0), _) | (Operator::Mul, _, Expr::Constant(0)) => {
+                    Expr::Constant(0)
+                }
+                (_, left, right) => Expr::Binary(operator, left.into(), right.into()),
+            };
         }
         self.deepest = self.deepest.max(outer);
         Ok(left)
