@@ -102,3 +102,18 @@ def test_an_unused_private_global_may_go():
 def test_a_public_function_must_stay_public():
     text = main(f"%r = arith.ori %x, %x : {T}")
     assert verdicts(text, text.replace("@main", "private @main")) == {"main": "differs"}
+
+
+def test_a_call_that_passes_buffers_is_looked_into():
+    text = """func.func private @store(%m: memref<i8>, %x: i8) {
+  %y = arith.§ %x, %x : i8
+  memref.store %y, %m[] : memref<i8>
+  return
+}
+func.func @main(%m: memref<i8>, %x: i8) {
+  call @store(%m, %x) : (memref<i8>, i8) -> ()
+  return
+}"""
+    before, same, other = (text.replace("§", op) for op in ("ori", "andi", "xori"))
+    assert verdicts(before, same)["main"] == "proved"
+    assert verdicts(before, other)["main"] == "unknown"

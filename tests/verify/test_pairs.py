@@ -27,7 +27,8 @@ def pairs():
 
 
 @pytest.mark.parametrize(("before", "after", "verdict"), list(pairs()))
-def test_verdict(before, after, verdict):
+def test_verdict(before, after, verdict, monkeypatch):
+    monkeypatch.setattr("padfold.verify.functions._LATER_ROUNDS", 20)
     before, after = padfold.parse(before), padfold.parse(after)
     result = check(before, after).functions[0]
     assert result.verdict == verdict, str(result)

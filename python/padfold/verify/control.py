@@ -34,14 +34,14 @@ from padfold.verify import tensors
 from padfold.verify.context import Index, Symbolic, Tensor, UnprovedError, any_index, inside
 from padfold.verify.hoisting import Counter
 from padfold.verify.machine import Machine, describe, models
-from padfold.verify.program import is_counted
+from padfold.verify.program import CALLS, is_counted
 
 # The most ops that writing out one loop may come to: in a thorough proof, or for want of a pair.
 _UNROLLED = 4000
 _CALL_DEPTH = 24
 
 
-@models("func.call", "util.call")
+@models(*CALLS)
 def _call(machine: Machine, op: Op, *arguments: Symbolic) -> list[Symbolic]:
     callee = op.lookup(op.attr("callee"))
     if not isinstance(callee, control.Function) or len(callee.regions[0]) != 1:

@@ -26,13 +26,15 @@ _Source: TypeAlias = Module | str | os.PathLike[str]
 
 TIMEOUT = 60.0
 _FOREVER = 1e8
+_UNCONFIRMED = (
+    "the results were far apart in a run that sums in any order, "
+    "and the time limit passed before an exact run could confirm it"
+)
 _CUT_OFF = "the time limit passed, or memory ran out"
 # The name under which a change outside the functions is reported.
 _OUTSIDE = "<module>"
 # Inputs tried before the solver, and after it has failed.
 _FIRST_ROUNDS, _LATER_ROUNDS = 24, 300
-# A program of more iterations than this goes to the solver first, which is then the quicker one.
-_QUICK_RUN = 10**7
 
 
 def check(
@@ -164,8 +166,13 @@ def _results(
         verdict: Verdict = "tested" if tester.runs else "unknown"
         return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
 
-    rounds = _FIRST_ROUNDS if claim.before.work < _QUICK_RUN else 0
-    found = tester.glance(rounds, min(1.0, limit / 10))
+    found = None
+    if not tester.is_costly:
+        found = tester.glance(_FIRST_ROUNDS, min(1.0, limit / 10))
+    elif (arrays := tester.screen(limit / 4)) is not None:
+        yield FunctionResult(name, "unknown", _UNCONFIRMED)
+        if not (found := tester.replay(arrays)) and time.monotonic() > deadline:
+            return
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and _is_straight(old) and _is_straight(new):
         yield unproved(Failure(_CUT_OFF))

@@ -28,6 +28,8 @@ from padfold.verify.prover import Attempt, Claim, Failure
 Array: TypeAlias = NDArray[Any]
 
 _EXTENTS = (0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 17, 33)
+# The extents of the first runs. In the last two of them, every float is -0.0.
+_OPENING = (3, 2, 5, 1, 0, 4, 0, 1)
 _FLOATS = (0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan, 0.5, -2.5, 3e38, 1e-45, 2.0**24)
 _KINDS = ("wide", "small", "negative", "awkward", "one value", "mostly small", "natural")
 TAME = ("small", "natural")
@@ -51,6 +53,8 @@ def _integers(type: Type, kind: str, count: int, rng: np.random.Generator) -> li
 def _floats(kind: str, count: int, rng: np.random.Generator) -> Array:
     if kind == "wide":
         return rng.standard_normal(count)
+    if kind == "minus zero":
+        return np.full(count, -0.0)
     if kind == "one value":
         return np.full(count, rng.choice([*_FLOATS[:7], -0.0, -0.0, 1.0]))
     low, high = {"negative": (-9, 0), "natural": (0, 2), "positive": (1, 10)}.get(kind, (-4, 10))
@@ -141,7 +145,7 @@ def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
     # Token ids and masks come first: on a large model there is time for few runs.
     opening = [("natural", "small" if tame else "wide"), ("positive", "positive")]
     for round in itertools.count():
-        drawn = sizes.draw(rng, (3, 2, 5, 1, 0, 4)[round] if round < 6 else None)
+        drawn = sizes.draw(rng, _OPENING[round] if round < len(_OPENING) else None)
         shared = rng.choice([None, *kinds, kinds[-3 % len(kinds)]])
         arrays = []
         for value, symbolic in zip(claim.before.inputs, sizes.attempt.inputs, strict=True):
@@ -149,6 +153,8 @@ def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
             is_integer = type.element.kind in ("int", "index")
             if round < len(opening):
                 kind = opening[round][not is_integer]
+            if not (is_integer or tame) and 0 < len(_OPENING) - round <= 2:
+                kind = "minus zero"
             if is_integer and cautious and kind in ("wide", "awkward", "one value"):
                 kind = "small"
             if isinstance(symbolic, Scalar) and is_wide(type) and (cautious or round % 2 == 0):

@@ -44,7 +44,7 @@ from padfold.verify.context import (
 )
 from padfold.verify.files import File
 from padfold.verify.fingerprints import Fingerprints
-from padfold.verify.program import RETURNS
+from padfold.verify.program import CALLS, RETURNS
 from padfold.verify.sites import Site, rule_out
 
 Side: TypeAlias = Literal["before", "after", "again"]
@@ -273,7 +273,8 @@ class Machine:
         semantics = SEMANTICS.get("elementwise" if smt.is_scalar_op(op) else op.name)
         if semantics is None:
             raise UnsupportedError(f"{op.name} is not modelled")
-        for type in (value.type for value in (*op.operands, *op.results)):
+        # A call only hands its values on.
+        for type in (value.type for value in (*op.operands, *op.results) if op.name not in CALLS):
             if not (is_scalar_type(type) or bodies.is_modelled_tensor(type)):
                 raise UnsupportedError(f"{op.name} on {type} is not modelled")
         outcome = semantics(self, op, *operands)

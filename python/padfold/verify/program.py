@@ -9,6 +9,7 @@ from functools import cached_property
 
 from padfold.ir import Block, Op, Type, Value, control, linalg
 
+CALLS = ("func.call", "util.call")
 RETURNS = ("func.return", "util.return")
 
 # What a dynamic extent counts as, where sizes are only estimated.
@@ -27,7 +28,7 @@ class Program:
         """Those in regions too, and in the functions that are called."""
         found, callees = list(self.ops), set()
         for op in found:
-            if op.name in ("func.call", "util.call") and (callee := op.lookup(op.attr("callee"))):
+            if op.name in CALLS and (callee := op.lookup(op.attr("callee"))):
                 found += [callee] * (callee not in callees)
                 callees.add(callee)
             found += [inner for region in op.regions for block in region for inner in block.ops]

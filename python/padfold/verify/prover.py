@@ -172,7 +172,8 @@ def prove(claim: Claim, deadline: float) -> tuple[Failure | None, bool]:
         except RecursionError:
             failure = failure or Failure("the program is nested too deeply")
         except OutOfTimeError:
-            return failure or Failure("the time limit passed"), True
+            causes = [*attempt.proof.unpaired[:1], "the time limit passed"]
+            return failure or Failure(", and ".join(causes)), True
         else:
             return None, attempt.proof.constants.read_data
         read_data |= attempt.proof.constants.read_data

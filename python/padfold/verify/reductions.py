@@ -192,11 +192,15 @@ def pair(new: Reduction) -> bool:
         return itertools.islice((match for match in found if match.is_plausible), count)
 
     permuted = (turned for match in itertools.islice(matches(), 3) for turned in _permuted(match))
-    for found, exact in (
+    searches = [
         (likely(matches(), _CANDIDATES), False),
         (likely(permuted, _CANDIDATES), False),
         (likely(matches(), 0 if new.is_written_out else _EXACT_CANDIDATES), True),
-    ):
+    ]
+    if new.proof.unpaired:
+        # The proof is lost unless that one is unused, and all that read it will fail too.
+        searches = [(likely(matches(), 1), False)]
+    for found, exact in searches:
         for match in found:
             if _induction(new, match, exact):
                 new.twin, match.old.is_taken = (match.old, match.parallel), True

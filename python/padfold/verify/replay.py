@@ -6,12 +6,12 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from contextlib import suppress
 
 import numpy as np
 
 from padfold import smt
-from padfold.errors import ArgumentError, RunError
+from padfold.errors import ArgumentError, Error, RunError
 from padfold.interpreter import TrapError, differences, evaluate
 from padfold.interpreter.control import call
 from padfold.interpreter.machine import Machine
@@ -27,6 +27,8 @@ from padfold.verify.prover import Claim
 from padfold.verify.verdicts import Counterexample
 
 _LARGEST = 2**27
+# In iterations.
+_QUICK_RUN = 10**7
 # An element is defined if it is the same under each of these fillings of `tensor.empty`.
 _FILLINGS = (0, 1, *range(4, 20))
 # And under these too, where the other program's element is undefined: `max(empty, x)` is often x.
@@ -60,6 +62,9 @@ class Tester:
         """Those in which it did, or did not come to the rewrite."""
         self.obstacle: str | None = None
         """Why no more runs are possible."""
+        self.is_costly = claim.before.work >= _QUICK_RUN
+        """A run that keeps the order of sums takes longer than most proofs."""
+        self._fillings = _FILLINGS[:3] if self.is_costly else _FILLINGS
         ops = (*claim.before.every_op, *claim.after.every_op)
         # Where nothing computes a float, a NaN's payload is data like any other.
         self._by_bits = not any(map(_computes_floats, ops))
@@ -89,15 +94,30 @@ class Tester:
         for _ in range(rounds if self.claim.before.inputs else min(rounds, 1 - self.runs)):
             if self.obstacle or (self.runs and time.monotonic() > stop):
                 break
-            try:
-                arrays = next(self._samples)
-            except (ArgumentError, UnsupportedError) as error:
-                self.obstacle = str(error).removeprefix("error: ")
-            except OutOfTimeError:
-                self.obstacle = "the time limit passed before any input was found"
-            else:
-                if found := self.replay(arrays):
-                    return found
+            if (arrays := self._sample()) is not None and (found := self.replay(arrays)):
+                return found
+        return None
+
+    def _sample(self) -> list[Array] | None:
+        try:
+            return next(self._samples)
+        except (ArgumentError, UnsupportedError) as error:
+            self.obstacle = str(error).removeprefix("error: ")
+        except OutOfTimeError:
+            self.obstacle = "the time limit passed before any input was found"
+        return None
+
+    def screen(self, seconds: float) -> list[Array] | None:
+        """Inputs on which the results are far apart, in a quick run that sums in any order."""
+        if self.obstacle or (arrays := self._sample()) is None:
+            return None
+        before, after = self.claim.before, self.claim.after
+        limit = time_limit(min(self.deadline, time.monotonic() + seconds))
+        with suppress(Error, OutOfTimeError, MemoryError), limit, np.errstate(all="ignore"):
+            olds, news = (self._run(side, arrays, 2, exact=False) for side in (before, after))
+            for position, mask in enumerate(map(_far_apart, olds, news)):
+                if self._steady(mask, before, arrays, position, self._fillings).any():
+                    return arrays
         return None
 
     def replay(self, arrays: Sequence[Array]) -> Counterexample | None:
@@ -114,11 +134,13 @@ class Tester:
             self.obstacle = "the tensors are too large to run"
         return None
 
-    def _run(self, program: Program, arrays: Sequence[Array], filling: int) -> Sequence[Array]:
+    def _run(
+        self, program: Program, arrays: Sequence[Array], filling: int, exact: bool = True
+    ) -> Sequence[Array]:
         if isinstance(function := next(iter(program.ops), None), control.Function):
-            return call(Machine(True, filling), function, arrays)
+            return call(Machine(exact, filling), function, arrays)
         bindings = dict(zip(program.inputs, arrays, strict=True))
-        return evaluate(program.results, bindings, ops=program.ops, undefined=filling)
+        return evaluate(program.results, bindings, ops=program.ops, exact=exact, undefined=filling)
 
     def _is_reached(self, arrays: Sequence[Array]) -> bool:
         """Whether the loops and branches around a rewrite let these inputs come to it."""
@@ -153,25 +175,24 @@ class Tester:
                 # The original ran one iteration here, and might have trapped in another.
                 self.runs, self.obstacle = 0, f"a hoisted op trapped ({trap.message})"
                 return None
-            for filling in _FILLINGS:
-                self._run(before, arrays, filling)
+            for filling in self._fillings:
+                self._run(before, arrays, filling, exact=not self.is_costly)
             return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")
         for position, (old, new) in enumerate(zip(olds, news, strict=True)):
             mask = self._differences(old, new) & ~self._excused(old, new)
-            mask = self._defined(mask, old, arrays, position, _FILLINGS)
+            mask = self._steady(mask, before, arrays, position, self._fillings)
             if not mask.any():
                 continue
             if old.shape != new.shape:
                 return found(position, None, *(f"of shape {list(x.shape)}" for x in (old, new)))
-            others = (self._run(after, arrays, filling)[position] for filling in (0, 1, 4))
-            varies = reduce(np.logical_or, (self._differences(new, other) for other in others))
-            if is_undefined := not (mask & ~varies).any():
+            steady = self._steady(mask, after, arrays, position, (3, *_FILLINGS[:3]))
+            if is_undefined := not steady.any():
                 others = (self._run(after, arrays, filling)[position] for filling in _FILLINGS)
                 count = sum(self._differences(old, other).astype(int) for other in others)
                 mask = mask & (3 * count >= len(_FILLINGS))
-                mask = self._defined(mask, old, arrays, position, _MORE_FILLINGS)
+                mask = self._steady(mask, before, arrays, position, _MORE_FILLINGS)
             else:
-                mask = mask & ~varies
+                mask = steady
             if mask.any():
                 index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
                 was, now = _texts(old[index], new[index])
@@ -179,22 +200,24 @@ class Tester:
         self.runs += 1
         return None
 
-    def _defined(
+    def _steady(
         self,
         mask: Array,
-        old: Array,
+        program: Program,
         arrays: Sequence[Array],
         position: int,
         fillings: Iterable[int],
     ) -> Array:
-        """`mask`, less the elements of a result of the original that these fillings change."""
-        for filling in fillings:
-            if not mask.any():
-                break
-            again = self._run(self.claim.before, arrays, filling)[position]
+        """`mask`, less the elements of a result that are undefined, as these fillings show."""
+        exact = not self.is_costly
+        runs = (self._run(program, arrays, n, exact)[position] for n in (2, *fillings))
+        first: Array | None = None
+        while mask.any() and (again := next(runs, None)) is not None:
+            if first is None:
+                first = again
             # A mask of another shape stands for a difference in shape.
-            if mask.shape == old.shape or old.shape != again.shape:
-                mask = mask & ~self._differences(old, again)
+            elif mask.shape == first.shape or first.shape != again.shape:
+                mask = mask & ~self._differences(first, again)
         return mask
 
     def _excused(self, old: Array, new: Array) -> Array:
@@ -206,9 +229,7 @@ class Tester:
         if self._replaced & _EITHER_ZERO:
             excused = excused | (left == 0) & (right == 0)
         if self._replaced - _EITHER_ZERO:
-            one = np.ones((), old.real.dtype)
-            unit = float(np.nextafter(one, one + one)) - 1
-            slack = _ULPS * unit * np.abs(left)
+            slack = _ULPS * _unit(old) * np.abs(left)
             excused = excused | (np.abs(left - right) < slack) & np.isfinite(left)
         return np.asarray(excused)
 
@@ -223,6 +244,22 @@ class Tester:
             left, right = old.astype(np.complex128), new.astype(np.complex128)
             return np.asarray(np.isfinite(left) & ~np.isclose(left, right, rtol=0.1, atol=0.1))
         return mask
+
+
+def _far_apart(old: Array, new: Array) -> Array:
+    """Where they differ by more than the order of a sum is likely to explain."""
+    if old.shape != new.shape:
+        return np.array(True)
+    left, right = old.astype(np.complex128), new.astype(np.complex128)
+    scale = np.abs(left[np.isfinite(left)]).max(initial=0)
+    share = 0 if old.dtype.kind in "iub" else max(1e-4, 8 * _unit(old))
+    return np.asarray(~np.isclose(left, right, rtol=0, atol=share * scale, equal_nan=True))
+
+
+def _unit(array: Array) -> float:
+    """The distance from 1 to the next float."""
+    one = np.ones((), array.real.dtype)
+    return float(np.nextafter(one, one + one)) - 1
 
 
 def _label(value: Value, array: Array) -> str:
