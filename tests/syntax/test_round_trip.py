@@ -85,6 +85,13 @@ def test_a_loop_with_unit_stride_and_no_offset_is_bare(index):
     assert generic_form(str(padfold.parse(text))) == generic_form(text)
 
 
+def test_a_very_long_list_is_written_in_hex():
+    numbers = np.arange(2**16 + 1, dtype="<i4")
+    listed = f"dense<{numbers.tolist()}> : tensor<{numbers.size}xi32>"
+    text = str(padfold.parse(f"module attributes {{a.x = {listed}}} {{}}"))
+    assert f'"0x{numbers.tobytes().hex().upper()}"' in text
+
+
 def test_an_empty_file_is_an_empty_module():
     assert str(padfold.parse("")) == str(padfold.parse("// nothing\n")) == "module {\n}\n"
 

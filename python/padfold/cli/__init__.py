@@ -42,7 +42,12 @@ _INTERRUPTED = 130
 def run_process() -> NoReturn:
     """`main`, in a process of its own, which needs few collections and none at its exit."""
     gc.set_threshold(100_000)
-    code = main()
+    try:
+        code = main()
+    except KeyboardInterrupt:
+        # The files are cleaned up by now, and freeing a large module takes a while.
+        sys.stderr.flush()
+        os._exit(_INTERRUPTED)
     gc.freeze()
     sys.exit(code)
 
@@ -52,8 +57,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         code = _dispatch(command, rest)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except (Error, OSError, MemoryError) as error:
         if isinstance(error, OSError) and error.errno == errno.EPIPE:
             # The reader has all it wanted. Python would complain again when it flushes at exit.

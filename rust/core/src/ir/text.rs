@@ -185,13 +185,17 @@ fn elements(sink: &mut impl Sink, dense: &Elements) {
             None => {}
             Some(data) if let Some(one) = data.as_splat() => scalar(sink.out(), element, one),
             // Versions of MLIR disagree on the hex of i1.
-            Some(data) if dense.form == super::Form::Hex && element.bits() > 1 => {
+            Some(data)
+                if (dense.form == super::Form::List || element.bits() == 1)
+                    && let Ok(bytes) = data.to_vec() =>
+            {
+                rows(sink.out(), element, data.shape(), &bytes);
+            }
+            // Data that could not be read comes here too, and fails the write with its cause.
+            Some(data) => {
                 sink.out().push_str("\"0x");
                 sink.hex(data);
                 sink.out().push('"');
-            }
-            Some(data) => {
-                rows(sink.out(), element, data.shape(), &data.to_vec().unwrap_or_default());
             }
         }
     }

@@ -9,6 +9,9 @@ use crate::constants::Data;
 use crate::error::{Error, Result};
 use crate::ir::{Attr, Blob, Elements, Form, Type, TypeKind};
 
+/// A list of more elements is written back in hex, which streams.
+const LONGEST_KEPT_LIST: usize = 1 << 16;
+
 /// The bytes of a tensor, unless that overflows.
 fn byte_count(shape: &[usize], width: usize) -> Option<usize> {
     let start = if shape.contains(&0) { 0 } else { width };
@@ -58,7 +61,8 @@ impl Parser<'_> {
                 Some(ty),
             ));
         }
-        let form = if digits.is_some() { Form::Hex } else { Form::List };
+        let is_long = byte_count(&shape, 1).is_none_or(|count| count > LONGEST_KEPT_LIST);
+        let form = if digits.is_some() || is_long { Form::Hex } else { Form::List };
         let data = if let Some(digits) = digits {
             self.hex_elements(&ty, &shape, digits)
         } else {
