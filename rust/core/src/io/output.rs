@@ -176,8 +176,9 @@ pub fn write_at(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Result<()
 /// Like `Write::write_all`, but Ctrl-C ends a wait on a pipe that nobody reads.
 pub fn write_all(out: &mut dyn Write, name: &Path, mut bytes: &[u8], watch: &Watch) -> Result<()> {
     while !bytes.is_empty() {
-        let asked = bytes.len().min(1 << 20);
-        let count = match out.write(&bytes[..asked]) {
+        // A signal cuts a write short, but one that came before it would go unseen while it waits.
+        watch.poll()?;
+        let count = match out.write(&bytes[..bytes.len().min(1 << 20)]) {
             Ok(0) => return Err(Error::io("write", name, &ErrorKind::WriteZero.into())),
             Ok(count) => count,
             Err(cause) if cause.kind() == ErrorKind::Interrupted => 0,
@@ -185,8 +186,6 @@ pub fn write_all(out: &mut dyn Write, name: &Path, mut bytes: &[u8], watch: &Wat
         };
         bytes = &bytes[count..];
         watch.advance(count);
-        // A short write is how a signal shows.
-        if count < asked { watch.poll() } else { watch.check() }?;
     }
     Ok(())
 }
