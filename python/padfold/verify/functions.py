@@ -151,15 +151,14 @@ def _check_function(
         return FunctionResult(name, "unknown", "only one of the programs gives it a body")
     if old.is_declaration or _is_identical(old, new, files):
         return FunctionResult(name, "proved", "it is unchanged")
-    late = FunctionResult(name, "unknown", _CUT_OFF)
-    return last_before(deadline, _results(name, old, new, files, deadline), late)
+    claim, late = claim_of(old, new, files), FunctionResult(name, "unknown", _CUT_OFF)
+    inputs.prepare(claim)
+    results = _results(name, claim, _is_straight(old) and _is_straight(new), deadline)
+    return last_before(deadline, results, late)
 
 
-def _results(
-    name: str, old: Function, new: Function, files: Mapping[Module, File], deadline: float
-) -> Iterator[FunctionResult]:
+def _results(name: str, claim: Claim, straight: bool, deadline: float) -> Iterator[FunctionResult]:
     """What is known so far, before each step that may not end in time. The last is the verdict."""
-    claim = claim_of(old, new, files)
     tester, limit = Tester(claim, deadline), deadline - time.monotonic()
 
     def unproved(failure: Failure) -> FunctionResult:
@@ -174,7 +173,7 @@ def _results(
         if not (found := tester.replay(arrays)) and time.monotonic() > deadline:
             return
     failure = Failure("only functions of one block that end in a return are modelled")
-    if not found and _is_straight(old) and _is_straight(new):
+    if not found and straight:
         yield unproved(Failure(_CUT_OFF))
         stopped, _ = prove(claim, deadline - limit / 4)
         if stopped is None:

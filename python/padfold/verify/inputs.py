@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from padfold import smt
 from padfold._core.data import Data
+from padfold.errors import ArgumentError
 from padfold.ir import Constant, Type, linalg
 from padfold.ir.dtypes import dtype_of
 from padfold.smt import Scalar, UnsupportedError
@@ -136,6 +137,16 @@ class _Sizes:
                     kept.append(term == wishes[term.get_id()])
                     break
         return wishes
+
+
+def prepare(claim: Claim) -> None:
+    """Load what is loaded on first use, so that not every forked check has to."""
+    z3.main_ctx()
+    np.random.default_rng(0)
+    values = (*claim.before.inputs, *(x for op in claim.before.every_op for x in op.results))
+    for element in {value.type.element for value in values}:
+        with contextlib.suppress(ArgumentError):
+            dtype_of(element)
 
 
 def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
