@@ -147,7 +147,7 @@ def _fold(
 
     from padfold.interpreter.folding import Pointwise
 
-    box = [min(extent, 1) for extent in nest.extents] if uniform else nest.extents
+    box = [1] * len(nest.extents) if uniform and count else nest.extents
     points = Pointwise(nest.ops, nest.yielded, nest.sources, box)
     try:
         if not op.results:
