@@ -6,7 +6,7 @@ use crate::index::{Aligned, Dims, Halves, Lattice, Move, align};
 
 /// Starting a run costs about as much as writing this many bytes. So where runs are short, it is
 /// faster to paint: to write all of a base, and then the part over it.
-const RUN_COST: usize = 128;
+const RUN_COST: usize = 256;
 /// A part with more paths than this is never painted, or nested parts would multiply the work.
 const MOST_PATHS_TO_PAINT: usize = 4;
 

@@ -121,6 +121,13 @@ impl Move {
         }
     }
 
+    /// The move without its last loop, and that loop.
+    pub fn rows(&self) -> (Self, Loop) {
+        let mut outer = self.clone();
+        let row = outer.loops.pop().unwrap_or(Loop { extent: 1, from: 0, to: 0 });
+        (outer, row)
+    }
+
     /// Calls `body` with the source and target offset of each iteration, the last loop fastest.
     #[expect(clippy::inline_always, reason = "a vector body inlines only into its own caller")]
     #[inline(always)]

@@ -4,6 +4,8 @@ use crate::index::{Loop, Move};
 
 /// A pattern is doubled up to this many bytes and then repeated, so its source stays in cache.
 const PATTERN: usize = 4 << 10;
+/// A row of this many runs repays the divisions that cut it into chunks.
+const LONG_ROW: isize = 32;
 
 /// Calls `$function::<N>` with the largest power of two that is at most `$len`, or with 0 if runs
 /// of `$len` bytes are long enough for a call to `memcpy`.
@@ -38,7 +40,21 @@ pub fn copy_one<const N: usize>(len: usize, source: &[u8], target: &mut [u8]) {
 /// Copies `len` bytes for each iteration of `runs`.
 pub fn copy(mut runs: Move, len: usize, source: &[u8], target: &mut [u8]) {
     fn each<const N: usize>(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
-        runs.for_each(|from, to| copy_one::<N>(len, &source[from..], &mut target[to..]));
+        let (rows, row) = runs.rows();
+        if N == 0 || row.extent < LONG_ROW || row.from.min(row.to) < len.cast_signed() {
+            return runs
+                .for_each(|from, to| copy_one::<N>(len, &source[from..], &mut target[to..]));
+        }
+        // Chunks need no bounds check of their own. The last run may lack a whole one.
+        let [count, reads, writes] = [row.extent - 1, row.from, row.to].map(isize::cast_unsigned);
+        rows.for_each(|from, to| {
+            let (sources, last) = source[from..].split_at(count * reads);
+            let (targets, place) = target[to..].split_at_mut(count * writes);
+            for (run, place) in sources.chunks_exact(reads).zip(targets.chunks_exact_mut(writes)) {
+                copy_one::<N>(len, run, place);
+            }
+            copy_one::<N>(len, last, place);
+        });
     }
     // Stepping an outer loop costs several short runs, so the innermost loop should be long.
     if len < 64

@@ -8,31 +8,31 @@ use super::shuffle::Shuffle;
 use super::transpose::Matrix;
 use crate::index::Move;
 
-/// Shows that the processor has AVX2, and whether it has AVX-512's byte permutes too.
+/// A shuffle asks for its source this many bytes early, as the processor stops at each page.
+const AHEAD: usize = 2048;
+
+/// Shows that the processor has AVX2, and whether it has AVX-512 BW too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Level {
-    permutes: bool,
+    wide: bool,
 }
 
 impl Level {
     pub fn available() -> impl Iterator<Item = Self> {
         let avx2 = is_x86_feature_detected!("avx2");
-        let vbmi = is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512bw");
-        [
-            (avx2 && vbmi).then_some(Self { permutes: true }),
-            avx2.then_some(Self { permutes: false }),
-        ]
-        .into_iter()
-        .flatten()
+        let wide = is_x86_feature_detected!("avx512bw");
+        [(avx2 && wide).then_some(Self { wide: true }), avx2.then_some(Self { wide: false })]
+            .into_iter()
+            .flatten()
     }
 
     pub fn shuffle_lanes(self) -> isize {
-        if self.permutes { 64 } else { 16 }
+        if self.wide { 64 } else { 16 }
     }
 
     pub fn shuffle(self, shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
-        if self.permutes {
-            // SAFETY: `available` found AVX-512 VBMI and BW.
+        if self.wide {
+            // SAFETY: `available` found AVX-512 BW.
             unsafe { shuffle_64(shuffle, at, source, target) }
         } else {
             // SAFETY: `available` found AVX2.
@@ -57,19 +57,35 @@ impl Level {
     }
 }
 
-#[target_feature(enable = "avx512bw,avx512vbmi")]
+/// Many processors with AVX-512 permute only words. So this fetches the word that holds each even
+/// byte, and that of each odd byte, and then picks the right half of each.
+#[target_feature(enable = "avx512bw")]
 fn shuffle_64(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
+    const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
     let Shuffle { picks, writes, reads } = *shuffle;
-    let [read, written] = [reads, writes].map(|mask| 64 - mask.leading_zeros() as usize);
-    // SAFETY: `picks` has 64 bytes.
-    let picks = unsafe { _mm512_loadu_epi8(picks.as_ptr().cast()) };
-    at.for_each(|from, to| {
-        let (source, target) = (&source[from..][..read], &mut target[to..][..written]);
-        // SAFETY: a masked access touches only the bytes of its mask, which these slices hold.
-        unsafe {
-            let bytes = _mm512_maskz_loadu_epi8(reads, source.as_ptr().cast());
-            let bytes = _mm512_permutexvar_epi8(picks, bytes);
-            _mm512_mask_storeu_epi8(target.as_mut_ptr().cast(), writes, bytes);
+    let spans = [reads, writes].map(|mask| 64 - mask.leading_zeros() as usize);
+    let words = |parity: usize| std::array::from_fn(|i| picks[i & !1 | parity] / 2);
+    let halves = std::array::from_fn(|i| i.to_le_bytes()[0] & 14 | picks[i] & 1);
+    // SAFETY: each table has 64 bytes.
+    let [even, odd, halves] = [words(0), words(1), halves]
+        .map(|table: [u8; 64]| unsafe { _mm512_loadu_epi8(table.as_ptr().cast()) });
+    let (rows, row) = at.rows();
+    rows.for_each(|from, to| {
+        assert!(fits(from, row.from, row.extent, spans[0], source));
+        assert!(fits(to, row.to, row.extent, spans[1], target));
+        let (source, target) =
+            (source.as_ptr().wrapping_add(from), target.as_mut_ptr().wrapping_add(to));
+        for i in 0..row.extent {
+            let source = source.wrapping_offset(i * row.from);
+            _mm_prefetch::<_MM_HINT_T0>(source.wrapping_add(AHEAD).cast());
+            // SAFETY: a masked access touches only the bytes of its mask, which fit as asserted.
+            unsafe {
+                let bytes = _mm512_maskz_loadu_epi8(reads, source.cast());
+                let evens = _mm512_shuffle_epi8(_mm512_permutexvar_epi16(even, bytes), halves);
+                let odds = _mm512_permutexvar_epi16(odd, bytes);
+                let bytes = _mm512_mask_shuffle_epi8(evens, ODD, odds, halves);
+                _mm512_mask_storeu_epi8(target.offset(i * row.to).cast(), writes, bytes);
+            }
         }
     });
 }
@@ -80,20 +96,38 @@ fn shuffle_16(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
     let mask: [u8; 16] = std::array::from_fn(|i| if written(i) { 0xFF } else { 0 });
     // SAFETY: both arrays have at least 16 bytes.
     let [picks, mask] = [&shuffle.picks[..], &mask].map(|bytes| unsafe { load(bytes.as_ptr()) });
-    at.for_each(|from, to| {
-        let (source, target) = (&source[from..], &mut target[to..]);
-        if source.len() < 16 || target.len() < 16 {
-            for i in (0..16).filter(|&i| written(i)) {
-                target[i] = source[usize::from(shuffle.picks[i])];
+    let (rows, row) = at.rows();
+    rows.for_each(|from, to| {
+        // Near the end of a buffer, a whole vector does not fit.
+        let whole = |count: &isize| {
+            fits(from, row.from, *count, 16, source) && fits(to, row.to, *count, 16, target)
+        };
+        let count = (1..=row.extent).rev().find(whole).unwrap_or(0);
+        let (first, place) = (source.as_ptr().wrapping_add(from), target.as_mut_ptr());
+        for i in 0..count {
+            // SAFETY: 16 bytes fit on both sides in each of these iterations.
+            unsafe {
+                let (source, target) =
+                    (first.offset(i * row.from), place.add(to).offset(i * row.to));
+                _mm_prefetch::<_MM_HINT_T0>(source.wrapping_add(AHEAD).cast());
+                let bytes = _mm_shuffle_epi8(load(source), picks);
+                store(target, _mm_blendv_epi8(load(target), bytes, mask));
             }
-            return;
         }
-        // SAFETY: both slices have at least 16 bytes.
-        unsafe {
-            let bytes = _mm_shuffle_epi8(load(source.as_ptr()), picks);
-            store(target.as_mut_ptr(), _mm_blendv_epi8(load(target.as_ptr()), bytes, mask));
+        for i in count..row.extent {
+            let source = &source[from.wrapping_add_signed(i * row.from)..];
+            let target = &mut target[to.wrapping_add_signed(i * row.to)..];
+            for lane in (0..16).filter(|&lane| written(lane)) {
+                target[lane] = source[usize::from(shuffle.picks[lane])];
+            }
         }
     });
+}
+
+/// Whether `buffer` holds `span` bytes at each of `count` offsets, `step` apart from `first` on.
+fn fits(first: usize, step: isize, count: isize, span: usize, buffer: &[u8]) -> bool {
+    let last = (count - 1).checked_mul(step).and_then(|reach| first.checked_add_signed(reach));
+    last.and_then(|last| first.max(last).checked_add(span)).is_some_and(|end| end <= buffer.len())
 }
 
 unsafe fn load(bytes: *const u8) -> __m128i {
