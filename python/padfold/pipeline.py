@@ -33,7 +33,7 @@ def rewrite(
             raise ArgumentError(f"{step!r} is no pattern, and no instance of a pass")
     checker: Checker | None = None
     if verify:
-        from padfold.verify import RewriteChecker
+        from padfold.verify.rewrites import RewriteChecker
 
         checker = RewriteChecker(report, verify == "strict")
     with _claim(module):

@@ -86,9 +86,7 @@ def _show(report: Report, args: Namespace) -> None:
         if args.stats:
             lines += _stats(done)
     if args.verify:
-        lines += [
-            f"{at}: warning: {name} is not proved, {why}" for at, name, why in report.unproved
-        ]
+        lines += map(str, report.unproved)
         counts = (
             f"{report.verdicts[verdict]} {verdict}" for verdict in ("proved", "tested", "unknown")
         )

@@ -20,6 +20,13 @@ class Remark(NamedTuple):
         return f"{self.location}: remark: {self.pattern} declined: {self.reason}"
 
 
+class Unproved(Remark):
+    """A rewrite that was made without a proof, and what stopped the proof."""
+
+    def __str__(self) -> str:
+        return f"{self.location}: warning: {self.pattern} is not proved, {self.reason}"
+
+
 class PassReport(SimpleNamespace):
     def __init__(self, name: str = "") -> None:
         self.name = name
@@ -42,8 +49,7 @@ class Report(SimpleNamespace):
         self.passes: list[PassReport] = []
         self.verdicts = Counter[str]()
         """With verification: how many rewrites were proved, tested and unknown."""
-        self.unproved: list[Remark] = []
-        """With verification: each rewrite that was not proved, and what stopped the proof."""
+        self.unproved: list[Unproved] = []
 
     @property
     def applied(self) -> Counter[str]:

@@ -1,14 +1,12 @@
 """Proves that two programs compute the same, or finds inputs on which they do not."""
 
 from padfold.verify.functions import check
-from padfold.verify.rewrites import RewriteChecker
 from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult, RewriteError
 
 __all__ = [
     "CheckResult",
     "Counterexample",
     "FunctionResult",
-    "RewriteChecker",
     "RewriteError",
     "check",
 ]

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 
 from padfold.ir import Constant, Module
 from padfold.rewriting.driver import Rewrite
-from padfold.rewriting.report import Remark, Report
+from padfold.rewriting.report import Report, Unproved
 from padfold.smt.ops import may_poison
 from padfold.verify import slices
 from padfold.verify.functions import explain, refute
@@ -56,7 +56,7 @@ class RewriteChecker:
             )
             raise RewriteError(message, location, name)
         self._report.verdicts[verdict] += 1
-        self._report.unproved.append(Remark(location, name, f"{verdict}: {reason}"))
+        self._report.unproved.append(Unproved(location, name, f"{verdict}: {reason}"))
 
     def _claims(self, rewrite: Rewrite, made: dict[int, Constant]) -> Iterator[Claim]:
         """Each has more of the program in it than the last. Any one of them is enough."""
