@@ -27,6 +27,8 @@ def rewrite(
     With `verify`, each rewrite is proved before it is applied, and a wrong one raises
     `RewriteError`. "strict" also raises on one that is neither proved nor refuted.
     """
+    if not isinstance(module, Module):
+        raise ArgumentError(f"{module!r} is not a module; padfold.load reads one from a file")
     report, steps = Report(), list(steps)
     for step in steps:
         if not isinstance(step, Pass | Pattern):
