@@ -65,7 +65,7 @@ fn shuffle_64(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
     let Shuffle { picks, writes, reads } = *shuffle;
     let spans = [reads, writes].map(|mask| 64 - mask.leading_zeros() as usize);
     let words = |parity: usize| std::array::from_fn(|i| picks[i & !1 | parity] / 2);
-    let halves = std::array::from_fn(|i| i.to_le_bytes()[0] & 14 | picks[i] & 1);
+    let halves = std::array::from_fn(|i| i.to_le_bytes()[0] & 0b1110 | picks[i] & 1);
     // SAFETY: each table has 64 bytes.
     let [even, odd, halves] = [words(0), words(1), halves]
         .map(|table: [u8; 64]| unsafe { _mm512_loadu_epi8(table.as_ptr().cast()) });
