@@ -1,6 +1,6 @@
 """Measures padfold beside the peers that are installed, and checks each result first.
 
-It needs GNU cp and time. All groups together take 13 GB in the temporary folder, and 11 GB of
+It needs GNU cp and time. All groups together take 13 GB in the temporary folder, and 7 GB of
 memory if `mlir-opt` is on the PATH.
 """
 
