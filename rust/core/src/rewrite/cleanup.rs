@@ -103,6 +103,10 @@ fn merge_inside(module: &mut Module, owner: OpId, seen: &mut FxHashMap<Vec<Token
             if op.results().is_empty() || op.effect() != Effect::Pure && !is_constant {
                 continue;
             }
+            // Each `nofold` pad asks for a buffer of its own.
+            if op.name() == "tensor.pad" && op.attr("nofold").is_some() {
+                continue;
+            }
             let mut tokens = Vec::new();
             describe(op, &mut FxHashMap::default(), &mut tokens);
             let earlier = seen.entry(tokens).or_insert(id);
