@@ -34,14 +34,22 @@ _ARITH = {
 }
 
 
-@lru_cache(maxsize=256)
-def _iterator_types(iterators: tuple[str, ...]) -> Attribute:
-    return Attribute(f"[{', '.join(f'#linalg.iterator_type<{kind}>' for kind in iterators)}]")
-
-
 @lru_cache(maxsize=1024)
 def _segments(*sizes: int) -> Attribute:
     return Attribute.integers(sizes, 32)
+
+
+@lru_cache(maxsize=1024)
+def loop_attributes(
+    inputs: int, maps: tuple[AffineMap, ...], iterators: tuple[str, ...]
+) -> dict[str, Attribute]:
+    """The attributes that make a generic. Equal generics share them, so do not change them."""
+    kinds = ", ".join(f"#linalg.iterator_type<{kind}>" for kind in iterators)
+    return {
+        "indexing_maps": Attribute(f"[{', '.join(str(map.attribute) for map in maps)}]"),
+        "iterator_types": Attribute(f"[{kinds}]"),
+        "operandSegmentSizes": _segments(inputs, len(maps) - inputs),
+    }
 
 
 def _shape(sizes: Sequence[Index]) -> list[int | None]:
@@ -307,13 +315,9 @@ class Builder:
         """`body` takes one element per operand, and returns one per init."""
         operands = (*inputs, *inits)
         block = self.block([value.type.element for value in operands], "linalg.yield", body)
-        attributes: dict[str, _AttributeLike] = {
-            "indexing_maps": [map.attribute for map in maps],
-            "iterator_types": _iterator_types(tuple(iterators)),
-            "operandSegmentSizes": _segments(len(inputs), len(inits)),
-        }
+        attributes = loop_attributes(len(inputs), tuple(maps), tuple(iterators))
         types = [init.type for init in inits]
-        return self._editor.create("linalg.generic", operands, types, attributes, (block,)).results
+        return self.op("linalg.generic", operands, types, attributes, (block,)).results
 
     def loop_index(self, loop: int) -> Value:
         """`linalg.index`, inside the body of a generic."""

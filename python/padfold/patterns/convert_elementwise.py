@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from padfold._core import op_names
 from padfold.ir import AffineMap, Attribute, Builder, Op, Type
-from padfold.patterns.generics import blank, loop_attributes
+from padfold.ir.builder import loop_attributes
+from padfold.patterns.generics import blank
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _SCALAR = Declined("it does not work on tensors", quiet=True)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
 
 from padfold.indexing.fusion import bounding
-from padfold.ir import AffineMap, Attribute, Builder, Op, Type, Value, linalg, shape_of, tensor
-from padfold.ir.builder import Body
+from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, shape_of, tensor
+from padfold.ir.builder import Body, loop_attributes
 
 
 def blank(build: Builder, type: Type, like: Value) -> Value:
@@ -22,19 +21,6 @@ def blank(build: Builder, type: Type, like: Value) -> Value:
         extents = zip(type.shape, shape_of(like), strict=True)
         sizes = [build.index(size) for extent, size in extents if extent is None]
     return build.op("tensor.empty", sizes, (type,)).result
-
-
-@lru_cache(maxsize=1024)
-def loop_attributes(
-    inputs: int, maps: tuple[AffineMap, ...], iterators: tuple[str, ...]
-) -> dict[str, Attribute]:
-    """The attributes that make a generic. Equal generics share them, so do not change them."""
-    kinds = ", ".join(f"#linalg.iterator_type<{kind}>" for kind in iterators)
-    return {
-        "indexing_maps": Attribute(f"[{', '.join(str(map.attribute) for map in maps)}]"),
-        "iterator_types": Attribute(f"[{kinds}]"),
-        "operandSegmentSizes": Attribute.integers((inputs, len(maps) - inputs), 32),
-    }
 
 
 def remake(
