@@ -16,7 +16,7 @@ from support.programs import generate
 import padfold
 from padfold.verify import check
 from padfold.verify.functions import claim_of
-from padfold.verify.prover import prove
+from padfold.verify.symbolic.prover import prove
 
 SEEDS = st.integers(0, 2**32)
 

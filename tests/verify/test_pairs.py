@@ -10,7 +10,7 @@ import padfold
 from padfold.interpreter import TrapError, run
 from padfold.verify import check
 from padfold.verify.functions import claim_of
-from padfold.verify.prover import prove
+from padfold.verify.symbolic.prover import prove
 
 
 def pairs():

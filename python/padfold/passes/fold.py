@@ -39,15 +39,15 @@ class FoldConstants(Pass):
             raise OptionError(f"--fold-constants: max-growth is bytes or unlimited, not {growth!r}")
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns import fold_elementwise, fold_moves, fold_tensor
-        from padfold.patterns.folding import Folder
+        from padfold.patterns.fold import elementwise, moves, tensor_ops
+        from padfold.patterns.fold.folder import Folder
 
         module, folder = driver.module, Folder(self.max_growth)
-        patterns = [*fold_tensor.PATTERNS, *fold_moves.PATTERNS, *fold_elementwise.PATTERNS]
+        patterns = [*tensor_ops.PATTERNS, *moves.PATTERNS, *elementwise.PATTERNS]
         if module.walk("scf.for"):
-            from padfold.patterns import fold_packing
+            from padfold.patterns.fold import packing_loops
 
-            patterns += fold_packing.PATTERNS
+            patterns += packing_loops.PATTERNS
         named = module._symbol_uses()
         driver.apply([pattern.bind(folder=folder) for pattern in patterns])
         # A private global goes with its last load, as a constant op goes with its last use.

@@ -17,7 +17,7 @@ class ConvertElementwiseToLinalg(Pass):
     flag: ClassVar[str] = "convert-elementwise-to-linalg"
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.convert_elementwise import convert_elementwise
+        from padfold.patterns.fuse.convert_elementwise import convert_elementwise
 
         driver.apply([convert_elementwise], once=True)
 
@@ -28,13 +28,13 @@ class FuseElementwiseOps(Pass):
     flag: ClassVar[str] = "linalg-fuse-elementwise-ops"
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.detach_init import detach_init
-        from padfold.patterns.fuse_elementwise import fuse_elementwise
-        from padfold.patterns.inline_uniform import inline_uniform_input
-        from padfold.patterns.move_reshape import expand_consumer, expand_producer
-        from padfold.patterns.prune_generic import prune_generic
-        from padfold.patterns.reshape_pair import merge_reshapes
-        from padfold.patterns.resolve_dim import resolve_dim
+        from padfold.patterns.canonical.prune_generic import prune_generic
+        from padfold.patterns.canonical.reshape_pair import merge_reshapes
+        from padfold.patterns.canonical.resolve_dim import resolve_dim
+        from padfold.patterns.fuse.detach_init import detach_init
+        from padfold.patterns.fuse.elementwise import fuse_elementwise
+        from padfold.patterns.fuse.inline_uniform import inline_uniform_input
+        from padfold.patterns.fuse.move_reshape import expand_consumer, expand_producer
 
         # A use that is dead, or that only wants a shape, must not keep a producer from fusing.
         driver.editor.remove_dead_code()
@@ -59,7 +59,7 @@ class FusePad(Pass):
             raise OptionError(f"--fuse-pad: fill is whole or boundary, not {self.fill!r}{hint}")
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.fuse_pad import fuse_pad
+        from padfold.patterns.fuse.pad import fuse_pad
 
         driver.apply([fuse_pad.bind(boundary=self.fill == "boundary")])
 
@@ -70,7 +70,7 @@ class EraseTrivialGenerics(Pass):
     flag: ClassVar[str] = "erase-trivial-generics"
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.trivial_generic import erase_trivial_generic
+        from padfold.patterns.canonical.trivial_generic import erase_trivial_generic
 
         driver.apply([erase_trivial_generic])
 
@@ -81,7 +81,7 @@ class Canonicalize(Pass):
     flag: ClassVar[str] = "canonicalize"
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.canonical import PATTERNS
+        from padfold.patterns.canonical.order import PATTERNS
 
         dead = driver.editor.remove_dead_code()
         driver.apply(PATTERNS)

@@ -105,7 +105,7 @@ class PadOps(Pass):
                 _refuse(f"transpose applies to hoisted tiles, but hoist is 0 for operand {operand}")
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.pad_op import pad_ops
+        from padfold.patterns.pad.pad_op import pad_ops
 
         pad_ops(driver, self)
 

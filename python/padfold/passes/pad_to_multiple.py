@@ -28,7 +28,8 @@ class PadToMultiple(Pass):
         from padfold.padding.contractions import Census
         from padfold.padding.operands import Made
         from padfold.passes.fold import FoldConstants
-        from padfold.patterns import align, merge_pads, raise_pad, repad, sink_slice
+        from padfold.patterns.canonical import merge_pads
+        from padfold.patterns.pad import align, raise_pad, repad, sink_slice
 
         before = Census.of(driver.module, self.multiple)
         # What is computed from weights alone is a weight by the time that it is padded.

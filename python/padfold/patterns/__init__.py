@@ -1,1 +1,1 @@
-"""The built-in rewrites, a file each."""
+"""The built-in rewrites, a folder per pass and a file per rewrite."""

@@ -13,13 +13,13 @@ from padfold.errors import ArgumentError
 from padfold.ir import Module
 from padfold.ir.control import Function
 from padfold.smt.ops import may_poison
-from padfold.verify import inputs
-from padfold.verify.files import File, is_private
-from padfold.verify.fingerprints import Fingerprints
 from padfold.verify.limits import last_before
-from padfold.verify.program import RETURNS, Program
-from padfold.verify.prover import Claim, Failure, prove
-from padfold.verify.replay import Tester
+from padfold.verify.programs.files import File, is_private
+from padfold.verify.programs.fingerprints import Fingerprints
+from padfold.verify.programs.program import RETURNS, Program
+from padfold.verify.refuting import inputs
+from padfold.verify.refuting.replay import Tester
+from padfold.verify.symbolic.prover import Claim, Failure, prove
 from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult, Verdict
 
 _Source: TypeAlias = Module | str | os.PathLike[str]

@@ -17,7 +17,7 @@ from types import FrameType
 from typing import Any, NoReturn, TypeVar
 
 from padfold.errors import Error
-from padfold.verify.context import OutOfTimeError
+from padfold.verify.symbolic.context import OutOfTimeError
 
 T = TypeVar("T")
 

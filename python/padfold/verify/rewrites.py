@@ -11,8 +11,8 @@ from padfold.rewriting.report import Report, Unproved
 from padfold.smt.ops import may_poison
 from padfold.verify import slices
 from padfold.verify.functions import explain, refute
-from padfold.verify.prover import Claim, Failure, prove
-from padfold.verify.replay import Tester
+from padfold.verify.refuting.replay import Tester
+from padfold.verify.symbolic.prover import Claim, Failure, prove
 from padfold.verify.verdicts import RewriteError
 
 # How far back from the rewrite each attempt looks. See `slices`.

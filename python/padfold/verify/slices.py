@@ -9,11 +9,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from padfold import smt
 from padfold.ir import Block, Constant, Op, Value, linalg
 from padfold.rewriting.driver import Rewrite
-from padfold.verify import bodies
-from padfold.verify.fingerprints import Fingerprints
-from padfold.verify.machine import SEMANTICS
-from padfold.verify.program import Program, enclosing, entry_values, is_then
-from padfold.verify.prover import Claim
+from padfold.verify.programs.fingerprints import Fingerprints
+from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
+from padfold.verify.symbolic import bodies
+from padfold.verify.symbolic.machine import SEMANTICS
+from padfold.verify.symbolic.prover import Claim
 
 # What it costs to look into a loop nest. Any other op costs 1, and a constant nothing.
 _NEST = 4

@@ -29,8 +29,8 @@ from padfold.smt.terms import (
     lower,
     negate,
 )
-from padfold.verify.context import Context, Index, Symbolic, Tensor, inside
-from padfold.verify.tensors import arbitrary
+from padfold.verify.symbolic.context import Context, Index, Symbolic, Tensor, inside
+from padfold.verify.symbolic.tensors import arbitrary
 
 _AFFINE = ("affine.apply", "affine.min", "affine.max")
 _QUERIES = ("tensor.extract", "tensor.dim", "tensor.rank")

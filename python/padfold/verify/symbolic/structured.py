@@ -20,12 +20,12 @@ from padfold.smt.terms import (
     negate,
     unique,
 )
-from padfold.verify import bodies, reductions
-from padfold.verify.context import Index, Tensor, inside, unknown_element
-from padfold.verify.machine import Machine, describe, models
-from padfold.verify.reductions import Reduction
-from padfold.verify.sites import Site
-from padfold.verify.tensors import either
+from padfold.verify.symbolic import bodies, reductions
+from padfold.verify.symbolic.context import Index, Tensor, inside, unknown_element
+from padfold.verify.symbolic.machine import Machine, describe, models
+from padfold.verify.symbolic.reductions import Reduction
+from padfold.verify.symbolic.sites import Site
+from padfold.verify.symbolic.tensors import either
 
 
 def _solutions(op: Structured, map: AffineMap) -> dict[int, tuple[int, int, int]]:

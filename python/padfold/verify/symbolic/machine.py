@@ -28,9 +28,12 @@ from padfold.smt.terms import (
     negate,
     unique,
 )
-from padfold.verify import bodies, hoisting
-from padfold.verify.constants import Constants, overwritten
-from padfold.verify.context import (
+from padfold.verify.programs.files import File
+from padfold.verify.programs.fingerprints import Fingerprints
+from padfold.verify.programs.program import CALLS, RETURNS
+from padfold.verify.symbolic import bodies, hoisting
+from padfold.verify.symbolic.constants import Constants, overwritten
+from padfold.verify.symbolic.context import (
     LARGEST_EXTENT,
     Context,
     Index,
@@ -42,10 +45,7 @@ from padfold.verify.context import (
     inside,
     unknown_element,
 )
-from padfold.verify.files import File
-from padfold.verify.fingerprints import Fingerprints
-from padfold.verify.program import CALLS, RETURNS
-from padfold.verify.sites import Site, rule_out
+from padfold.verify.symbolic.sites import Site, rule_out
 
 Side: TypeAlias = Literal["before", "after", "again"]
 """The last runs ops once more whose traps have been dealt with."""

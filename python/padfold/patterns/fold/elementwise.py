@@ -12,7 +12,7 @@ from padfold.errors import ArgumentError, RunError
 from padfold.ir import AffineMap, Builder, Constant, Op, Value, linalg, shape_of
 from padfold.ir.affine import Variable
 from padfold.ir.view import static
-from padfold.patterns.folding import Folder, is_storable
+from padfold.patterns.fold.folder import Folder, is_storable
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 # Besides all of arith. What exp or tanh gives depends on the target's library.

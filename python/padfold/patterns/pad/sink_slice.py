@@ -11,7 +11,7 @@ from padfold.padding.axes import axes_of, regrown
 from padfold.padding.contractions import aligned_loops
 from padfold.padding.lanes import cut_dims, whole_of
 from padfold.padding.operands import Grown, Made, Widener, cut_back
-from padfold.patterns.align import widen
+from padfold.patterns.pad.align import widen
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
 _NOT_PADDED = Declined("no operand is a padded value cut back", quiet=True)

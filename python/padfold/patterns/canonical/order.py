@@ -1,12 +1,12 @@
 """The patterns of `--canonicalize`, in the order in which they are tried."""
 
-from padfold.patterns import no_ops, scalar_floats, scalar_integers
-from padfold.patterns.known_element import extract_known_element
-from padfold.patterns.pad_of_fill import grow_fill
-from padfold.patterns.prune_generic import prune_generic
-from padfold.patterns.reshape_pair import merge_reshapes
-from padfold.patterns.resolve_dim import resolve_dim
-from padfold.patterns.trivial_generic import erase_trivial_generic
+from padfold.patterns.canonical import no_ops, scalar_floats, scalar_integers
+from padfold.patterns.canonical.known_element import extract_known_element
+from padfold.patterns.canonical.pad_of_fill import grow_fill
+from padfold.patterns.canonical.prune_generic import prune_generic
+from padfold.patterns.canonical.reshape_pair import merge_reshapes
+from padfold.patterns.canonical.resolve_dim import resolve_dim
+from padfold.patterns.canonical.trivial_generic import erase_trivial_generic
 
 PATTERNS = (
     scalar_integers.fold_integer_op,

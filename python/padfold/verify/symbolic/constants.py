@@ -19,10 +19,10 @@ from padfold.ir.view import static
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.scalars import WIDE, is_wide
 from padfold.smt.terms import Condition, Lemmas, Term, choose, unique
-from padfold.verify import tensors
-from padfold.verify.context import Context, Index, Tensor, unknown_element
-from padfold.verify.fingerprints import content
 from padfold.verify.limits import time_limit
+from padfold.verify.programs.fingerprints import content
+from padfold.verify.symbolic import tensors
+from padfold.verify.symbolic.context import Context, Index, Tensor, unknown_element
 
 # Up to this many elements are spelled out to the solver, once a proof has failed without them.
 _TABLE = 1024

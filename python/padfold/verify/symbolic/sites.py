@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from padfold.smt.terms import Condition, choose, lower, negate, same
-from padfold.verify.context import Context, Index, any_index, inside
+from padfold.verify.symbolic.context import Context, Index, any_index, inside
 
 # How many of the original's ops are tried, and in how many ways each is laid over the new one.
 _SITES, _PLACEMENTS = 24, 6

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from padfold._core import op_names
 from padfold.ir import Attribute, Block, Constant, Op, Type, Value
-from padfold.verify.files import KNOWN, File, symbols
+from padfold.verify.programs.files import KNOWN, File, symbols
 
 # Ops whose attributes neither name a symbol nor hold weights.
 _PLAIN = frozenset([*op_names("structured"), *op_names("elementwise")])

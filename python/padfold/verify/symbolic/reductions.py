@@ -26,9 +26,9 @@ from padfold.smt import Scalar
 from padfold.smt.formats import bits_of, float_sort
 from padfold.smt.scalars import select
 from padfold.smt.terms import Condition, Integer, all_of, equal, implies, product, same, unique
-from padfold.verify.context import Context, Index, any_index, inside, unknown_element
-from padfold.verify.machine import Proof
-from padfold.verify.tensors import regrouping
+from padfold.verify.symbolic.context import Context, Index, any_index, inside, unknown_element
+from padfold.verify.symbolic.machine import Proof
+from padfold.verify.symbolic.tensors import regrouping
 
 # A thorough proof writes out reductions of up to this many iterations.
 _UNROLLED = 32

@@ -18,12 +18,12 @@ from padfold.interpreter.machine import Machine
 from padfold.ir import Op, Value, control
 from padfold.smt import UnsupportedError
 from padfold.smt.scalars import is_scalar_type
-from padfold.verify import inputs
-from padfold.verify.context import OutOfTimeError
-from padfold.verify.inputs import Array
 from padfold.verify.limits import time_limit
-from padfold.verify.program import Program, entry_values, is_then
-from padfold.verify.prover import Claim
+from padfold.verify.programs.program import Program, entry_values, is_then
+from padfold.verify.refuting import inputs
+from padfold.verify.refuting.inputs import Array
+from padfold.verify.symbolic.context import OutOfTimeError
+from padfold.verify.symbolic.prover import Claim
 from padfold.verify.verdicts import Counterexample
 
 _LARGEST = 2**27

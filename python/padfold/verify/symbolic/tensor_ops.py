@@ -21,10 +21,10 @@ from padfold.smt.terms import (
     product,
     times,
 )
-from padfold.verify import bodies, tensors
-from padfold.verify.context import Index, Tensor, inside
-from padfold.verify.machine import Machine, models
-from padfold.verify.sites import Site
+from padfold.verify.symbolic import bodies, tensors
+from padfold.verify.symbolic.context import Index, Tensor, inside
+from padfold.verify.symbolic.machine import Machine, models
+from padfold.verify.symbolic.sites import Site
 
 
 def _mixed(machine: Machine, op: Op, attribute: str, operands: Iterator[Scalar]) -> Index:

@@ -30,11 +30,18 @@ from padfold.smt.terms import (
     times,
     unique,
 )
-from padfold.verify import tensors
-from padfold.verify.context import Index, Symbolic, Tensor, UnprovedError, any_index, inside
-from padfold.verify.hoisting import Counter
-from padfold.verify.machine import Machine, describe, models
-from padfold.verify.program import CALLS, is_counted
+from padfold.verify.programs.program import CALLS, is_counted
+from padfold.verify.symbolic import tensors
+from padfold.verify.symbolic.context import (
+    Index,
+    Symbolic,
+    Tensor,
+    UnprovedError,
+    any_index,
+    inside,
+)
+from padfold.verify.symbolic.hoisting import Counter
+from padfold.verify.symbolic.machine import Machine, describe, models
 
 # The most ops that writing out one loop may come to: in a thorough proof, or for want of a pair.
 _UNROLLED = 4000

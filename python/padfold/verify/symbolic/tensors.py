@@ -21,7 +21,7 @@ from padfold.smt.terms import (
     same,
     times,
 )
-from padfold.verify.context import Context, Index, Tensor, inside
+from padfold.verify.symbolic.context import Context, Index, Tensor, inside
 
 
 def arbitrary(type: Type) -> Scalar:

@@ -29,7 +29,7 @@ def raise_pad(pad: tensor.Pad, build: Builder) -> Outcome:
     if axes is None:
         return Declined("it does not lead to constants", quiet=True)
     if op.is_elementwise:
-        from padfold.patterns.convert_elementwise import convert_elementwise
+        from padfold.patterns.fuse.convert_elementwise import convert_elementwise
 
         generic = convert_elementwise(op, build)
         if isinstance(generic, Declined):

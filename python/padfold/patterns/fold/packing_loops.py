@@ -13,7 +13,7 @@ from padfold.ir.dim import evaluate, leaves
 from padfold.ir.view import static
 from padfold.padding.bodies import zero_of
 from padfold.padding.bounds import Facts
-from padfold.patterns.folding import Folder
+from padfold.patterns.fold.folder import Folder
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _NO_PACKING = Declined("it is no packing loop over a constant", quiet=True)

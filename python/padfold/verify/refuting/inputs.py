@@ -23,8 +23,8 @@ from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.scalars import WIDE, is_wide
 from padfold.smt.solver import applications
 from padfold.smt.terms import Term, between, lift
-from padfold.verify.context import Tensor, UnprovedError
-from padfold.verify.prover import Attempt, Claim, Failure
+from padfold.verify.symbolic.context import Tensor, UnprovedError
+from padfold.verify.symbolic.prover import Attempt, Claim, Failure
 
 Array: TypeAlias = NDArray[Any]
 

@@ -9,7 +9,7 @@ from padfold.indexing.moves import gather_plan
 from padfold.ir import AffineMap, Builder, Constant, Value, linalg, loop_extents
 from padfold.ir.affine import Variable
 from padfold.ir.view import static
-from padfold.patterns.folding import NOT_CONSTANT, Folder, is_storable
+from padfold.patterns.fold.folder import NOT_CONSTANT, Folder, is_storable
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 

@@ -11,7 +11,7 @@ import operator
 from collections.abc import Callable
 
 from padfold.ir import Builder, Op, Value
-from padfold.patterns.scalar_integers import integer, wrapped
+from padfold.patterns.canonical.scalar_integers import integer, wrapped
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _OPEN = Declined("its result is not known", quiet=True)

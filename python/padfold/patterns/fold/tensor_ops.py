@@ -10,7 +10,7 @@ from typing import TypeVar
 from padfold.errors import ArgumentError
 from padfold.ir import Builder, Constant, Op, Value, linalg, shape_of, size_of, tensor
 from padfold.ir.view import Mixed, static
-from padfold.patterns.folding import NOT_CONSTANT, Folder, is_storable
+from padfold.patterns.fold.folder import NOT_CONSTANT, Folder, is_storable
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
 _Root = TypeVar("_Root", bound=Op)

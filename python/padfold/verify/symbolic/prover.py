@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 import z3
 
 # Each of these registers the ops that it models.
-import padfold.verify.control
-import padfold.verify.structured
-import padfold.verify.tensor_ops  # noqa: F401
+import padfold.verify.symbolic.control
+import padfold.verify.symbolic.structured
+import padfold.verify.symbolic.tensor_ops  # noqa: F401
 from padfold.ir import Block, Constant, Module, Op, Value
 from padfold.smt import UnsupportedError
 from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
-from padfold.verify.constants import Constants
-from padfold.verify.context import Context, OutOfTimeError, Symbolic, UnprovedError
-from padfold.verify.files import File
-from padfold.verify.hoisting import Counter
-from padfold.verify.machine import Machine, Proof, describe
-from padfold.verify.program import Program, enclosing, entry_values, is_then
+from padfold.verify.programs.files import File
+from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
+from padfold.verify.symbolic.constants import Constants
+from padfold.verify.symbolic.context import Context, OutOfTimeError, Symbolic, UnprovedError
+from padfold.verify.symbolic.hoisting import Counter
+from padfold.verify.symbolic.machine import Machine, Proof, describe
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The rewrites of `--canonicalize`: each replaces ops by fewer or simpler ones."""

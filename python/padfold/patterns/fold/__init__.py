@@ -1,0 +1,1 @@
+"""The rewrites of `--fold-constants`: whatever depends on constants alone becomes a constant."""

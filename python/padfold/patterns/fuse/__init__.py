@@ -1,0 +1,1 @@
+"""The rewrites that turn elementwise ops into generics, and merge generics and pads."""

@@ -1,0 +1,1 @@
+"""The rewrites of `--pad-ops` and `--pad-to-multiple`."""
