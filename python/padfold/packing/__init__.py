@@ -1,0 +1,1 @@
+"""What the packing patterns share: targets, products and the layouts of tiles."""

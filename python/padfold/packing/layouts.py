@@ -1,0 +1,81 @@
+"""A tiled layout, and the ops that take a tensor into and out of one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from padfold.indexing.packing import packed_shape
+from padfold.ir import Attribute, Builder, Op, Size, Value, linalg, shape_of
+from padfold.ir.view import static
+
+
+class Layout(NamedTuple):
+    """What `linalg.pack` does to a tensor."""
+
+    dims: tuple[int, ...]
+    """The dimensions that are tiled, in the order that they have inside a tile."""
+    tiles: tuple[int, ...]
+    order: tuple[int, ...]
+    """Every dimension, in the order of the packed tensor's outer ones."""
+
+    @staticmethod
+    def of(op: linalg.Pack | linalg.Unpack) -> Layout | None:
+        """None if a tile is dynamic."""
+        tiles = static(op.inner_tiles)
+        rank = min(op.source.type.rank, op.dest.type.rank)
+        order = op.outer_order or tuple(range(rank))
+        return None if tiles is None else Layout(op.inner_dims, tiles, order)
+
+    def shape(self, plain: Sequence[Size]) -> list[Size]:
+        return packed_shape(plain, *self)
+
+    def ragged(self, plain: Sequence[Size | None]) -> list[int]:
+        """The dimensions whose last tile may have a border."""
+        return [
+            dim
+            for dim, tile in zip(self.dims, self.tiles, strict=True)
+            if tile > 1 and not (isinstance(extent := plain[dim], int) and extent % tile == 0)
+        ]
+
+
+@lru_cache(maxsize=256)
+def _attributes(layout: Layout) -> dict[str, Attribute]:
+    attributes = {
+        "inner_dims_pos": Attribute.integers(layout.dims),
+        "static_inner_tiles": Attribute.integers(layout.tiles),
+    }
+    if list(layout.order) != sorted(layout.order):
+        attributes["outer_dims_perm"] = Attribute.integers(layout.order)
+    return attributes
+
+
+def pack(build: Builder, root: Op, source: Value, layout: Layout, border: float = 0) -> Value:
+    """`source` in `layout`, for use at `root`. A pack of it that is already in reach is reused."""
+    element = source.type.element
+    is_padded = bool(layout.ragged(source.type.shape))
+    raw = element.encode(border) if is_padded else None
+    for user in source.users:
+        if isinstance(user, linalg.Pack) and _is_same(user, source, layout, raw):
+            if user.result.dominates(root):
+                return user.result
+    dest = build.empty(layout.shape(shape_of(source)), element)
+    borders = [build.constant(border, element)] if is_padded else []
+    segments = {"operandSegmentSizes": Attribute.integers([1, 1, len(borders), 0], 32)}
+    operands = [source, dest, *borders]
+    return build.op("linalg.pack", operands, [dest.type], _attributes(layout) | segments).result
+
+
+def _is_same(op: linalg.Pack, source: Value, layout: Layout, border: bytes | None) -> bool:
+    if op.source != source or Layout.of(op) != layout or op.type.encoding is not None:
+        return False
+    held = op.border and op.border.constant
+    # A pack in the input may have tiles to spare, so its shape is compared too.
+    fits = list(shape_of(op.result)) == layout.shape(shape_of(source))
+    return fits and (border is None or (held is not None and held.tobytes() == border))
+
+
+def unpack(build: Builder, packed: Value, layout: Layout, shape: Sequence[Size]) -> Value:
+    dest = build.empty(shape, packed.type.element)
+    return build.op("linalg.unpack", [packed, dest], [dest.type], _attributes(layout)).result

@@ -1,0 +1,196 @@
+"""Recognizes a contraction or a convolution, and sorts its loops into batch, M, N and K."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from padfold.ir import AffineMap, Size, Value, linalg, loop_extents
+from padfold.ir.affine import Variable, loops
+from padfold.rewriting.pattern import Declined
+
+Group: TypeAlias = tuple[int, ...]
+"""Loops that are flattened into one, outermost first."""
+
+NO_PRODUCT = Declined("it is no contraction", quiet=True)
+_MULTIPLY = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
+_WIDEN = ("arith.extf", "arith.extsi")
+_CONVERT = (*_WIDEN, "arith.extui", "arith.truncf", "arith.trunci", "arith.sitofp", "arith.uitofp")
+_UNDERSTOOD = {"operandSegmentSizes", "indexing_maps", "iterator_types", "cast"}
+_UNDERSTOOD |= {"strides", "dilations", "doc"}
+_ELEMENTS = ("f64", "f32", "f16", "bf16", "i64", "i32", "i16", "i8")
+
+
+class Access(NamedTuple):
+    """A tensor, and the element of it that each iteration of a product touches."""
+
+    value: Value
+    map: AffineMap
+
+
+class Loops(NamedTuple):
+    """The loops of a product by their role. A loop of extent 1 has none."""
+
+    batch: Group
+    m: Group
+    n: Group
+    k: Group
+
+
+class Product(NamedTuple):
+    """`init[batch, m, n] += left[batch, m, k] * right[batch, n, k]`, summed in the order of K."""
+
+    left: Access
+    right: Access
+    init: Access
+    loops: Loops
+    extents: tuple[Size, ...]
+    is_convolution: bool
+
+
+def product_of(op: linalg.Structured) -> Product | Declined:
+    """What `op` computes, with each factor traced back through broadcasts and widenings."""
+    if op.is_parallel or "mmt4d" in op.name:
+        return NO_PRODUCT
+    if refusal := _body_refusal(op):
+        return refusal
+    operands, maps = op.operands, op.maps
+    if not all(value.type.is_tensor and value.type.encoding is None for value in operands):
+        return Declined("an operand is no ranked tensor, or has an encoding")
+    if unknown := op.attributes.keys() - _UNDERSTOOD:
+        return Declined(f"it has the attribute {min(unknown)}, which may not suit the packed op")
+    if not all(str(value.type.element) in _ELEMENTS for value in operands):
+        return Declined("its element types are not among those that are packed")
+    shape = op.loop_shape
+    if 0 in shape:
+        return Declined("it has no elements to multiply")
+    if not all(map(_is_linear, maps)):
+        return Declined("an index is not a sum of loops")
+    units = frozenset(loop for loop, extent in enumerate(shape) if extent == 1)
+    left, right, init = (
+        Access(value, _without(map, units)) for value, map in zip(operands, maps, strict=True)
+    )
+    # A factor may shed a batch loop, as long as the other factor keeps it.
+    right = _traced(right, left.map.used & init.map.used)
+    left = _traced(left, right.map.used & init.map.used)
+    roles = _roles(left.map, right.map, init.map, op.iterators, units)
+    if isinstance(roles, Declined):
+        return roles
+    is_convolution = any(_has_window(map) for map in maps)
+    return Product(left, right, init, roles, loop_extents(op), is_convolution)
+
+
+def _body_refusal(op: linalg.Structured) -> Declined | None:
+    """None if the body is that of `linalg.mmt4d`: `init + widen(a) * widen(b)`."""
+    body = op.body
+    arguments, total = body.arguments, body.yielded[0].op if len(op.results) == 1 else None
+    if total is None or total.name not in _MULTIPLY or arguments[-1] not in total.operands:
+        return NO_PRODUCT
+    first, second = total.operands
+    multiply = (second if first == arguments[-1] else first).op
+    if multiply is not None and multiply.name in _CONVERT:
+        inner = multiply.operands[0].op
+        if inner is not None and inner.name == _MULTIPLY[total.name]:
+            return Declined("it converts each product, and linalg.mmt4d converts the factors")
+    if multiply is None or multiply.name != _MULTIPLY[total.name] or len(arguments) < 3:
+        return NO_PRODUCT
+    factors, steps = set(), {total, multiply}
+    for factor in multiply.operands:
+        if (cast := factor.op) is not None and cast.name in _CONVERT:
+            if cast.name not in _WIDEN:
+                return Declined(f"it applies {cast.name}, and linalg.mmt4d only widens with a sign")
+            steps.add(cast)
+            factor = cast.operands[0]
+        factors.add(factor)
+    if len(arguments) != 3 or factors != set(arguments[:2]) or steps != set(body.ops[:-1]):
+        return Declined("its body does more than multiply two elements and add the product")
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _is_linear(map: AffineMap) -> bool:
+    sums = [result.terms for result in map.results if not isinstance(result, int)]
+    terms = [pair for terms in sums for pair in terms.items()]
+    return not map.symbols and all(isinstance(t, Variable) and step > 0 for t, step in terms)
+
+
+def _has_window(map: AffineMap) -> bool:
+    return any(not isinstance(index, int) and len(index.terms) > 1 for index in map.results)
+
+
+@lru_cache(maxsize=1024)
+def _without(map: AffineMap, units: frozenset[int]) -> AffineMap:
+    """`map` with 0 for each of these loops."""
+    point = [0 if loop in units else index for loop, index in enumerate(loops(map.dims))]
+    return AffineMap(map.dims, map(*point))
+
+
+def _traced(access: Access, spare: frozenset[int]) -> Access:
+    """The same elements, read from before the ops that only move or widen them.
+
+    A broadcast is crossed only if it is along `spare` loops.
+    """
+    while isinstance(op := access.value.op, linalg.Structured) and _only_moves(op):
+        source, (reads, writes) = op.operands[0], op.maps
+        if not source.type.is_tensor or source.type.encoding is not None:
+            break
+        if str(source.type.element) not in _ELEMENTS or not writes.is_permutation:
+            break
+        if bare_loops(Access(source, reads)) is None:
+            break
+        earlier = reads.compose(writes.inverse).compose(access.map)
+        if not access.map.used - earlier.used <= spare:
+            break
+        access = Access(source, earlier)
+    return access
+
+
+def bare_loops(access: Access) -> list[int] | None:
+    """The loop of each dimension, if each has one of its own. Unit dimensions may have none."""
+    map, found = access.map, []
+    for index, loop, extent in zip(
+        map.results, map.positions, access.value.type.shape, strict=True
+    ):
+        if loop is not None and loop not in found:
+            found.append(loop)
+        elif index != 0 or extent != 1:
+            return None
+    return found
+
+
+def _only_moves(op: linalg.Structured) -> bool:
+    """Whether each element of the result is an element of the one input, widened or not."""
+    if len(op.operands) != 2 or not op.is_parallel:
+        return False
+    body = op.body
+    element, (*steps, _) = body.yielded[0], body.ops
+    if len(steps) == 1 and steps[0].name in _WIDEN and steps[0].result == element:
+        return steps[0].operands[0] == body.arguments[0]
+    return not steps and element == body.arguments[0]
+
+
+@lru_cache(maxsize=1024)
+def _roles(
+    left: AffineMap,
+    right: AffineMap,
+    init: AffineMap,
+    iterators: tuple[str, ...],
+    units: frozenset[int],
+) -> Loops | Declined:
+    written = [loop for loop in init.positions if loop is not None]
+    if len(set(written)) != len(written) or len(written) + init.results.count(0) < len(
+        init.results
+    ):
+        return Declined("it does not write each element of its result from loops of its own")
+    both = left.used & right.used
+    k = tuple(loop for loop in range(init.dims) if loop not in init.used and loop not in units)
+    if not both.issuperset(k) or any(iterators[loop] != "reduction" for loop in k):
+        return Declined("it sums over a loop that one factor does not have")
+    if not init.used <= left.used | right.used:
+        return Declined("it repeats its result along a loop that neither factor has")
+    return Loops(
+        tuple(loop for loop in written if loop in both),
+        tuple(loop for loop in written if loop not in right.used),
+        tuple(loop for loop in written if loop not in left.used),
+        k,
+    )
