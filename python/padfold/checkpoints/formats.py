@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from padfold._core.data import Document, Source
-from padfold.checkpoints import safetensors
+from padfold.checkpoints import irpa, safetensors
 from padfold.checkpoints.tensor import Contents, Entry, Tensor
 
 
@@ -25,7 +25,7 @@ class Format(Protocol):
 
 
 # safetensors comes last, as its empty mark fits every file.
-FORMATS: tuple[Format, ...] = (safetensors,)
+FORMATS: tuple[Format, ...] = (irpa, safetensors)
 SUFFIXES = tuple(format.SUFFIX for format in FORMATS)
 
 

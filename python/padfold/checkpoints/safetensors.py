@@ -106,8 +106,13 @@ def _members(text: str) -> Iterator[tuple[str, Any, str]]:
     expect(("",), position)
 
 
-def document(tensors: Mapping[str, Entry | Tensor], metadata: str | None) -> Document:
-    """A file of these tensors: in this order if that leaves each aligned, else widest first."""
+def document(
+    tensors: Mapping[str, Entry | Tensor], metadata: str | None, align: int = 8
+) -> Document:
+    """A file of these tensors: in this order if that leaves each aligned, else widest first.
+
+    The first tensor starts at a multiple of `align` bytes.
+    """
     order = list(tensors.items())
     offset = 0
     for tensor in tensors.values():
@@ -124,7 +129,7 @@ def document(tensors: Mapping[str, Entry | Tensor], metadata: str | None) -> Doc
         members.append(f"{_encode(name)}:{{{entry}}}")
         offset += nbytes(tensor)
     header = f"{{{','.join(members)}}}".encode()
-    header += b" " * (-len(header) % 8)
+    header += b" " * (-(8 + len(header)) % align)
     if len(header) > _LARGEST_HEADER:
         raise LimitError(f"a safetensors header takes at most {_LARGEST_HEADER} bytes")
     output = Document()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from padfold._core.data import Data, Source
+from padfold._core.data import Data, Document, Source
 from padfold.checkpoints.dtypes import DTYPES, encode, known
 from padfold.errors import ArgumentError
 
