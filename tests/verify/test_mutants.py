@@ -4,7 +4,6 @@ The prover runs alone here. In `check`, the trial runs before it would hide most
 """
 
 import random
-import time
 
 from hypothesis import event, given, note, settings
 from hypothesis import strategies as st
@@ -14,6 +13,7 @@ from support.pipelines import choose_flag, random_order
 from support.programs import generate
 
 import padfold
+from padfold.smt import Budget
 from padfold.verify import check
 from padfold.verify.functions import claim_of
 from padfold.verify.symbolic.prover import prove
@@ -32,7 +32,7 @@ def rewritten(program, rng, verify=False):
 
 def is_proved(before, after):
     claim = claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
-    return prove(claim, time.monotonic() + 1)[0] is None
+    return prove(claim, Budget(1))[0] is None
 
 
 @given(SEEDS)

@@ -1,13 +1,13 @@
 """Each version of a function in pairs/ gets the verdict that its name ends in."""
 
 import re
-import time
 from pathlib import Path
 
 import pytest
 
 import padfold
 from padfold.interpreter import TrapError, run
+from padfold.smt import Budget
 from padfold.verify import check
 from padfold.verify.functions import claim_of
 from padfold.verify.symbolic.prover import prove
@@ -37,7 +37,7 @@ def test_verdict(before, after, verdict, monkeypatch):
         return
 
     claim = claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
-    assert prove(claim, time.monotonic() + 3)[0] is not None
+    assert prove(claim, Budget(3))[0] is not None
 
     found = result.counterexample
     old = run(before, *found.inputs, exact=True, undefined=2)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import heapq
 import math
-import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import islice
 
 from padfold import smt
 from padfold.ir import Type, Value, linalg
@@ -21,7 +20,10 @@ from padfold.smt.terms import Condition, lower
 _CANDIDATES = 80
 _PROOFS = 8
 _ROUNDS = 6
+# The work that one question to Z3 may take, in the nominal seconds of `smt.Budget`.
 _SECONDS = 2.0
+# A large body gets fewer candidates, so that about this many of its ops are evaluated in all.
+_EVALUATIONS = 20_000
 # Z3 seldom finds a float that is not a usual one, and is slow to give up.
 _FLOAT_GUESS_SECONDS = 0.25
 # Values for everything arbitrary. They refute most wrong candidates without a solver.
@@ -147,9 +149,9 @@ def _try(
         # With many operands, one value for all of them is far down the list, and often right.
         shared = [raw for raw in options[min(options)] if all(raw in o for o in options.values())]
         candidates += [dict.fromkeys(options, raw) for raw in shared]
-    deadline = time.process_time() + 2 * _SECONDS
-    in_time = takewhile(lambda _: time.process_time() < deadline, candidates)
-    likely = (borders for borders in in_time if _refutation(op, question, borders) is None)
+    cost = len(op.walk()) * max(1, len(question.lanes))
+    affordable = candidates[: max(2, _EVALUATIONS // cost)]
+    likely = (borders for borders in affordable if _refutation(op, question, borders) is None)
     return next((b for b in islice(likely, _PROOFS) if _is_neutral(op, question, b)), None)
 
 
@@ -273,7 +275,7 @@ def _counterexample(op: linalg.Structured, question: Question, borders: Borders)
             found = _replayed(op, trial, answer), lane
             break
     if found is None:
-        return "they could not be proved harmless in time"
+        return "they could not be proved harmless within the solver's limit"
     trial, lane = found
     arguments, first = trial.arguments(question, lane, scalars), len(op.inputs)
     outcome = trial.run(arguments)

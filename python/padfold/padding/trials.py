@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 import z3
 
 from padfold import smt
-from padfold.ir import Op, Type, Value, linalg, tensor
+from padfold.ir import Type, Value, linalg
 from padfold.ir.builder import INDEX
-from padfold.padding.bodies import may_trap
 from padfold.padding.neutral import Lane, Question
-from padfold.smt import Outcome, Scalar
+from padfold.smt import Evaluation, Scalar, bodies
 from padfold.smt.formats import is_nan
 from padfold.smt.scalars import parts, unknown
-from padfold.smt.terms import Condition, between, equal, is_number, lift, lower, unique
+from padfold.smt.terms import Condition, Index, equal, is_number, lift, lower, unique
+
+
+class _Table(NamedTuple):
+    """A tensor that the body reads by index. Its elements are an unknown function."""
+
+    name: str
+    element: Type
+    shape: Index
 
 
 class Trial:
@@ -28,6 +36,9 @@ class Trial:
         self._first = len(op.inputs)
         self.picked: dict[Hashable, Scalar] = {}
         self._tables: dict[Value, str] = {}
+        tensors = (x for inner in op.walk() for x in inner.results if x.type.is_tensor)
+        self._captures = [*op.captures, *tensors]
+        self._indexed = {index.attr("dim") for index in op.walk("linalg.index")}
 
     def any(self, key: Hashable, type: Type) -> Scalar:
         if key not in self.picked:
@@ -78,33 +89,26 @@ class Trial:
             trap = smt.all_of(trap, smt.negate(self.run(real, lane.loop).trap))
         return smt.any_of(trap, *wrong)
 
-    def run(self, arguments: Sequence[Scalar], at_start: int | None = None) -> Outcome:
+    def run(self, arguments: Sequence[Scalar], at_start: int | None = None) -> Evaluation:
         """One iteration, in which the index of the loop `at_start` is 0."""
+        outside = {value: self._outside(value) for value in self._captures}
+        loops = [0] * len(self._op.iterators)
+        for loop in self._indexed - {at_start}:
+            loops[loop] = self.any(("index", loop), INDEX).term
+        return bodies.run_body(self, self._op.body, arguments, outside, loops)
 
-        def other(op: Op, get: Callable[[Value], Scalar]) -> Outcome:
-            if op.name == "linalg.index":
-                loop = op.attr("dim")
-                index = Scalar(INDEX, 0) if loop == at_start else self.any(("index", loop), INDEX)
-                return Outcome((index,))
-            if isinstance(op, tensor.Extract):
-                return self._extract(op, [get(index) for index in op.operands[1:]])
-            if may_trap(op):
-                raise smt.UnsupportedError(f"{op.name} is not modelled")
-            return Outcome((self._function(op.result, op.type, [get(v) for v in op.operands]),))
+    def _outside(self, value: Value) -> Scalar | _Table:
+        if not value.type.is_tensor:
+            return smt.literal(value) or self.any(value, value.type)
+        extents = enumerate(value.type.shape)
+        shape = [self.any((value, dim), INDEX).term if n is None else n for dim, n in extents]
+        return _Table(self._tables.setdefault(value, unique("table")), value.type.element, shape)
 
-        return smt.run_body(self._op.body, arguments, lambda v: self.any(v, v.type), other)
+    def decide(self, condition: Condition) -> Condition:
+        return lower(condition)
 
-    def _extract(self, op: tensor.Extract, indices: Sequence[Scalar]) -> Outcome:
-        outside = []
-        for dim, (index, extent) in enumerate(zip(indices, op.source.type.shape, strict=True)):
-            end = self.any((op.source, dim), INDEX).term if extent is None else extent
-            outside += [smt.negate(between(0, index.term, end)), index.undefined]
-        return Outcome((self._function(op.source, op.type, indices),), smt.any_of(*outside))
-
-    def _function(self, of: Value, type: Type, operands: Sequence[Scalar]) -> Scalar:
-        name = self._tables.setdefault(of, unique("function"))
-        undefined = smt.any_of(*(operand.undefined for operand in operands))
-        return Scalar(type, unknown(type, name, [operand.term for operand in operands]), undefined)
+    def read(self, tensor: _Table, index: Index) -> Scalar:
+        return Scalar(tensor.element, unknown(tensor.element, tensor.name, index))
 
 
 def _has_negative_zero(value: Scalar) -> Condition:

@@ -36,6 +36,8 @@ class PassReport(SimpleNamespace):
         self.remarks: list[Remark] = []
         self.figures: dict[str, int | float] = {}
         """What the pass counts besides, by label."""
+        self.notes: list[str] = []
+        """What the user is always told, such as a default that depends on the machine."""
         self.ops: tuple[int, ...] = (0, 0)
         """Before and after."""
         self.constant_bytes: tuple[int, ...] = (0, 0)

@@ -1,13 +1,17 @@
 """What scalar ops mean, as Z3 terms. Internal: the checker and the padding passes share it."""
 
-from padfold.smt.ops import Outcome, apply, is_exact, is_scalar_op, literal, run_body
+from padfold.smt.budget import Budget
+from padfold.smt.ops import Evaluation, apply, is_exact, is_scalar_op, literal
 from padfold.smt.scalars import Scalar, agrees, constant, read, variable
 from padfold.smt.solver import Answer, solve
 from padfold.smt.terms import UnsupportedError, all_of, any_of, negate
 
+Outcome = Evaluation
+
 __all__ = [
     "Answer",
-    "Outcome",
+    "Budget",
+    "Evaluation",
     "Scalar",
     "UnsupportedError",
     "agrees",
@@ -20,7 +24,6 @@ __all__ = [
     "literal",
     "negate",
     "read",
-    "run_body",
     "solve",
     "variable",
 ]

@@ -1,14 +1,14 @@
-"""One scalar op, or a block of them, applied to symbolic operands."""
+"""One op of `arith`, `math` or `complex`, applied to symbolic operands."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import z3
 
-from padfold.ir import Block, Op, Type, Value
+from padfold.ir import Op, Type, Value
 from padfold.smt import floats, integers
 from padfold.smt.formats import bits_of, float_sort, is_infinite, is_nan
 from padfold.smt.integers import Result, flag
@@ -25,7 +25,6 @@ from padfold.smt.terms import (
 )
 
 _FASTMATH = ("afn", "arcp", "contract", "ninf", "nnan", "nsz", "reassoc")
-_CONSTANTS = ("arith.constant", "complex.constant")
 _MOVES = ("select", "bitcast", "cmpi", "cmpf", "fptosi", "fptoui")
 _COMPLEX_MOVES = ("create", "re", "im", "neg", "conj")
 _EXACT = {
@@ -41,7 +40,9 @@ _EXACT = {
 }
 
 
-class Outcome(NamedTuple):
+class Evaluation(NamedTuple):
+    """The results of an op or a body, and the condition under which it traps."""
+
     values: tuple[Scalar, ...]
     trap: Condition = False
 
@@ -80,10 +81,12 @@ def _flags(op: Op) -> set[str]:
     return (flags | set(_FASTMATH) if "fast" in flags else flags) - {"fast", "none"}
 
 
-def apply(op: Op, operands: Sequence[Scalar]) -> Outcome:
+def apply(op: Op, operands: Sequence[Scalar]) -> Evaluation:
     """What an op of `arith`, `math` or `complex`, or a `cf.assert`, does with these operands."""
     if op.name == "cf.assert":
-        return Outcome((), any_of(negate(integers.is_set(operands[0].term)), operands[0].undefined))
+        return Evaluation(
+            (), any_of(negate(integers.is_set(operands[0].term)), operands[0].undefined)
+        )
     if not is_scalar_op(op):
         raise UnsupportedError(f"{op.name} is not modelled")
     for name in op.attributes:
@@ -95,7 +98,9 @@ def apply(op: Op, operands: Sequence[Scalar]) -> Outcome:
     if op.name == "arith.select":
         condition = operands[0]
         chosen = select(integers.is_set(condition.term), operands[1], operands[2])
-        return Outcome((chosen._replace(undefined=any_of(chosen.undefined, condition.undefined)),))
+        return Evaluation(
+            (chosen._replace(undefined=any_of(chosen.undefined, condition.undefined)),)
+        )
 
     flags = _flags(op)
     result, computed = _result(op, operands, types[0], flags)
@@ -105,7 +110,7 @@ def apply(op: Op, operands: Sequence[Scalar]) -> Outcome:
     poison = any_of(result.poison, _forbidden(flags, [*operands, *values]))
     undefined = any_of(poison, *(operand.undefined for operand in operands))
     marked = (Scalar(value.type, value.term, undefined, poison, computed) for value in values)
-    return Outcome(tuple(marked), result.trap)
+    return Evaluation(tuple(marked), result.trap)
 
 
 def _forbidden(flags: Collection[str], values: Sequence[Scalar]) -> Condition:
@@ -185,34 +190,3 @@ def _is_unit_or_zero(value: Scalar) -> bool:
     if float_sort(value.type) is None:
         return False
     return any(same(value.term, bits_of(x, value.type)) for x in (0.0, -0.0, 1.0, -1.0))
-
-
-def run_body(
-    block: Block,
-    arguments: Sequence[Scalar],
-    outside: Callable[[Value], Scalar],
-    other: Callable[[Op, Callable[[Value], Scalar]], Outcome] | None = None,
-) -> Outcome:
-    """What a block of scalar ops yields, and when it traps.
-
-    `outside` gives each value that is defined outside the block and is not a constant. `other`
-    gives the outcome of any other op, such as `linalg.index`; its second argument reads a value.
-    """
-    values = dict(zip(block.arguments, arguments, strict=True))
-
-    def get(value: Value) -> Scalar:
-        if value not in values:
-            values[value] = literal(value) or outside(value)
-        return values[value]
-
-    traps = []
-    for op in block.ops[:-1]:
-        if op.name in _CONSTANTS:
-            continue
-        if other is None or is_scalar_op(op):
-            outcome = apply(op, [get(operand) for operand in op.operands])
-        else:
-            outcome = other(op, get)
-        values.update(zip(op.results, outcome.values, strict=True))
-        traps.append(outcome.trap)
-    return Outcome(tuple(map(get, block.yielded)), any_of(*traps))

@@ -82,6 +82,11 @@ def variable(type: Type, label: str = "x") -> Scalar:
     return Scalar(type, unknown(type, unique(label)))
 
 
+def empty_element(type: Type) -> Scalar:
+    """An element of `tensor.empty`."""
+    return Scalar(type, unknown(type, f"arbitrary.{type}"), undefined=True, free=True, blank=True)
+
+
 def constant(type: Type, raw: bytes) -> Scalar:
     """From one element's stored bytes, as `Type.encode` gives them."""
     sort, value = sort_of(type), int.from_bytes(raw, "little", signed=is_wide(type))

@@ -13,6 +13,7 @@ Condition: TypeAlias = Any
 """A `bool` or a Z3 formula. Test it with `is True` and `is False`: its truth value misleads."""
 Integer: TypeAlias = Any
 """An `int` or a Z3 integer."""
+Index: TypeAlias = Sequence[Integer]
 Lemma: TypeAlias = Callable[..., Condition]
 """Takes an application of a function, then its arguments, and says what is known of them."""
 
@@ -120,6 +121,10 @@ def choose(condition: Condition, then: Term, otherwise: Term) -> Term:
 def between(low: Integer, value: Integer, high: Integer) -> Condition:
     """`low <= value < high`."""
     return all_of(low <= value, value < high)
+
+
+def inside(index: Index, shape: Index) -> Condition:
+    return all_of(*(between(0, at, extent) for at, extent in zip(index, shape, strict=True)))
 
 
 def times(left: Integer, right: Integer) -> Integer:

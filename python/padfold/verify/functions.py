@@ -8,10 +8,12 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TypeAlias
 
+from padfold import interrupts
 from padfold._core import load
 from padfold.errors import ArgumentError
 from padfold.ir import Module
 from padfold.ir.control import Function
+from padfold.smt import Budget
 from padfold.smt.ops import may_poison
 from padfold.verify.limits import last_before
 from padfold.verify.programs.files import File, is_private
@@ -37,6 +39,7 @@ _OUTSIDE = "<module>"
 _FIRST_ROUNDS, _LATER_ROUNDS = 24, 300
 
 
+@interrupts.reliable()
 def check(
     before: _Source,
     after: _Source,
@@ -60,7 +63,9 @@ def check(
         if progress:
             progress(name)
         if old is not None and new is not None:
-            result = _check_function(name, old, new, files, start + min(timeout, _FOREVER))
+            result = _check_function(
+                name, old, new, files, Budget(min(timeout, _FOREVER), timed=True)
+            )
         elif not is_private(old or news[name]):
             missing = "the second program" if old else "the first program"
             result = FunctionResult(name, "differs", f"{missing} has no such function")
@@ -143,7 +148,7 @@ def _is_identical(old: Function, new: Function, files: Mapping[Module, File]) ->
 
 
 def _check_function(
-    name: str, old: Function, new: Function, files: Mapping[Module, File], deadline: float
+    name: str, old: Function, new: Function, files: Mapping[Module, File], budget: Budget
 ) -> FunctionResult:
     if change := _signature_change(old, new):
         return FunctionResult(name, "differs", f"the signatures differ: {change}")
@@ -153,13 +158,13 @@ def _check_function(
         return FunctionResult(name, "proved", "it is unchanged")
     claim, late = claim_of(old, new, files), FunctionResult(name, "unknown", _CUT_OFF)
     inputs.prepare(claim)
-    results = _results(name, claim, _is_straight(old) and _is_straight(new), deadline)
-    return last_before(deadline, results, late)
+    results = _results(name, claim, _is_straight(old) and _is_straight(new), budget)
+    return last_before(budget.deadline, results, late)
 
 
-def _results(name: str, claim: Claim, straight: bool, deadline: float) -> Iterator[FunctionResult]:
+def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterator[FunctionResult]:
     """What is known so far, before each step that may not end in time. The last is the verdict."""
-    tester, limit = Tester(claim, deadline), deadline - time.monotonic()
+    tester, limit = Tester(claim, budget), budget.left
 
     def unproved(failure: Failure) -> FunctionResult:
         verdict: Verdict = "tested" if tester.runs else "unknown"
@@ -170,12 +175,12 @@ def _results(name: str, claim: Claim, straight: bool, deadline: float) -> Iterat
         found = tester.glance(_FIRST_ROUNDS, min(1.0, limit / 10))
     elif (arrays := tester.screen(limit / 4)) is not None:
         yield FunctionResult(name, "unknown", _UNCONFIRMED)
-        if not (found := tester.replay(arrays)) and time.monotonic() > deadline:
+        if not (found := tester.replay(arrays)) and budget.left <= 0:
             return
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and straight:
         yield unproved(Failure(_CUT_OFF))
-        stopped, _ = prove(claim, deadline - limit / 4)
+        stopped, _ = prove(claim, budget.part(budget.left - limit / 4, timed=True))
         if stopped is None:
             yield FunctionResult(name, "proved", runs=tester.runs)
             return
@@ -192,8 +197,8 @@ def refute(tester: Tester, failure: Failure, seconds: float = 4.0) -> Counterexa
     """Look for a counterexample to a claim that has no proof."""
     if found := tester.search(_FIRST_ROUNDS, seconds / 8):
         return found
-    left = min(seconds, (tester.deadline - time.monotonic()) / 2)
-    for arrays in () if tester.obstacle else inputs.witnesses(failure, left):
+    part = tester.budget.part(min(seconds, tester.budget.left / 2))
+    for arrays in () if tester.obstacle else inputs.witnesses(failure, part):
         if found := tester.replay(arrays):
             return found
     return tester.search(_LATER_ROUNDS, seconds)

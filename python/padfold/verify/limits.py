@@ -1,7 +1,9 @@
-"""Time limits: one that Python code obeys, and one for Z3 and NumPy, which may not return."""
+"""Stops work that keeps no budget itself: Python code by tracing it, and anything by a fork."""
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 import signal
 import sys
@@ -17,22 +19,33 @@ from types import FrameType
 from typing import Any, NoReturn, TypeVar
 
 from padfold.errors import Error
-from padfold.verify.symbolic.context import OutOfTimeError
+from padfold.interrupts import is_fragile
+from padfold.smt.budget import Budget, OutOfTimeError
 
 T = TypeVar("T")
 
 # How long after its deadline a process may take to stop by itself, in seconds.
 _GRACE = 0.5
+# Traced code is charged for this many calls at a time, and each counts as so many seconds.
+_CALLS, _CALL = 16, 2e-6
+
+
+def time_limit(deadline: float) -> Any:
+    budget = Budget(math.inf)
+    budget.deadline = deadline
+    return metered(budget)
 
 
 @contextmanager
-def time_limit(deadline: float) -> Iterator[None]:
-    """Stop Python code at its next call past the deadline. A signal would suit one thread only."""
+def metered(budget: Budget) -> Iterator[None]:
+    """Charge each Python call to `budget`, and raise at one that it cannot pay for."""
+    calls = itertools.count()
 
     def watch(frame: FrameType, event: str, argument: object) -> None:
-        # Python swallows what a finalizer raises, and would then drop this function.
-        if time.monotonic() > deadline and frame.f_code.co_name != "__del__":
-            raise OutOfTimeError
+        if next(calls) % _CALLS == 0:
+            budget.charge(_CALLS * _CALL)
+            if budget.left <= 0 and not is_fragile(frame):
+                raise OutOfTimeError
 
     previous = sys.gettrace()
     sys.settrace(watch)
@@ -51,7 +64,7 @@ def last_before(deadline: float, answers: Iterator[T], default: T) -> T:
         return next(iter(deque(answers, maxlen=1)), default)
     reader, writer = Pipe(duplex=False)
     with warnings.catch_warnings():
-        # The only other threads are the idle pools of BLAS and Z3, which both expect a fork.
+        # The only other threads are the idle pool of BLAS, which expects a fork.
         warnings.simplefilter("ignore", DeprecationWarning)
         child = os.fork()
     if not child:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Hashable, Iterator
 
 from padfold.ir import Constant, Module
 from padfold.rewriting.driver import Rewrite
 from padfold.rewriting.report import Report, Unproved
+from padfold.smt import Budget
 from padfold.smt.ops import may_poison
 from padfold.verify import slices
 from padfold.verify.functions import explain, refute
@@ -16,7 +16,8 @@ from padfold.verify.symbolic.prover import Claim, Failure, prove
 from padfold.verify.verdicts import RewriteError
 
 # How far back from the rewrite each attempt looks. See `slices`.
-_BUDGETS = (1, 6, 16, 48)
+_REACHES = (1, 6, 16, 48)
+# In nominal seconds, so that the verdicts do not depend on the machine.
 _SECONDS_PER_ATTEMPT = 10.0
 # The most iterations that a slice may take to run, unless it is the narrowest.
 _AFFORDABLE = 10**8
@@ -41,7 +42,7 @@ class RewriteChecker:
             if key in self._proofs:
                 failure, read_data = self._proofs[key], False
             else:
-                failure, read_data = prove(claim, time.monotonic() + _SECONDS_PER_ATTEMPT)
+                failure, read_data = prove(claim, Budget(_SECONDS_PER_ATTEMPT))
             if not read_data:
                 self._proofs[key] = failure and Failure(failure.reason)
             if failure is None:
@@ -63,18 +64,18 @@ class RewriteChecker:
         module, slicer, size = rewrite.root.module, slices.Slicer(rewrite), None
         if module not in self._defined:
             self._defined[module] = not any(map(may_poison, module.walk()))
-        for budget in _BUDGETS:
-            before, after = slicer.programs(budget)
+        for reach in _REACHES:
+            before, after = slicer.programs(reach)
             self._defined[module] &= not any(map(may_poison, after.every_op))
             # A pattern may reuse a constant that an earlier rewrite made.
-            derived = made if budget == _BUDGETS[0] else self._derived
+            derived = made if reach == _REACHES[0] else self._derived
             if size != (size := (len(before.ops), len(derived))):
                 yield Claim(before, after, derived, self._defined[module])
 
     def _test(self, rewrite: Rewrite, failures: list[tuple[Claim, Failure]]) -> tuple[str, str]:
         """The widest slice that can be run decides: its inputs are the likeliest to occur."""
         for claim, failure in reversed(failures):
-            tester = Tester(claim, time.monotonic() + _SECONDS_PER_ATTEMPT)
+            tester = Tester(claim, Budget(_SECONDS_PER_ATTEMPT))
             if claim.before.work > _AFFORDABLE and claim is not failures[0][0]:
                 continue
             if found := refute(tester, failure, seconds=1.0):

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import math
 import random
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -19,9 +18,9 @@ from padfold._core.data import Data
 from padfold.errors import ArgumentError
 from padfold.ir import Constant, Type, linalg
 from padfold.ir.dtypes import dtype_of
-from padfold.smt import Scalar, UnsupportedError
+from padfold.smt import Budget, Scalar, UnsupportedError
 from padfold.smt.scalars import WIDE, is_wide
-from padfold.smt.solver import applications
+from padfold.smt.solver import applications, quick_solver
 from padfold.smt.terms import Term, between, lift
 from padfold.verify.symbolic.context import Tensor, UnprovedError
 from padfold.verify.symbolic.prover import Attempt, Claim, Failure
@@ -36,6 +35,8 @@ _KINDS = ("wide", "small", "negative", "awkward", "one value", "mostly small", "
 TAME = ("small", "natural")
 """The kinds of values whose sums and products are exact."""
 
+# No extent or size that is drawn is this far from 0.
+_FURTHEST = 4097
 # The most elements that an input takes from a model.
 _LARGEST_WITNESS = 2**24
 
@@ -78,6 +79,12 @@ def _values(type: Type, shape: Sequence[int], kind: str, rng: np.random.Generato
     return flat.reshape(shape)
 
 
+def _filled(element: Type, shape: Sequence[int], number: float) -> Array:
+    array = np.full(shape, number)
+    is_integer = element.kind in ("int", "index")
+    return _wrapped(array, element) if is_integer else array.astype(dtype_of(element))
+
+
 def _wrapped(numbers: Array, type: Type) -> Array:
     spare = 64 - type.bits
     wide = numbers.astype(np.int64).astype(np.uint64 if type.is_unsigned else np.int64)
@@ -110,17 +117,16 @@ def _unknowns(attempt: Attempt) -> list[Term]:
 class _Sizes:
     """Draws extents and sizes that fit each other, as far as the original's ops say how."""
 
-    def __init__(self, claim: Claim, deadline: float) -> None:
-        self.attempt = attempt = Attempt(claim, deadline)
+    def __init__(self, claim: Claim, budget: Budget) -> None:
+        self.attempt = attempt = Attempt(claim, budget)
         self._unknowns = _unknowns(attempt)
-        self._solver = z3.SimpleSolver()
-        self._solver.set(rlimit=300_000, ctrl_c=False)
+        self._solver = quick_solver(300_000)
         if self._unknowns:
             with contextlib.suppress(UnsupportedError, UnprovedError, RecursionError):
                 attempt.run_before()
                 self._solver.add(*map(attempt.reached, claim.before.blocks))
             self._solver.add(*attempt.context.assumptions)
-            self._solver.add(*(between(-4096, term, 4097) for term in self._unknowns))
+            self._solver.add(*(between(-_FURTHEST, term, _FURTHEST) for term in self._unknowns))
 
     def draw(self, rng: random.Random, common: int | None) -> dict[int, int]:
         """By the identity of each unknown. They take the `common` value where they can."""
@@ -131,12 +137,23 @@ class _Sizes:
         kept: list[Term] = []
         for term in rng.sample(self._unknowns, len(self._unknowns)):
             wish = wishes[term.get_id()]
-            for wanted in (term == wish, between(0, term, 8), between(0, term, 64), True):
-                if self._solver.check(*kept, lift(wanted)) == z3.sat:
-                    wishes[term.get_id()] = self._solver.model().eval(term, True).as_long()
-                    kept.append(term == wishes[term.get_id()])
+            for low, high in ((wish, wish + 1), (1, 64), (0, _FURTHEST), (-_FURTHEST, 0)):
+                if (least := self._least(term, low, high, kept)) is not None:
+                    wishes[term.get_id()] = least
+                    kept.append(term == least)
                     break
         return wishes
+
+    def _least(self, term: Term, low: int, high: int, kept: Sequence[Term]) -> int | None:
+        """The least value in the range that `term` can take, whichever models Z3 picks."""
+        least, middle = None, high
+        while low < high:
+            if self._solver.check(*kept, between(low, term, middle)) == z3.sat:
+                least = high = self._solver.model().eval(term, True).as_long()
+            else:
+                low = middle
+            middle = (low + high + 1) // 2
+        return least
 
 
 def prepare(claim: Claim) -> None:
@@ -149,9 +166,9 @@ def prepare(claim: Claim) -> None:
             dtype_of(element)
 
 
-def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
+def samples(claim: Claim, budget: Budget, tame: bool) -> Iterator[list[Array]]:
     """An endless, repeatable series of inputs."""
-    sizes, rng, numbers = _Sizes(claim, deadline), random.Random(0), np.random.default_rng(0)
+    sizes, rng, numbers = _Sizes(claim, budget), random.Random(0), np.random.default_rng(0)
     kinds, cautious = TAME if tame else _KINDS, _sizes_from_data(claim)
     # Token ids and masks come first: on a large model there is time for few runs.
     opening = [("natural", "small" if tame else "wide"), ("positive", "positive")]
@@ -177,32 +194,38 @@ def samples(claim: Claim, deadline: float, tame: bool) -> Iterator[list[Array]]:
         yield arrays
 
 
-def witnesses(failure: Failure, seconds: float) -> Iterator[list[Array]]:
+def witnesses(failure: Failure, budget: Budget) -> Iterator[list[Array]]:
     """The inputs in models of the goals that were not proved. They may yet be harmless."""
     if (attempt := failure.attempt) is None:
         return
     goals = [goal for goal in (*list(attempt.proof.suspects.values())[:2], failure.goal) if goal]
+    share = budget.seconds / max(1, len(goals))
     for goal in goals:
-        arrays = _witness(attempt, list(map(lift, goal)), time.monotonic() + seconds / len(goals))
-        if arrays is not None:
-            yield arrays
+        terms = list(map(lift, goal))
+        model = _small_model(attempt, terms, budget.part(share))
+        # The goal may not name every element that matters, as a reduction hides those it reads.
+        for filler in (1.0, -0.0, -1.0) if model is not None else ():
+            if (arrays := _read(attempt, terms, model, filler)) is not None:
+                yield arrays
 
 
-def _witness(attempt: Attempt, goal: Sequence[Term], deadline: float) -> list[Array] | None:
+def _small_model(attempt: Attempt, goal: Sequence[Term], budget: Budget) -> Any:
     extents = [n for x in attempt.inputs if isinstance(x, Tensor) for n in x.shape]
     bounded = _unknowns(attempt) if _sizes_from_data(attempt.claim) else extents
     for limit in (4, 128, 4096, 2**22):
         small = [between(-limit, term, limit + 1) for term in bounded if not isinstance(term, int)]
-        seconds = deadline - time.monotonic()
-        answer = smt.solve(*goal, *small, seconds=seconds, extra=attempt.context.lemmas)
+        lemmas = attempt.context.lemmas
+        answer = smt.solve(*goal, *small, seconds=budget.seconds, budget=budget, extra=lemmas)
         if answer.model is not None:
-            return _read(attempt, goal, answer.model)
+            return answer.model
         if not small:
             break
     return None
 
 
-def _read(attempt: Attempt, goal: Sequence[Term], model: Any) -> list[Array] | None:
+def _read(attempt: Attempt, goal: Sequence[Term], model: Any, filler: float) -> list[Array] | None:
+    """The inputs in a model, with `filler` for each element that the goal does not read."""
+
     def number(term: Term) -> int:
         return int(model.eval(lift(term), model_completion=True).as_long())
 
@@ -222,7 +245,7 @@ def _read(attempt: Attempt, goal: Sequence[Term], model: Any) -> list[Array] | N
         shape = [number(extent) for extent in symbolic.shape]
         if math.prod(shape) > _LARGEST_WITNESS:
             return None
-        array = np.ones(shape, dtype_of(symbolic.element))
+        array = _filled(symbolic.element, shape, filler)
         for term in reads.get(symbolic.name or "", ()):
             index = tuple(map(number, term.children()))
             if all(0 <= at < extent for at, extent in zip(index, shape, strict=True)):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,18 +16,18 @@ from padfold.interpreter.control import call
 from padfold.interpreter.machine import Machine
 from padfold.ir import Op, Value, control
 from padfold.smt import UnsupportedError
+from padfold.smt.budget import Budget, OutOfTimeError
 from padfold.smt.scalars import is_scalar_type
-from padfold.verify.limits import time_limit
+from padfold.verify.limits import metered
 from padfold.verify.programs.program import Program, entry_values, is_then
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.inputs import Array
-from padfold.verify.symbolic.context import OutOfTimeError
 from padfold.verify.symbolic.prover import Claim
 from padfold.verify.verdicts import Counterexample
 
 _LARGEST = 2**27
 # In iterations.
-_QUICK_RUN = 10**7
+_QUICK_RUN, _ITERATIONS_PER_SECOND = 10**7, 10**9
 # An element is defined if it is the same under each of these fillings of `tensor.empty`.
 _FILLINGS = (0, 1, *range(4, 20))
 # And under these too, where the other program's element is undefined: `max(empty, x)` is often x.
@@ -54,8 +53,8 @@ def _inexact(program: Program) -> Counter[str]:
 
 
 class Tester:
-    def __init__(self, claim: Claim, deadline: float) -> None:
-        self.claim, self.deadline = claim, deadline
+    def __init__(self, claim: Claim, budget: Budget) -> None:
+        self.claim, self.budget = claim, budget
         self.runs = 0
         """Those in which the original did not trap."""
         self.traps = 0
@@ -72,7 +71,7 @@ class Tester:
         self._is_licensed = any(map(_LICENCE.search, flags))
         # What replaces an inexact op may give another of its right results than the interpreter.
         self._replaced = set(_inexact(claim.before) - _inexact(claim.after))
-        self._samples: Iterator[list[Array]] = inputs.samples(claim, deadline, self._is_licensed)
+        self._samples: Iterator[list[Array]] = inputs.samples(claim, budget, self._is_licensed)
         if max(claim.before.largest, claim.after.largest) > _LARGEST:
             self.obstacle = "the tensors are too large to run"
         for value in claim.before.inputs:
@@ -81,18 +80,18 @@ class Tester:
 
     def glance(self, rounds: int, seconds: float) -> Counterexample | None:
         """`search`, cut off after `seconds` even in the middle of a run."""
-        deadline, self.deadline = self.deadline, min(self.deadline, time.monotonic() + seconds)
+        whole, self.budget = self.budget, self.budget.part(seconds, timed=True)
         found = self.search(rounds, seconds / 2)
-        self.deadline = deadline
+        self.budget = whole
         if self.obstacle == _LATE:
             self.obstacle = None
         return found
 
     def search(self, rounds: int, seconds: float) -> Counterexample | None:
         """Try the next inputs. Past `seconds` it stops, once there has been a run."""
-        stop = time.monotonic() + seconds
+        stop = self.budget.left - seconds
         for _ in range(rounds if self.claim.before.inputs else min(rounds, 1 - self.runs)):
-            if self.obstacle or (self.runs and time.monotonic() > stop):
+            if self.obstacle or (self.runs and self.budget.left < stop):
                 break
             if (arrays := self._sample()) is not None and (found := self.replay(arrays)):
                 return found
@@ -112,7 +111,7 @@ class Tester:
         if self.obstacle or (arrays := self._sample()) is None:
             return None
         before, after = self.claim.before, self.claim.after
-        limit = time_limit(min(self.deadline, time.monotonic() + seconds))
+        limit = metered(self.budget.part(seconds, timed=True))
         with suppress(Error, OutOfTimeError, MemoryError), limit, np.errstate(all="ignore"):
             olds, news = (self._run(side, arrays, 2, exact=False) for side in (before, after))
             for position, mask in enumerate(map(_far_apart, olds, news)):
@@ -122,7 +121,7 @@ class Tester:
 
     def replay(self, arrays: Sequence[Array]) -> Counterexample | None:
         try:
-            with time_limit(self.deadline), np.errstate(all="ignore"):
+            with metered(self.budget), np.errstate(all="ignore"):
                 return self._compare(arrays)
         except TrapError:
             self.traps += 1
@@ -137,6 +136,8 @@ class Tester:
     def _run(
         self, program: Program, arrays: Sequence[Array], filling: int, exact: bool = True
     ) -> Sequence[Array]:
+        # Counting Python's calls misses the work that NumPy does inside them.
+        self.budget.charge((program.work if exact else program.largest) / _ITERATIONS_PER_SECOND)
         if isinstance(function := next(iter(program.ops), None), control.Function):
             return call(Machine(exact, filling), function, arrays)
         bindings = dict(zip(program.inputs, arrays, strict=True))

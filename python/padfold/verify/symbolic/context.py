@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,15 +11,15 @@ import z3
 
 from padfold import smt
 from padfold.ir import Type
-from padfold.smt import Scalar
+from padfold.smt import Budget, Scalar
 from padfold.smt.scalars import unknown
+from padfold.smt.solver import UNITS_PER_SECOND, quick_solver
 from padfold.smt.terms import (
     Condition,
     Integer,
     Lemmas,
     Term,
     all_of,
-    between,
     call,
     identity,
     implies,
@@ -29,14 +28,16 @@ from padfold.smt.terms import (
     same,
     unique,
 )
-
-Index: TypeAlias = Sequence[Integer]
+from padfold.smt.terms import Index as Index
+from padfold.smt.terms import inside as inside
 
 LARGEST_EXTENT = 2**56
 """No machine holds more. Without a bound, rounding an extent up could overflow."""
 
-# Z3's own units of work, so that a quick question has the same answer on a busy machine.
+# The most work that a quick question may take, in Z3's units.
 _QUICK = 150_000
+# What one op, one read or one answered question is charged, in nominal seconds.
+_STEP = 1e-4
 # Reads nest no deeper than this, however long the chain of ops is.
 _DEPTH = 32
 
@@ -47,10 +48,6 @@ class UnprovedError(Exception):
     def __init__(self, reason: str, goal: Sequence[Condition] = ()) -> None:
         super().__init__(reason)
         self.goal = goal
-
-
-class OutOfTimeError(Exception):
-    """The time limit has passed."""
 
 
 @dataclass(eq=False)
@@ -94,10 +91,6 @@ class _Case:
     decided: dict[object, tuple[Term, Condition]] = field(default_factory=dict)
 
 
-def inside(index: Index, shape: Index) -> Condition:
-    return all_of(*(between(0, at, extent) for at, extent in zip(index, shape, strict=True)))
-
-
 def any_index(*shapes: Index) -> list[Integer]:
     """New variables for an index into all of `shapes`. The caller says that it is `inside`."""
     columns = zip(*shapes, strict=True)
@@ -110,8 +103,8 @@ def unknown_element(type: Type, name: str, index: Index, defined: bool) -> Scala
 
 
 class Context:
-    def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
+    def __init__(self, budget: Budget) -> None:
+        self.budget, self.deadline = budget, budget.deadline
         self.assumptions: list[Term] = []
         """What holds whenever the original program does not trap."""
         self.lemmas: dict[str, Lemmas] = {}
@@ -122,14 +115,11 @@ class Context:
         self._keyed: dict[object, Term] = {}
         self._lowered: dict[object, tuple[Term, Term]] = {}
         self._depth = 0
-        self._solver = z3.SimpleSolver()
-        self._solver.set(rlimit=_QUICK, ctrl_c=False)
+        self._solver = quick_solver(_QUICK)
 
-    def seconds_left(self) -> float:
-        left = self.deadline - time.monotonic()
-        if left <= 0:
-            raise OutOfTimeError
-        return left
+    def step(self) -> None:
+        """Count one step of the proof. This raises once the budget is used up."""
+        self.budget.spend(_STEP)
 
     @property
     def conditions(self) -> tuple[Term, ...]:
@@ -165,13 +155,17 @@ class Context:
             self._cases[-1].facts[identity(fact)] = fact
 
     def _is_impossible(self, *conditions: Term) -> bool:
-        self.seconds_left()
-        return bool(self._solver.check(*self.conditions, *conditions) == z3.unsat)
+        self.step()
+        status = self._solver.check(*self.conditions, *conditions)
+        if status == z3.unknown:
+            self.budget.charge(_QUICK / UNITS_PER_SECOND)
+        return bool(status == z3.unsat)
 
     def is_vacuous(self) -> bool:
         """Whether nothing meets the assumptions, so that every claim would hold."""
-        seconds = min(1.0, self.seconds_left())
-        return smt.solve(*self.assumptions, seconds=seconds, exact=False).status == "unsat"
+        self.step()
+        answer = smt.solve(*self.assumptions, seconds=1, budget=self.budget, exact=False)
+        return answer.status == "unsat"
 
     def decide(self, condition: Condition) -> Condition:
         """True or False, if the present case quickly settles it. Otherwise the condition."""
@@ -197,8 +191,11 @@ class Context:
         if self._is_impossible(all_of(*goal[len(self.assumptions) :], z3.BoolVal(True))):
             return True
         # One hard question must leave time for other ways to a proof, and for testing.
-        seconds = self.seconds_left() / (3 if exact else 8)
-        return smt.solve(*goal, seconds=seconds, exact=exact, extra=self.lemmas).status == "unsat"
+        seconds = self.budget.seconds / (3 if exact else 8)
+        answer = smt.solve(
+            *goal, seconds=seconds, budget=self.budget, exact=exact, extra=self.lemmas
+        )
+        return answer.status == "unsat"
 
     def prove(self, claim: Condition, failure: str) -> None:
         if not self.holds(claim):
@@ -234,7 +231,7 @@ class Context:
         if key not in elements:
             if self._depth >= _DEPTH:
                 raise _TooDeepError(tensor, index)
-            self.seconds_left()
+            self.step()
             self._depth += 1
             try:
                 elements[key] = index, tensor.at(index)

@@ -7,48 +7,44 @@ the second looks for its reductions, loops and unmodelled ops among those of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
-
-import z3
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from padfold import smt
-from padfold.ir import Block, Constant, Module, Op, Type, Value
-from padfold.smt import Scalar, UnsupportedError
-from padfold.smt.scalars import fits, is_scalar_type, is_wide
+from padfold.ir import Block, Op, Value
+from padfold.smt import Scalar, UnsupportedError, bodies
+from padfold.smt.scalars import is_scalar_type
 from padfold.smt.terms import (
     Condition,
     Integer,
     all_of,
-    between,
     equal,
     identity,
     implies,
     negate,
-    unique,
 )
-from padfold.verify.programs.files import File
 from padfold.verify.programs.fingerprints import Fingerprints
 from padfold.verify.programs.program import CALLS, RETURNS
-from padfold.verify.symbolic import bodies, hoisting
-from padfold.verify.symbolic.constants import Constants, overwritten
+from padfold.verify.symbolic import hoisting, unmodelled
+from padfold.verify.symbolic.constants import overwritten
 from padfold.verify.symbolic.context import (
-    LARGEST_EXTENT,
-    Context,
     Index,
     Symbolic,
     Tensor,
-    Token,
-    UnprovedError,
-    any_index,
     inside,
-    unknown_element,
 )
+from padfold.verify.symbolic.proof import Proof
 from padfold.verify.symbolic.sites import Site, rule_out
 
 Side: TypeAlias = Literal["before", "after", "again"]
-"""The last runs ops once more whose traps have been dealt with."""
+"""`again` evaluates ops a second time, without recording their traps again."""
+
+# Ops whose results have extents that no operand has.
+_ALLOCATING = tuple(
+    f"tensor.{name}"
+    for name in ("empty", "generate", "splat", "pad", "concat", "collapse_shape", "reshape")
+)
+
 
 _Semantics = TypeVar("_Semantics", bound=Callable[..., Any])
 SEMANTICS: dict[str, Callable[..., Any]] = {}
@@ -65,86 +61,6 @@ def models(*names: str) -> Callable[[_Semantics], _Semantics]:
 
 def describe(op: Op) -> str:
     return f"{op.name} at {op.location}"
-
-
-class Unmodelled(NamedTuple):
-    op: Op
-    key: Hashable
-    operands: Sequence[Symbolic]
-    results: Sequence[Symbolic]
-
-
-@dataclass
-class Proof:
-    """What the two sides share."""
-
-    context: Context
-    constants: Constants
-    files: Mapping[Module, File]
-    thorough: bool = False
-    """Write out short loops and reductions, instead of pairing them."""
-    defined: bool = True
-    """No op makes poison, so a value that the proof does not look into is not poison."""
-    could_be_thorough: bool = False
-    sites: list[Site] = field(default_factory=list)
-    reductions: list[Any] = field(default_factory=list)
-    loops: list[Any] = field(default_factory=list)
-    nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
-    unpaired: list[str] = field(default_factory=list)
-    suspects: dict[object, Sequence[Condition]] = field(default_factory=dict)
-    """Per reduction without a pair, the goal at which its likeliest pairing failed."""
-    pure: list[Unmodelled] = field(default_factory=list)
-    effects: list[Unmodelled] = field(default_factory=list)
-    """The original's, in order. The other side takes them off as it repeats them."""
-    known: dict[Hashable, tuple[object, Sequence[Symbolic]]] = field(default_factory=dict)
-    """Results, by op and operands, so that equal ops give the very same values."""
-
-    def data_key(self, constant: Constant) -> Hashable:
-        splat = constant.splat
-        return (constant.type, splat.tobytes()) if splat else self.constants.tensor(constant)
-
-    def unknown(self, type: Type, shape: Index | None = None, defined: bool = False) -> Symbolic:
-        """Any value of `type`."""
-        name, context, defined = unique("x"), self.context, defined or self.defined
-        if is_scalar_type(type):
-            scalar = unknown_element(type, name, (), defined)
-            context.assume(fits(scalar.term) if is_wide(type) else True)
-            return scalar
-        if not bodies.is_modelled_tensor(type):
-            return Token(name)
-        if shape is None:
-            shape = [z3.Int(unique("n")) if extent is None else extent for extent in type.shape]
-            self.bound(shape)
-        element = type.element
-        return Tensor(
-            element, shape, lambda i: unknown_element(element, name, i, defined), name, defined
-        )
-
-    def bound(self, shape: Index) -> None:
-        symbolic = [extent for extent in shape if not isinstance(extent, int)]
-        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT + 1) for n in symbolic)))
-
-    def agree(self, before: Symbolic, after: Symbolic, exact: bool = True) -> Sequence[Condition]:
-        """Nothing if `after` is proved to stand for `before`, or else the goal that was not."""
-        context = self.context
-        if before is after:
-            return ()
-        if isinstance(before, Scalar) and isinstance(after, Scalar):
-            claim = smt.agrees(before, after)
-            return () if context.holds(claim, exact) else context.goal(claim)
-        if not (isinstance(before, Tensor) and isinstance(after, Tensor)):
-            return [False]
-        claim = all_of(*map(equal, before.shape, after.shape))
-        if not context.holds(claim, exact):
-            return context.goal(claim)
-        index = any_index(before.shape, after.shape)
-        with context.within(claim, inside(index, before.shape)):
-            return self.agree(context.read(before, index), context.read(after, index), exact)
-
-    def conclude(self, before: Symbolic, after: Symbolic, what: str) -> None:
-        if goal := self.agree(before, after):
-            cause = f", as {self.unpaired[0]}" if self.unpaired else ""
-            raise UnprovedError(f"the solver could not show that {what} is the same{cause}", goal)
 
 
 def _key(value: Symbolic) -> Hashable:
@@ -214,7 +130,7 @@ class Machine:
         return [self.values[value] for value in terminator.operands]
 
     def run(self, op: Op) -> None:
-        self.context.seconds_left()
+        self.context.step()
         operands = [self.values[value] for value in op.operands]
         results = self._constant(op) or self._remembered(op, operands)
         self.values.update(zip(op.results, results, strict=True))
@@ -312,35 +228,9 @@ class Machine:
     def _unmodelled(
         self, op: Op, operands: Sequence[Symbolic], why: UnsupportedError
     ) -> Sequence[Symbolic]:
-        """An op without a meaning here does the same only as the same op on the same values."""
-        proof, (key, inputs) = self.proof, self._key(op, operands)
         if self.side == "again":
             raise why
-        is_pure = only_computes(op)
+        key, inputs = self._key(op, operands)
         if self.side == "before":
-            results = [proof.unknown(result.type) for result in op.results]
-            (proof.pure if is_pure else proof.effects).append(Unmodelled(op, key, inputs, results))
-            return results
-        for old in proof.pure if is_pure else proof.effects[:1]:
-            if old.key == key and not any(map(proof.agree, old.operands, inputs)):
-                if not is_pure:
-                    del proof.effects[0]
-                return old.results
-        if op.name == "arith.constant":
-            raise UnprovedError(f"the data of the constant at {op.location} is not in the file")
-        raise UnprovedError(f"{why}, and the original has no equal of the one at {op.location}")
-
-
-_ALLOCATING = tuple(
-    f"tensor.{name}"
-    for name in ("empty", "generate", "splat", "pad", "concat", "collapse_shape", "reshape")
-)
-
-
-def only_computes(op: Op) -> bool:
-    """Whether its results depend on nothing but its operands: not on memory, nor on a global."""
-    return op.is_pure and all(
-        not inner.name.startswith(("util.", "ml_program.", "memref.", "func."))
-        and all(value.type.kind not in ("memref", "other") for value in inner.operands)
-        for inner in (op, *op.walk())
-    )
+            return unmodelled.record(self.proof, op, key, inputs)
+        return unmodelled.match(self.proof, op, key, inputs, why)

@@ -16,14 +16,16 @@ import padfold.verify.symbolic.structured
 import padfold.verify.symbolic.tensor_ops  # noqa: F401
 from padfold.ir import Block, Constant, Module, Op, Value
 from padfold.smt import UnsupportedError
+from padfold.smt.budget import Budget, OutOfTimeError
 from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
 from padfold.verify.programs.files import File
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
 from padfold.verify.symbolic.constants import Constants
-from padfold.verify.symbolic.context import Context, OutOfTimeError, Symbolic, UnprovedError
+from padfold.verify.symbolic.context import Context, Symbolic, UnprovedError
 from padfold.verify.symbolic.hoisting import Counter
-from padfold.verify.symbolic.machine import Machine, Proof, describe
+from padfold.verify.symbolic.machine import Machine, describe
+from padfold.verify.symbolic.proof import Proof
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,12 @@ class Failure(NamedTuple):
 @dataclass
 class Attempt:
     claim: Claim
-    deadline: float
+    budget: Budget
     thorough: bool = False
     _entries: dict[Block, Condition] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        claim, self.context = self.claim, Context(self.deadline)
+        claim, self.context = self.claim, Context(self.budget)
         constants = Constants(self.context, claim.derived)
         self.proof = Proof(self.context, constants, claim.files, self.thorough, claim.defined)
         self.inputs: list[Symbolic] = [
@@ -153,11 +155,11 @@ def _require_apart(claim: Claim) -> None:
             raise UnsupportedError(f"a change inside the {describe(block.parent)} is not modelled")
 
 
-def prove(claim: Claim, deadline: float) -> tuple[Failure | None, bool]:
+def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
     """What stopped the proof, if anything, and whether the answer depends on a weight's data."""
     failure, read_data = None, False
     for thorough in (False, True):
-        attempt = Attempt(claim, deadline, thorough)
+        attempt = Attempt(claim, budget, thorough)
         try:
             attempt.prove()
         except UnprovedError as error:

@@ -1,0 +1,117 @@
+"""What the two sides of a proof share, and when a value of one agrees with one of the other."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import z3
+
+from padfold import smt
+from padfold.ir import Constant, Module, Op, Type
+from padfold.smt import Scalar, bodies
+from padfold.smt.scalars import fits, is_scalar_type, is_wide
+from padfold.smt.terms import (
+    Condition,
+    all_of,
+    between,
+    equal,
+    unique,
+)
+from padfold.verify.programs.files import File
+from padfold.verify.symbolic import hoisting
+from padfold.verify.symbolic.constants import Constants
+from padfold.verify.symbolic.context import (
+    LARGEST_EXTENT,
+    Context,
+    Index,
+    Symbolic,
+    Tensor,
+    Token,
+    UnprovedError,
+    any_index,
+    inside,
+    unknown_element,
+)
+from padfold.verify.symbolic.sites import Site
+
+
+class Unmodelled(NamedTuple):
+    """An op of the original whose results are unknown values."""
+
+    op: Op
+    key: Hashable
+    operands: Sequence[Symbolic]
+    results: Sequence[Symbolic]
+
+
+@dataclass
+class Proof:
+    context: Context
+    constants: Constants
+    files: Mapping[Module, File]
+    thorough: bool = False
+    """Write out short loops and reductions, instead of pairing them."""
+    defined: bool = True
+    """No op makes poison, so a value that the proof does not look into is not poison."""
+    could_be_thorough: bool = False
+    sites: list[Site] = field(default_factory=list)
+    reductions: list[Any] = field(default_factory=list)
+    loops: list[Any] = field(default_factory=list)
+    nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+    suspects: dict[object, Sequence[Condition]] = field(default_factory=dict)
+    """Per reduction without a pair, the goal at which its likeliest pairing failed."""
+    pure: list[Unmodelled] = field(default_factory=list)
+    effects: list[Unmodelled] = field(default_factory=list)
+    """The original's, in order. The other side takes them off as it repeats them."""
+    known: dict[Hashable, tuple[object, Sequence[Symbolic]]] = field(default_factory=dict)
+    """Results, by op and operands, so that equal ops give the very same values."""
+
+    def data_key(self, constant: Constant) -> Hashable:
+        splat = constant.splat
+        return (constant.type, splat.tobytes()) if splat else self.constants.tensor(constant)
+
+    def unknown(self, type: Type, shape: Index | None = None, defined: bool = False) -> Symbolic:
+        """Any value of `type`."""
+        name, context, defined = unique("x"), self.context, defined or self.defined
+        if is_scalar_type(type):
+            scalar = unknown_element(type, name, (), defined)
+            context.assume(fits(scalar.term) if is_wide(type) else True)
+            return scalar
+        if not bodies.is_modelled_tensor(type):
+            return Token(name)
+        if shape is None:
+            shape = [z3.Int(unique("n")) if extent is None else extent for extent in type.shape]
+            self.bound(shape)
+        element = type.element
+        return Tensor(
+            element, shape, lambda i: unknown_element(element, name, i, defined), name, defined
+        )
+
+    def bound(self, shape: Index) -> None:
+        symbolic = [extent for extent in shape if not isinstance(extent, int)]
+        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT + 1) for n in symbolic)))
+
+    def agree(self, before: Symbolic, after: Symbolic, exact: bool = True) -> Sequence[Condition]:
+        """Nothing if `after` is proved to stand for `before`, or else the goal that was not."""
+        context = self.context
+        if before is after:
+            return ()
+        if isinstance(before, Scalar) and isinstance(after, Scalar):
+            claim = smt.agrees(before, after)
+            return () if context.holds(claim, exact) else context.goal(claim)
+        if not (isinstance(before, Tensor) and isinstance(after, Tensor)):
+            return [False]
+        claim = all_of(*map(equal, before.shape, after.shape))
+        if not context.holds(claim, exact):
+            return context.goal(claim)
+        index = any_index(before.shape, after.shape)
+        with context.within(claim, inside(index, before.shape)):
+            return self.agree(context.read(before, index), context.read(after, index), exact)
+
+    def conclude(self, before: Symbolic, after: Symbolic, what: str) -> None:
+        if goal := self.agree(before, after):
+            cause = f", as {self.unpaired[0]}" if self.unpaired else ""
+            raise UnprovedError(f"the solver could not show that {what} is the same{cause}", goal)
