@@ -12,6 +12,7 @@ from padfold.errors import ArgumentError
 from padfold.ir.affine import AffineMap, Variable
 from padfold.ir.constant import Constant
 from padfold.ir.dim import Dim, Node, Size, evaluate, leaves
+from padfold.ir.linalg import Structured
 from padfold.ir.shapes import Extent
 from padfold.ir.view import DYNAMIC
 
@@ -24,6 +25,7 @@ Body: TypeAlias = Callable[..., Value | Sequence[Value]]
 
 INDEX = Type("index")
 _UNIT = Attribute("unit")
+_SAME_EXTENTS = ("linalg.transpose", "linalg.broadcast", "linalg.map", "linalg.reduce")
 _ARITH = {
     "mul": "arith.muli",
     "floordiv": "arith.floordivsi",
@@ -117,6 +119,47 @@ class Builder:
     ) -> Op:
         """A copy of `op`. Values in `mapping` are substituted, and it gains the new results."""
         return self._editor.clone(op, operands, types, mapping)
+
+    def remade(
+        self,
+        op: Op,
+        groups: Sequence[Sequence[Value]],
+        types: Sequence[Type],
+        changes: Mapping[str, _AttributeLike] | None = None,
+        **lists: Sequence[Index],
+    ) -> Op:
+        """A copy of `op` whose operands are these `groups`, then lists such as `sizes=[%n, 4]`."""
+        operands, counts, static = self._lists(**lists)
+        attributes = {**op.attributes, **static, **(changes or {})}
+        if "operandSegmentSizes" in attributes:
+            attributes["operandSegmentSizes"] = _segments(*map(len, groups), *counts)
+        blocks = []
+        if op.regions:
+            body, arguments = op.body, [value.type for value in op.body.arguments]
+            blocks = [self.block(arguments, body.ops[-1].name, lambda *new: self.inline(body, new))]
+        leading = [value for group in groups for value in group]
+        return self.op(op.name, [*leading, *operands], types, attributes, blocks)
+
+    def reapplied(self, op: Structured, operands: Sequence[Value]) -> tuple[Value, ...]:
+        """The results of a copy of `op` on operands of other extents.
+
+        A result may be more static than its init: some ops must have an extent static in all of
+        their operands or in none, so those are cast to agree.
+        """
+        if op.name in _SAME_EXTENTS:
+            pairs = list(zip(operands, op.maps, strict=True))
+            extents = {
+                loop: extent
+                for value, map in pairs
+                for loop, extent in zip(map.positions, value.type.shape, strict=True)
+                if extent is not None
+            }
+            operands = [
+                self.cast(value, value.type.with_shape([extents.get(n) for n in map.positions]))
+                for value, map in pairs
+            ]
+        inits = operands[len(operands) - len(op.results) :]
+        return self.clone(op, operands, [init.type for init in inits]).results
 
     def inline(
         self,

@@ -79,7 +79,7 @@ class Facts:
 
     def _define(self, leaf: Value | Extent, depth: int) -> Size | Range | None:
         if isinstance(leaf, Extent):
-            extent = extent_of(_carried(leaf.value) or leaf.value, leaf.dim)
+            extent = extent_of(carried_init(leaf.value) or leaf.value, leaf.dim)
             return None if extent == Dim.of(leaf) else self.expand(extent, depth)
         if leaf.op is not None:
             return self._result(leaf.op, depth)
@@ -131,7 +131,7 @@ def _small(size: Size) -> Size | Range:
     return size if all(count < 256 for count, _ in enumerate(leaves(size))) else Range()
 
 
-def _carried(value: Value, depth: int = 8) -> Value | None:
+def carried_init(value: Value, depth: int = 8) -> Value | None:
     """The init of a loop's argument or result, if each iteration keeps its shape."""
     loop = value.op or value.block.parent
     if not isinstance(loop, control.For) or depth == 0:
@@ -147,7 +147,7 @@ def _carried(value: Value, depth: int = 8) -> Value | None:
             case linalg.Structured() if current:
                 current = op.inits[current.index]
             case control.For() if current:
-                current = _carried(current, depth - 1)
+                current = carried_init(current, depth - 1)
             case _:
                 break
     return None

@@ -175,7 +175,7 @@ class Widener:
             for source, map in zip(op.inputs, maps, strict=True)
         ]
         init = self.empty(value, growth)
-        return self._build.clone(op, [*inputs, init], [init.type]).result
+        return self._build.cast(self._build.reapplied(op, [*inputs, init])[0], init.type)
 
 
 def high_padding(pad: tensor.Pad) -> tuple[dict[int, Grown], Constant] | None:

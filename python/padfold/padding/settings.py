@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from padfold.ir import Constant, Type, linalg
 from padfold.padding.hoisting import nest_around
 from padfold.rewriting.pattern import Declined
 
-if TYPE_CHECKING:
-    from padfold.passes.pad_ops import PadOps
+
+class Options(NamedTuple):
+    """The options as they were given. `passes.PadOps` documents each."""
+
+    ops: Sequence[str] | None
+    dims: Sequence[int] | None
+    multiples: Sequence[int] | None
+    values: Sequence[complex | None] | None
+    unchecked: bool
+    nofold: Sequence[bool] | None
+    copy_back: str
+    hoist: Sequence[int] | None
+    transpose: Sequence[Sequence[int] | None] | None
 
 
 class Settings(NamedTuple):
@@ -23,7 +34,7 @@ class Settings(NamedTuple):
     transpose: Sequence[Sequence[int] | None]
 
     @staticmethod
-    def of(op: linalg.Structured, options: PadOps) -> Settings | Declined:
+    def of(op: linalg.Structured, options: Options) -> Settings | Declined:
         name, types, loops = op.name, [value.type for value in op.operands], len(op.iterators)
         dims = range(loops) if options.dims is None else options.dims
         if beyond := [dim for dim in dims if dim >= loops]:

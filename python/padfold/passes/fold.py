@@ -11,7 +11,8 @@ from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 
 
-def _size(text: str) -> int | str:
+def parse_size(text: str) -> int | str:
+    """A number of bytes, as `max-growth` takes it."""
     if text == "unlimited":
         return text
     match = re.fullmatch(r"(\d+(?:\.\d+)?)(?:([kmgt])(i?)(b?)|b?)", text.lower())
@@ -31,7 +32,7 @@ class FoldConstants(Pass):
 
     flag: ClassVar[str] = "fold-constants"
 
-    max_growth: int | Literal["unlimited"] | None = option(None, _size)
+    max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
 
     def _validate(self) -> None:
         growth = self.max_growth

@@ -66,6 +66,6 @@ def widen(
         limits = {r: {loop: loops[loop].real for loop in mask} for r, mask in plan.masks.items()}
         results = masked(build, op, padded, limits)
     else:
-        results = build.clone(op, padded, [init.type for init in padded[first:]]).results
+        results = build.reapplied(op, padded)
     parts = zip(results, growths[first:], op.results, strict=True)
     return [cut_back(build, new, growth, old) for new, growth, old in parts]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from padfold.errors import ArgumentError, OptionError
 from padfold.ir import Builder, Constant, Value, linalg, shape_of, tensor
@@ -16,16 +15,14 @@ from padfold.padding.hoisting import Packing, is_weight
 from padfold.padding.lanes import whole_of
 from padfold.padding.masks import masked
 from padfold.padding.operands import Growth, cut_back, grown_empty, lane_of, pad_high
-from padfold.padding.settings import Settings
+from padfold.padding.questions import Plan
+from padfold.padding.settings import Options, Settings
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 from padfold.rewriting.report import Remark
 
-if TYPE_CHECKING:
-    from padfold.passes.pad_ops import PadOps
 
-
-def pad_ops(driver: Driver, options: PadOps) -> None:
+def pad_ops(driver: Driver, options: Options) -> None:
     """Check the options against every op first, so that an error leaves the module as it was."""
     nests = [op for op in driver.module.walk() if isinstance(op, linalg.Structured)]
     chosen = {op: Settings.of(op, options) for op in nests if op.name in (options.ops or [op.name])}
@@ -57,7 +54,7 @@ def _check_values(op: linalg.Structured, settings: Settings) -> None:
 
 @pattern
 def pad_op(
-    op: linalg.Structured, build: Builder, *, options: PadOps, remarks: list[Remark]
+    op: linalg.Structured, build: Builder, *, options: Options, remarks: list[Remark]
 ) -> Outcome:
     settings, operands, first = Settings.of(op, options), op.operands, len(op.inputs)
     if isinstance(settings, Declined):
@@ -76,7 +73,7 @@ def pad_op(
 
     lanes = [lane_of(value, growth) for value, growth in zip(operands, growths, strict=True)]
     if options.unchecked:
-        plan: neutral.Plan | Declined = neutral.Plan(settings.values, frozenset(), {})
+        plan: Plan | Declined = Plan(settings.values, frozenset(), {})
     elif any(settings.values):
         plan = neutral.complete(op, lengthened(box), settings.values)
     else:
@@ -112,7 +109,7 @@ def pad_op(
         limits = {r: {loop: box[loop].real for loop in mask} for r, mask in plan.masks.items()}
         results: Sequence[Value] = masked(build, op, padded, limits)
     else:
-        results = build.clone(op, padded, [init.type for init in padded[first:]]).results
+        results = build.reapplied(op, padded)
     cut = []
     for r, old in enumerate(op.results):
         part, init = cut_back(build, results[r], growths[first + r], old), operands[first + r]
@@ -154,7 +151,7 @@ def _hoisted(
     packing = Packing.of(op, value, shape, settings.hoist[operand])
     if isinstance(packing, Declined):
         return packing
-    # The mark asks for a packed copy. A weight's is a constant, which the mark would bar.
+    # `nofold` forces a copy at run time. Leave it off a weight, so that its pad can fold.
     nofold = settings.nofold[operand] and not is_weight(value)
 
     def pad(tile: Value) -> Value:
@@ -167,7 +164,7 @@ def _hoisted(
     return packing.tile(build, value, shape, pad, settings.transpose[operand])
 
 
-def _returned(build: Builder, part: Value, init: Value, options: PadOps) -> Value:
+def _returned(build: Builder, part: Value, init: Value, options: Options) -> Value:
     if options.copy_back == "copy":
         return build.named("linalg.copy", [part], [init])[0]
     if options.copy_back == "materialize":

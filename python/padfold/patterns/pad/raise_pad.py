@@ -68,7 +68,7 @@ def _through_loops(
     ]
     operands.append(grown_empty(build, op.inits[0], growths[-1]))
     if not plan.masks:
-        return build.clone(op, operands, [operands[-1].type]).result
+        return build.reapplied(op, operands)[0]
     limits = {0: {loop: real for loop, (real, _) in loops.items()}}
     return masked(build, op, operands, limits, build.constant(border))[0]
 
