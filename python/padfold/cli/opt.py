@@ -65,10 +65,16 @@ def main(argv: list[str]) -> int:
         steps[position:position] = load_patterns(file)
     modules = _core.load_parts(args.input) if args.split_input_file else [_core.load(args.input)]
 
-    def save() -> None:
+    def save(path: str = args.output) -> None:
         style = args.mlir_print_op_generic, args.mlir_print_debuginfo
         with progress(args.output) as callback:
-            _core.save_parts(modules, args.output, *style, callback)
+            # `path` may be a stand-in without the suffix that picks the format.
+            if args.output.endswith(".mlirbc"):
+                from padfold import bytecode
+
+                bytecode.write(modules, path, args.mlir_print_debuginfo, callback)
+            else:
+                _core.save_parts(modules, path, *style, callback)
 
     with parameters.around(args, modules[0], save):
         for module in modules if steps or args.verify else ():
