@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from operator import mul
 from typing import TypeAlias
 
 from padfold.ir.dim import Size, product
@@ -39,6 +41,13 @@ def waypoint(source: Sequence[Size], target: Sequence[Size]) -> tuple[Size, ...]
     if reassociate(target, source) is not None:
         return tuple(source)
     return tuple(extent for extent in source if extent != 1)
+
+
+def common_shape(source: Sequence[int], target: Sequence[int]) -> tuple[int, ...]:
+    """The longest shape without unit extents that both collapse to. They have equal products."""
+    ends = [set(accumulate(shape, mul)) for shape in (source, target)]
+    cuts = [1, *sorted(ends[0] & ends[1] - {0, 1})]
+    return tuple(end // start for start, end in pairwise(cuts))
 
 
 def compose_groups(coarse: Groups, fine: Groups) -> Groups:

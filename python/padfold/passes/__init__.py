@@ -10,6 +10,8 @@ from padfold.passes.graph import (
     FuseElementwiseOps,
     FusePad,
 )
+from padfold.passes.input_shapes import SetInputShapes
+from padfold.passes.pack_matmuls import PackMatmuls
 from padfold.passes.pad_ops import PadOps
 from padfold.passes.pad_to_multiple import PadToMultiple
 
@@ -21,7 +23,9 @@ __all__ = [
     "FoldConstants",
     "FuseElementwiseOps",
     "FusePad",
+    "PackMatmuls",
     "PadOps",
     "PadToMultiple",
     "Pass",
+    "SetInputShapes",
 ]

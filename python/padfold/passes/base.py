@@ -42,9 +42,9 @@ class Pass(Record, ABC):
         """What `--help` shows after the flag."""
         names = ", ".join(cls._parsers)
         summary = (cls.__doc__ or "").splitlines()[0]
-        if cls.positional:
-            return f"={cls.positional.upper()}\n      {summary}"
-        return f"\n      {summary}" + (f"\n      Options: {names}." if names else "")
+        value = f"={cls.positional.upper()}" if cls.positional else ""
+        options = f"\n      Options: {names}." if names not in ("", cls.positional) else ""
+        return f"{value}\n      {summary}{options}"
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -23,6 +23,9 @@ def parse_size(text: str) -> int | str:
     return int(float(number) * base ** ("kmgt".index(prefix) + 1 if prefix else 0))
 
 
+_size = parse_size
+
+
 class FoldConstants(Pass):
     """Fold pads, transposes, slices, packs and exact arithmetic into the constants they act on.
 

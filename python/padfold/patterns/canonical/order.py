@@ -9,15 +9,8 @@ from padfold.patterns.canonical.resolve_dim import resolve_dim
 from padfold.patterns.canonical.trivial_generic import erase_trivial_generic
 
 PATTERNS = (
-    scalar_integers.fold_integer_op,
-    scalar_integers.fold_integer_compare,
-    scalar_integers.fold_integer_cast,
-    scalar_integers.fold_select,
-    scalar_integers.fold_affine,
-    scalar_floats.fold_float_op,
-    scalar_floats.fold_float_compare,
-    scalar_floats.fold_to_float,
-    scalar_floats.fold_to_integer,
+    *scalar_integers.PATTERNS,
+    *scalar_floats.PATTERNS,
     extract_known_element,
     resolve_dim,
     no_ops.drop_pad,

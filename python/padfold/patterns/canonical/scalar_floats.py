@@ -87,3 +87,6 @@ def fold_to_integer(op: Op, build: Builder) -> Outcome:
     if not least <= number < least + (1 << bits):
         return Declined("the number does not fit")
     return wrapped(build, number, op.type)
+
+
+PATTERNS = (fold_float_op, fold_float_compare, fold_to_float, fold_to_integer)

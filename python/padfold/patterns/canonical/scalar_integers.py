@@ -152,3 +152,6 @@ def fold_affine(op: Op, build: Builder) -> Outcome:
     except ZeroDivisionError:
         return Declined("the division is undefined")
     return wrapped(build, max(results) if op.name == "affine.max" else min(results), op.type)
+
+
+PATTERNS = (fold_integer_op, fold_integer_compare, fold_integer_cast, fold_select, fold_affine)

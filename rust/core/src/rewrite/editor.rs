@@ -82,8 +82,14 @@ impl Editor {
         self.points.pop();
     }
 
-    pub fn created(&self) -> &[OpId] {
-        &self.created
+    /// The new ops that stand inside no other new op.
+    pub fn created(&self, module: &Module) -> Vec<OpId> {
+        let is_new = self.newness(module);
+        self.created
+            .iter()
+            .copied()
+            .filter(|&op| !module.op(op).parent().is_some_and(&is_new))
+            .collect()
     }
 
     pub fn block(&mut self, module: &mut Module, types: Vec<Type>) -> BlockId {

@@ -204,7 +204,7 @@ impl Editor {
     }
 
     fn created<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
-        views(self.0.bind(py), self.edit(py, |editor, _| editor.created().to_vec())?)
+        views(self.0.bind(py), self.edit(py, |editor, module| editor.created(module))?)
     }
 
     fn check(&self, old: &Any<'_>, new: &Any<'_>, erased: &Any<'_>) -> PyResult<()> {
@@ -247,6 +247,23 @@ impl Editor {
             dialects::verify_op(module.op(op)).inspect_err(|_| module[op].attrs = before)
         };
         self.edit(py, |_, module| set(module))?.or_raise()
+    }
+
+    fn set_type(&self, value: &Any<'_>, r#type: &Type) -> PyResult<()> {
+        let id = self.value(value)?;
+        self.edit(value.py(), |_, module| module[id].ty = r#type.0.clone())
+    }
+
+    fn set_operand(&self, op: &Op, position: usize, value: &Any<'_>) -> PyResult<()> {
+        let (op, id) = (op.within(self.0.bind(value.py()))?, self.value(value)?);
+        let fits = self.edit(value.py(), |_, module| {
+            let fits = position < module.op(op).operands().len() && module.dominates(id, op);
+            if fits {
+                module.set_operand(op, position, id);
+            }
+            fits
+        })?;
+        if fits { Ok(()) } else { bad_argument("the op cannot use that value at that position") }
     }
 
     fn bind_global(&self, op: &Op, constant: &Any<'_>) -> PyResult<()> {
