@@ -30,6 +30,7 @@ def test_every_scalar_and_tensor_op_of_the_parser_has_a_meaning():
     dialects = ("arith", "math", "complex", "tensor", "linalg", "scf")
     names = {name for name in op_names("all") if name.split(".")[0] in dialects}
     terminators = {"linalg.yield", "tensor.yield", "scf.yield", "scf.condition"}
+    terminators |= {"scf.forall.in_parallel", "tensor.parallel_insert_slice"}
     assert names - terminators - set(SEMANTICS) == set()
 
 

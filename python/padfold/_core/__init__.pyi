@@ -24,6 +24,7 @@ __all__ = [
     "data",
     "load",
     "load_parts",
+    "op_attributes",
     "op_names",
     "op_refusal",
     "parse",
@@ -145,7 +146,7 @@ class Value:
     def use_count(self) -> int: ...
     @property
     def constant(self) -> Constant | None:
-        """The data of a constant op, or of a load from an immutable global, if it is at hand."""
+        """The data of a constant op, or of a load from a constant global, if it is at hand."""
     @property
     def as_int(self) -> int | None:
         """The signed value of a scalar integer or index constant."""
@@ -174,6 +175,9 @@ class Op:
     """An operation. Operands and attributes are those of MLIR's generic form.
 
     An op comes as its typed view where it has one, such as `tensor.Pad`. `str` gives its text.
+
+    An op with an attribute, a value or a type that padfold does not model is opaque. It looks like
+    an op of an unknown dialect: its name is `opaque(NAME)`, it has no view, and it is not pure.
     """
 
     def __new__(cls, op: Op) -> Self: ...
@@ -225,6 +229,24 @@ class Op:
     def is_elementwise(self) -> bool:
         """Whether it is an arith, math or complex op that applies to each element."""
     @property
+    def is_exact(self) -> bool:
+        """Whether it is a scalar op whose every bit MLIR and IEEE 754 fix, `flags` aside."""
+    @property
+    def may_trap(self) -> bool:
+        """False only if it is defined for all operand values, given extents that agree."""
+    @property
+    def may_poison(self) -> bool:
+        """Whether it can make poison from operands that are not poison."""
+    @property
+    def flags(self) -> frozenset[str]:
+        """`nsw`, `nuw`, `exact` and the fastmath flags that are set, with `fast` spelled out."""
+    @property
+    def why_opaque(self) -> str | None:
+        """A sentence that says what padfold does not model, if the op is opaque."""
+    @property
+    def is_constant_global(self) -> bool:
+        """Whether it is a `util.global` that nothing can store to."""
+    @property
     def is_live(self) -> bool:
         """False once it is erased. Every other member then raises `StaleHandleError`."""
     def walk(self, name: str | None = None) -> list[Op]:
@@ -260,6 +282,8 @@ class Module:
         progress: _Progress | None = None,
     ) -> None:
         """Write beside `path`, then rename. `-` is standard output."""
+    def _set_aside(self) -> list[Op]:
+        """The opaque ops, and the unknown ops whose regions are kept as text."""
     def _census(self) -> tuple[int, int]:
         """The number of ops, and the bytes of their constants."""
     def _symbol_uses(self) -> dict[str, int]:
@@ -327,6 +351,9 @@ def save_parts(
     progress: _Progress | None,
 ) -> None: ...
 def op_names(family: Literal["structured", "elementwise", "all"]) -> list[str]: ...
+def op_attributes(name: str) -> list[str]:
+    """The inherent attributes that the row of this op lists, modelled or not."""
+
 def op_refusal(name: str) -> str | None:
     """Why there is no op of this name, if its dialect is known well enough to tell."""
 

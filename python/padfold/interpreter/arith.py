@@ -42,7 +42,7 @@ def _decode(op: Op) -> Array:
     if constant is not None:
         return constant.numpy()
     if op.name == "util.global.load":
-        raise RunError(f"global @{op.attr('global')} is mutable, or its data is not in the file")
+        raise RunError(f"global @{op.attr('global')} may change, or its data is not in the file")
     raise RunError("the data of this constant is not in the file, or is not dense")
 
 
@@ -63,14 +63,14 @@ def _unless_overflowed(
     op: Op, frame: Frame, result: Array, function: Callable[..., Any], *operands: Array
 ) -> Array:
     """`result`, poisoned where nsw or nuw is set and it is not the true value of `function`."""
-    flags = op.attr("overflowFlags")
-    if flags is None:
+    flags = op.flags
+    if not flags:
         return result
 
     def overflowed() -> Array:
         mask = np.zeros(np.shape(result), np.bool_)
         for flag, got in ("nsw", signed(result)), ("nuw", unsigned(result, op.type.bits)):
-            if flag in str(flags):
+            if flag in flags:
                 true = function(*map(unbounded, _read(op, flag == "nsw", *operands)))
                 mask |= (true != unbounded(got)).reshape(mask.shape)
         return mask
@@ -88,7 +88,7 @@ def _integer(function: _Binary, is_signed: bool, op: Op, frame: Frame, a: Array,
 
 
 def _unless_inexact(op: Op, frame: Frame, result: Array, lost: Callable[[], Array]) -> Array:
-    return frame.machine.poison(result, op.type, lost) if op.attr("isExact") else result
+    return frame.machine.poison(result, op.type, lost) if "exact" in op.flags else result
 
 
 def _divide(function: _Binary, is_signed: bool, op: Op, frame: Frame, a: Array, b: Array) -> Array:
@@ -123,6 +123,12 @@ def _shift(op: Op, frame: Frame, a: Array, b: Array) -> Array:
 def _add_with_carry(op: Op, frame: Frame, a: Array, b: Array) -> tuple[Array, Array]:
     total = wrap(signed(a) + signed(b), op.results[0].type)
     return total, unsigned(total, _bits(op)) < unsigned(a, _bits(op))
+
+
+@executes("arith.subui_extended")
+def _subtract_with_borrow(op: Op, frame: Frame, a: Array, b: Array) -> tuple[Array, Array]:
+    difference = wrap(signed(a) - signed(b), op.results[0].type)
+    return difference, unsigned(a, _bits(op)) < unsigned(b, _bits(op))
 
 
 @executes("arith.mulsi_extended", "arith.mului_extended")
@@ -197,6 +203,24 @@ def _extremum(op: Op, frame: Frame, a: Array, b: Array) -> Array:
     return extremum(a, b, largest="max" in name, nan_wins=nan_wins)
 
 
+@executes("arith.maximumnumf", "arith.minimumnumf")
+def _ordered_extremum(op: Op, frame: Frame, a: Array, b: Array) -> Array:
+    return extremum(a, b, largest="max" in op.name, nan_wins=False)
+
+
+def is_normal(x: Array) -> Array:
+    import ml_dtypes
+
+    size, limits = np.abs(widen(x)), ml_dtypes.finfo(x.dtype)  # type: ignore[no-untyped-call]
+    return np.isfinite(size) & (size >= float(limits.smallest_normal))
+
+
+@executes("arith.flush_denormals")
+def _flush_denormals(op: Op, frame: Frame, x: Array) -> Array:
+    zero = narrow(np.copysign(0, widen(x)), x.dtype)
+    return np.where(np.isfinite(widen(x)) & ~is_normal(x), zero, x)
+
+
 @executes("arith.negf")
 def _negate(op: Op, frame: Frame, x: Array) -> Array:
     return np.negative(x)
@@ -229,7 +253,7 @@ def _to_integer(op: Op, frame: Frame, x: Array) -> Array:
 _DOWNWARD, _UPWARD, _TOWARD_ZERO, _NEAREST_AWAY = 1, 2, 3, 4
 
 
-@executes("arith.extf", "arith.truncf")
+@executes("arith.extf", "arith.truncf", "arith.convertf")
 def _resize_float(op: Op, frame: Frame, x: Array) -> Array:
     dtype, mode = dtype_of(op.type), op.attr("roundingmode")
     near = narrow(x, dtype)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from padfold.errors import RunError
 from padfold.interpreter.lanes import run_branches
 from padfold.interpreter.machine import Frame, Machine, TrapError, executes, plan
 from padfold.interpreter.numbers import Array, signed, unsigned, wrap
+from padfold.interpreter.tensor import mixed, write_slice
 from padfold.ir import Op
-from padfold.ir.control import Function
+from padfold.ir.control import Forall, Function
 
 
 def call(machine: Machine, function: Function, arguments: Sequence[Array]) -> list[Array]:
@@ -41,7 +43,9 @@ def call(machine: Machine, function: Function, arguments: Sequence[Array]) -> li
 def _call(op: Op, frame: Frame, *arguments: Array) -> list[Array]:
     callee = op.lookup(op.attr("callee"))
     if not isinstance(callee, Function):
-        raise RunError(f"there is no function @{op.attr('callee')}")
+        raise RunError(
+            (callee and callee.why_opaque) or f"there is no function @{op.attr('callee')}"
+        )
     try:
         return call(frame.machine, callee, arguments)
     except RecursionError:
@@ -67,17 +71,38 @@ def _if(op: Op, frame: Frame, condition: Array) -> list[Array]:
     return frame.block(region[0], ()) if region else []
 
 
+def _trips(lower: int, upper: int, step: int) -> range:
+    if step <= 0:
+        raise TrapError(f"the step of a loop is {step}, and must be positive")
+    return range(lower, upper, step)
+
+
 @executes("scf.for")
 def _for(op: Op, frame: Frame, *operands: Array) -> Sequence[Array]:
     type, body = op.operands[0].type, op.body
     bounds = [unsigned(x, type.bits) if op.attr("unsignedCmp") else signed(x) for x in operands[:3]]
     carried: Sequence[Array] = operands[3:]
     lower, upper, step = map(int, bounds)
-    if step <= 0:
-        raise TrapError(f"the step of a loop is {step}, and must be positive")
-    for counter in range(lower, upper, step):
+    for counter in _trips(lower, upper, step):
         carried = frame.block(body, (np.asarray(wrap(np.array(counter), type)), *carried))
     return carried
+
+
+@executes("scf.forall")
+def _forall(op: Forall, frame: Frame, *operands: Array) -> Sequence[Array]:
+    """Every iteration reads the inits, as none may see what another one writes."""
+    rest, inserts = iter(operands), op.inserts
+    if inserts is None:
+        raise RunError("the interpreter cannot execute the ops in this scf.forall.in_parallel")
+    bounds = [mixed(op, f"static{part}", rest) for part in ("LowerBound", "UpperBound", "Step")]
+    inits = list(rest)
+    results = {shared: init.copy() for shared, init in zip(op.shared, inits, strict=True)}
+    for counters in product(*map(_trips, *bounds)) if op.counters else [()]:
+        frame.block(op.body, [*(np.array(n, np.int64) for n in counters), *inits])
+        for insert in inserts:
+            source, _, *sizes = (frame.values[value] for value in insert.operands)
+            write_slice(insert, source, results[insert.dest], sizes)
+    return list(results.values())
 
 
 @executes("scf.while")

@@ -72,7 +72,7 @@ def plan(ops: Sequence[Op], arguments: Iterable[Value], kept: Collection[Value])
         unseen -= dead
         tensors = tuple((value, value.type.shape) for value in results if value.type.is_tensor)
         function = SEMANTICS.get(op.name, _unknown)
-        if op.is_elementwise and op.attr("fastmath") is not None:
+        if not op.flags.isdisjoint(_EXCLUDED):
             function = partial(_under_fastmath, function)
         if op.is_elementwise and tensors:
             function = partial(_on_equal_shapes, function)
@@ -81,14 +81,14 @@ def plan(ops: Sequence[Op], arguments: Iterable[Value], kept: Collection[Value])
 
 
 def _unknown(op: Op, frame: Frame, *operands: Array) -> None:
-    raise RunError(f"the interpreter cannot execute {op.name}")
+    raise RunError(op.why_opaque or f"the interpreter cannot execute {op.name}")
 
 
 def _under_fastmath(function: Semantics, op: Op, frame: Frame, *operands: Array) -> Any:
     """The flags allow IEEE's result, except that nnan and ninf make such values poison."""
-    outcome, flags = function(op, frame, *operands), str(op.attr("fastmath")).partition("<")[2]
-    tests = [test for flag, test in _EXCLUDED.items() if flag in flags or "fast" in flags]
-    if not tests or isinstance(outcome, tuple):
+    outcome = function(op, frame, *operands)
+    tests = [test for flag, test in _EXCLUDED.items() if flag in op.flags]
+    if isinstance(outcome, tuple):
         return outcome
 
     def excluded() -> Array:

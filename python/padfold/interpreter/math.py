@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from padfold.interpreter.arith import extremum, rounded
+from padfold.interpreter.arith import extremum, is_normal, rounded
 from padfold.interpreter.machine import SEMANTICS, Frame, TrapError, executes
 from padfold.interpreter.numbers import Array, narrow, signed, to_odd, unsigned, widen, wrap
 from padfold.ir import Op
@@ -135,10 +135,7 @@ def _classify(op: Op, frame: Frame, x: Array) -> Array:
 
 @executes("math.isnormal")
 def _is_normal(op: Op, frame: Frame, x: Array) -> Array:
-    import ml_dtypes
-
-    size, limits = np.abs(widen(x)), ml_dtypes.finfo(x.dtype)  # type: ignore[no-untyped-call]
-    return np.isfinite(size) & (size >= float(limits.smallest_normal))
+    return is_normal(x)
 
 
 _ROUNDED: dict[str, Callable[..., Any]] = {

@@ -148,7 +148,7 @@ def _sources(op: Structured, ops: Sequence[Op]) -> list[set[int]]:
 
 def has_flags(op: Structured) -> bool:
     """Whether a partial result could be poison, which only a run in loop order would meet."""
-    return any(inner.attr(name) for inner in op.body.ops for name in ("overflowFlags", "fastmath"))
+    return any(inner.flags for inner in op.body.ops)
 
 
 def find_reduction(op: Structured) -> Reduction | None:

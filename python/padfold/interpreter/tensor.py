@@ -164,16 +164,26 @@ def _extract_slice(op: tensor.ExtractSlice, frame: Frame, source: Array, *sizes:
     return view.reshape([view.shape[dim] for dim in op.kept])
 
 
-@executes("tensor.insert_slice")
-def _insert_slice(
-    op: tensor.InsertSlice, frame: Frame, part: Array, dest: Array, *rest: Array
-) -> Array:
-    result = dest.copy()
-    view = _window(op, result, rest)
+def write_slice(
+    op: tensor.InsertSlice | tensor.ParallelInsertSlice,
+    part: Array,
+    whole: Array,
+    sizes: Iterable[Array],
+) -> None:
+    """Write `part` into `whole`, in place."""
+    view = _window(op, whole, sizes)
     check_shape("the source", part.shape, [view.shape[dim] for dim in op.kept])
     if not view.flags.writeable:
         raise TrapError("a stride of 0 writes one element more than once")
     view[...] = part.reshape(view.shape)
+
+
+@executes("tensor.insert_slice")
+def _insert_slice(
+    op: tensor.InsertSlice, frame: Frame, part: Array, dest: Array, *sizes: Array
+) -> Array:
+    result = dest.copy()
+    write_slice(op, part, result, sizes)
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from padfold._core import Type, Value
+from padfold.ir.tensor import ParallelInsertSlice
 from padfold.ir.view import Mixed, View, fold
 
 
@@ -47,3 +48,41 @@ class For(View, names=["scf.for"]):
     @property
     def counter(self) -> Value:
         return self.body.arguments[0]
+
+
+class Forall(View, names=["scf.forall"]):
+    """Independent iterations, each of which writes its own slices of the results."""
+
+    __slots__ = ()
+
+    @property
+    def lowers(self) -> tuple[Mixed, ...]:
+        return self._mixed("staticLowerBound", self.segment(0))
+
+    @property
+    def uppers(self) -> tuple[Mixed, ...]:
+        return self._mixed("staticUpperBound", self.segment(1))
+
+    @property
+    def steps(self) -> tuple[Mixed, ...]:
+        return self._mixed("staticStep", self.segment(2))
+
+    @property
+    def inits(self) -> tuple[Value, ...]:
+        return self.segment(3)
+
+    @property
+    def counters(self) -> tuple[Value, ...]:
+        return self.body.arguments[: len(self.lowers)]
+
+    @property
+    def shared(self) -> tuple[Value, ...]:
+        """The arguments of the body that stand for the results, one per init."""
+        return self.body.arguments[len(self.lowers) :]
+
+    @property
+    def inserts(self) -> list[ParallelInsertSlice] | None:
+        """What each iteration writes. None if an unknown op writes too."""
+        ops = self.body.ops[-1].body.ops
+        inserts = [op for op in ops if isinstance(op, ParallelInsertSlice)]
+        return inserts if len(inserts) == len(ops) else None

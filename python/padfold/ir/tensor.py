@@ -93,7 +93,7 @@ class _Slice(_Sourced):
     __slots__ = ()
 
     def _list(self, attribute: str, position: int) -> tuple[Mixed, ...]:
-        return self._mixed(attribute, self.segment(position + isinstance(self, InsertSlice)))
+        return self._mixed(attribute, self.segment(position + isinstance(self, _Insertion)))
 
     @property
     def offsets(self) -> tuple[Mixed, ...]:
@@ -110,7 +110,7 @@ class _Slice(_Sourced):
     @property
     def kept(self) -> tuple[int, ...]:
         """The dimensions of the whole that the part has. A slice may drop those of size 1."""
-        part = (self.source.type if isinstance(self, InsertSlice) else self.type).shape
+        part = (self.source.type if isinstance(self, _Insertion) else self.type).shape
         kept: list[int] = []
         for dim, size in enumerate(self.attr("static_sizes")):
             if len(kept) < len(part) and (size != 1 or part[len(kept)] == 1):
@@ -122,12 +122,22 @@ class ExtractSlice(_Slice, names=["tensor.extract_slice"]):
     __slots__ = ()
 
 
-class InsertSlice(_Slice, names=["tensor.insert_slice"]):
+class _Insertion(_Slice):
     __slots__ = ()
 
     @property
     def dest(self) -> Value:
         return self.operands[1]
+
+
+class InsertSlice(_Insertion, names=["tensor.insert_slice"]):
+    __slots__ = ()
+
+
+class ParallelInsertSlice(_Insertion, names=["tensor.parallel_insert_slice"]):
+    """It has no result: `dest` is an argument of the `scf.forall` around it."""
+
+    __slots__ = ()
 
 
 class _Regroup(_Sourced):

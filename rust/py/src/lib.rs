@@ -15,7 +15,9 @@ mod _core {
     #[pymodule_export]
     use crate::ir::{Attribute, Block, Editor, Module, Op, Type, Value};
     #[pymodule_export]
-    use crate::ir::{load, load_parts, op_names, op_refusal, parse, register_view, save_parts};
+    use crate::ir::{
+        load, load_parts, op_attributes, op_names, op_refusal, parse, register_view, save_parts,
+    };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -105,15 +105,18 @@ def _is_available(leaf: Value | Extent, place: Op, depth: int) -> bool:
     if op is None or depth == 0 or leaf.type.is_tensor or op.regions or not op.is_pure:
         return False
     # A division or an extract may rely on an assert that stands after `place`.
-    if isinstance(op, tensor.Extract) or (_divides(op) and not op.operands[1].as_int):
+    if op.may_trap and not _is_safe(op):
         return False
     if isinstance(op, tensor.DimOf) and (size := size_of(leaf)) != Dim.of(leaf):
         return all(_is_available(part, place, depth - 1) for part in leaves(size))
     return all(_is_available(operand, place, depth - 1) for operand in op.operands)
 
 
-def _divides(op: Op) -> bool:
-    return op.name.endswith(("divsi", "divui", "remsi", "remui"))
+def _is_safe(op: Op) -> bool:
+    """Whether a constant operand keeps it from trapping: a dimension, divisor or exponent."""
+    if isinstance(op, tensor.DimOf):
+        return op.dim in range(op.source.type.rank)
+    return op.is_elementwise and (op.operands[-1].as_int or 0) > 0
 
 
 def _recompute(build: Builder, value: Value, place: Op) -> Value:

@@ -126,9 +126,11 @@ impl Writer<'_> {
         let arguments = self.module[self.block].arguments.clone();
         let (&init, inputs) = arguments.split_last().ok_or("needs an init")?;
         let ty = self.module[init].ty.clone();
-        let case = |key| attrs.get(key).and_then(Attr::case);
+        let named = named::find(name);
+        let has = |key| named.is_some_and(|named| named.family.models(key));
+        let case = |key| attrs.get(key).filter(|_| has(key)).and_then(Attr::case);
         let unsigned = name.ends_with("_unsigned") || case("cast") == Some("cast_unsigned");
-        match (named::find(name).map(|row| row.body), inputs) {
+        match (named.map(|named| named.body), inputs) {
             (None, &[input]) => Ok(input),
             (Some(Body::Cast), &[input]) => self.cast(input, &ty, unsigned),
             (Some(Body::Apply(function)), _) => self.apply(function, inputs),
@@ -216,7 +218,7 @@ pub fn payload(op: OpRef<'_>) -> Option<OpRef<'_>> {
     let (only, last) = (ops.next()?, ops.next()?);
     let operands = payload_operands(op.name() == "linalg.reduce", &op.module[body].arguments);
     let is_plain =
-        only.family().is_some_and(|family| family.elementwise) && only.results().len() == 1;
+        only.row().is_some_and(|row| row.family.elementwise) && only.results().len() == 1;
     (is_plain && last.is_last() && last.operands() == only.results() && only.operands() == operands)
         .then_some(only)
 }

@@ -4,11 +4,11 @@ use super::verify::{same_types, single_block, yields};
 use super::{Table, require};
 use crate::ir::schema::Group::{Many, One};
 use crate::ir::schema::Step::{
-    Dictionary, Flag, Maybe, Signature, Successor, Tight, TypedValue, TypesOf, Use, Value, Word,
-    Written,
+    Dictionary, Flag, Maybe, Properties, Signature, Successor, Tight, TypedValue, TypesOf, Use,
+    Value, Word, Written,
 };
 use crate::ir::schema::Ty::{Bool, Listed, T};
-use crate::ir::schema::{Effect, Family, Group, Rule, Step, Syntax};
+use crate::ir::schema::{Effect, Family, Group, Rule, Step, Syntax, Traits};
 use crate::ir::{Attr, OpRef, Type, TypeKind};
 
 const ANY: &[Group] = &[Many(Listed)];
@@ -18,6 +18,7 @@ pub const fn terminator(operands: &'static [Group], steps: &'static [Step], rule
         operands,
         syntax: Syntax::Steps(steps),
         effect: Effect::Terminator,
+        traits: Traits { traps: false, ..Family::PLAIN.traits },
         rule,
         ..Family::PLAIN
     }
@@ -41,6 +42,7 @@ const fn load(steps: &'static [Step], rule: Rule) -> Family {
         results: &[T(0)],
         syntax: Syntax::Steps(steps),
         effect: Effect::Reads,
+        traits: Traits { traps: false, ..Family::PLAIN.traits },
         rule,
         ..Family::PLAIN
     }
@@ -57,23 +59,33 @@ const FUNCTION: &[&str] = &[
     "tied_operands",
     "inlining_policy",
 ];
+const CALL: &[&str] = &["arg_attrs", "res_attrs", "no_inline", "tied_operands"];
 const GLOBAL: &[&str] =
     &["sym_name", "sym_visibility", "type", "initial_value", "is_mutable", "inlining_policy"];
 
 #[rustfmt::skip]
 pub const TABLE: Table = &[
-    (definition(Syntax::Module, 1, &["sym_name", "sym_visibility"], module), "builtin.module"),
-    (definition(Syntax::Function, 1, FUNCTION, function), "func.func util.func"),
-    (definition(Syntax::Global, 0, GLOBAL, global), "util.global"),
+    (Family {
+        versioned: &["sym_visibility"],
+        ..definition(Syntax::Module, 1, &["sym_name", "sym_visibility"], module)
+    }, "builtin.module"),
+    (Family { hints: &["noinline"], ..definition(Syntax::Function, 1, FUNCTION, function) },
+        "func.func util.func"),
+    (Family {
+        hints: &["noinline"],
+        versioned: &["inlining_policy"],
+        ..definition(Syntax::Global, 0, GLOBAL, global)
+    }, "util.global"),
     (load(&[Flag("immutable", "is_immutable"), Value("global"), Dictionary, Word(":"), Written(0)],
         |op| symbol(op, "global").map(drop)), "util.global.load"),
     (load(&[Dictionary, TypedValue("value")], typed), "flow.tensor.constant"),
     (Family {
         operands: ANY,
         results: &[Listed],
-        syntax: Syntax::Steps(&[Value("callee"), Tight, Word("("), Use(0), Word(")"), Dictionary,
-            Word(":"), Signature]),
-        properties: &["arg_attrs", "res_attrs", "no_inline", "tied_operands"],
+        syntax: Syntax::Steps(&[Value("callee"), Tight, Word("("), Use(0), Word(")"), Properties,
+            Dictionary, Word(":"), Signature]),
+        properties: CALL,
+        versioned: CALL,
         effect: Effect::Writes,
         rule: call,
         ..Family::PLAIN
@@ -90,6 +102,7 @@ pub const TABLE: Table = &[
         "cf.cond_br"),
     (Family {
         effect: Effect::Writes,
+        traits: Traits::MAY_TRAP,
         ..terminator(&[One(Bool)], &[Use(0), Word(","), Value("msg"), Dictionary], assert)
     }, "cf.assert"),
     (Family {

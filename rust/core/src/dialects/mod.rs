@@ -1,7 +1,8 @@
-//! The known ops: a row each, which names a family of syntax and rules.
+//! The known ops: a row each, which names a family of syntax, rules and traits.
 
 mod bodies;
 mod control;
+mod forall;
 mod named;
 mod relayout;
 mod scalar;
@@ -14,11 +15,12 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use bodies::{apply_payload, has_own_body, implied_body, payload};
+pub use forall::BOUNDS;
 pub use structured::{default_maps, indexing_maps, reduction_loops, takes_maps};
 pub use verify::{verify, verify_op};
 
 use crate::ir::schema::{Family, Row, SEGMENTS};
-use crate::ir::{Attr, Attrs};
+use crate::ir::{Attr, Attrs, OPAQUE};
 
 /// Families, each with the names of its ops.
 type Table = &'static [(Family, &'static str)];
@@ -27,7 +29,7 @@ type Table = &'static [(Family, &'static str)];
 const COMPLETE: [&str; 6] = ["arith", "builtin", "complex", "func", "linalg", "math"];
 const PASSED_THROUGH: &str = "builtin.unrealized_conversion_cast func.constant func.call_indirect
     linalg.fill_rng_2d linalg.winograd_filter_transform linalg.winograd_input_transform
-    linalg.winograd_output_transform tensor.parallel_insert_slice";
+    linalg.winograd_output_transform linalg.scaled_contract";
 
 /// Ops that MLIR has removed, and what took their place.
 const SUCCESSORS: &[(&str, &str)] = &[
@@ -52,10 +54,17 @@ const SUCCESSORS: &[(&str, &str)] = &[
 ];
 
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
-    let tables = [control::TABLE, scalar::TABLE, tensor::TABLE, relayout::TABLE, structured::TABLE];
+    let tables = [
+        control::TABLE,
+        forall::TABLE,
+        scalar::TABLE,
+        tensor::TABLE,
+        relayout::TABLE,
+        structured::TABLE,
+    ];
     let listed = (tables.into_iter().flatten())
         .flat_map(|(family, names)| names.split_whitespace().map(move |name| (name, family)));
-    let named = named::TABLE.iter().map(|op| (op.name, &structured::NAMED));
+    let named = named::TABLE.iter().map(|op| (op.name, op.family));
     listed
         .chain(named)
         .zip(0..)
@@ -75,6 +84,9 @@ pub fn row(name: &str) -> Option<&'static Row> {
 
 /// Why an op without a row cannot be passed through, if that is so.
 pub fn refusal(name: &str) -> Option<String> {
+    if name.starts_with(OPAQUE) {
+        return Some(format!("{name} can be cloned, but not built by name"));
+    }
     let bare = name.strip_prefix("std.").unwrap_or(name);
     let dialect = bare.split_once('.').map(|(dialect, _)| dialect);
     let moved = || {
@@ -101,9 +113,9 @@ pub fn refusal(name: &str) -> Option<String> {
 /// Drops the attributes that say nothing, so that every spelling of an op gives the same IR.
 pub fn normalize(family: &Family, attrs: &mut Attrs) {
     attrs.retain(|key, attr| match key {
-        "fastmath" | "overflowFlags" => !family.elementwise || attr.case() != Some("none"),
+        "fastmath" | "overflowFlags" => attr.case() != Some("none") || !family.models(key),
         "linalg.memoized_indexing_maps" => false,
-        "cast" => !family.is_structured() || attr.case() != Some("cast_signed"),
+        "cast" => attr.case() != Some("cast_signed") || !family.models(key),
         SEGMENTS => family.is_segmented(),
         _ => true,
     });

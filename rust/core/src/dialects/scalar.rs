@@ -7,7 +7,7 @@ use crate::ir::schema::Step::{
     Written,
 };
 use crate::ir::schema::Ty::{Bool, Index, Listed, Mask, Part, T};
-use crate::ir::schema::{Family, Group, Rule, Step, Syntax, Ty};
+use crate::ir::schema::{Family, Group, Rule, Step, Syntax, Traits, Ty};
 use crate::ir::{Attr, Container, OpRef, Sign, Type, TypeKind};
 
 const INT: u8 = 1;
@@ -18,7 +18,8 @@ const WHOLE: u8 = INT | INDEX;
 
 const FAST: Step = Flags("fastmath", "fastmath");
 const OVERFLOW: Step = Flags("overflow", "overflowFlags");
-const EXACT: Step = Flag("exact", "isExact");
+const NO_REMAINDER: Step = Flag("exact", "isExact");
+const NON_NEGATIVE: Step = Flag("nneg", "nonNeg");
 const ROUNDING: Step = MaybeCase(
     &["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"],
     "roundingmode",
@@ -36,6 +37,11 @@ const FLOAT_PREDICATE: Step = Case(
 );
 const COMMA: Step = Word(",");
 
+const EXACT: Traits = Traits::EXACT;
+const APPROXIMATE: Traits = Traits::APPROXIMATE;
+const MAY_TRAP: Traits = Traits::MAY_TRAP;
+const MAY_POISON: Traits = Traits::MAY_POISON;
+
 const fn family(
     operands: &'static [Group],
     results: &'static [Ty],
@@ -47,6 +53,7 @@ const fn family(
         results,
         syntax: Syntax::Steps(steps),
         elementwise: true,
+        gap: |op| unsigned_float(op.operand_types().chain(op.result_types())),
         rule,
         ..Family::PLAIN
     }
@@ -110,72 +117,125 @@ const SAME: &[Ty] = &[T(0)];
 const THREE: &[Group] = &[One(T(0)); 3];
 
 const fn on_scalars(family: Family) -> Family {
-    Family { elementwise: false, ..family }
+    Family { elementwise: false, ..on_bits(family) }
+}
+
+/// An op that moves bits without reading them as a number, and so models every float format.
+const fn on_bits(family: Family) -> Family {
+    Family { gap: |_| None, ..family }
+}
+
+/// A scaling op reads only the exponent of its scale, so the scale may have any format.
+const fn scaling(family: Family) -> Family {
+    Family {
+        gap: |op| unsigned_float(op.operand_types().take(1).chain(op.result_types())),
+        ..family
+    }
+}
+
+/// The op is opaque if it has one of these attributes, which came after MLIR 22.
+const fn without(attributes: &'static [&'static str], family: Family) -> Family {
+    Family { unmodelled: attributes, versioned: attributes, ..family }
+}
+
+/// MLIR's folders round to these formats, but its lowerings only cut or shift the bits.
+fn unsigned_float<'a>(mut types: impl Iterator<Item = &'a Type>) -> Option<String> {
+    let ty = types.find(|ty| matches!(ty.element().kind(), TypeKind::Float(f) if !f.is_signed))?;
+    Some(format!("computes with {}, which padfold does not model", ty.element()))
 }
 
 #[rustfmt::skip]
 pub const TABLE: Table = &[
-    (on_scalars(family(&[], SAME, &[Dictionary, TypedValue("value")], constant)), "arith.constant"),
-    (binary!(of::<WHOLE>, SAME, OVERFLOW), "arith.addi arith.subi arith.muli arith.shli"),
-    (binary!(of::<WHOLE>, SAME, EXACT), "arith.divsi arith.divui arith.shrsi arith.shrui"),
-    (binary!(of::<WHOLE>, SAME),
-        "arith.ceildivsi arith.ceildivui arith.floordivsi arith.remsi arith.remui arith.andi
-         arith.ori arith.xori arith.maxsi arith.maxui arith.minsi arith.minui math.ipowi"),
-    (binary!(of::<WHOLE>, &[T(0), T(0)]), "arith.mulsi_extended arith.mului_extended"),
-    (mixed!(carry, T(0), &[T(0), T(1)], []), "arith.addui_extended"),
-    (unary!(of::<WHOLE>, SAME), "math.absi math.ctlz math.cttz math.ctpop"),
-    (unary!(of::<FLOAT>, SAME, FAST),
-        "arith.negf math.absf math.acos math.acosh math.asin math.asinh math.atan math.atanh
-         math.cbrt math.ceil math.cos math.cosh math.erf math.erfc math.exp math.exp2 math.expm1
-         math.floor math.log math.log10 math.log1p math.log2 math.round math.roundeven math.rsqrt
-         math.sin math.sinh math.sqrt math.tan math.tanh math.trunc"),
-    (unary!(of::<FLOAT>, &[T(0), T(0)], FAST), "math.sincos"),
-    (Family { properties: &["fastmath"], ..unary!(of::<FLOAT>, &[Mask(0)]) },
+    (EXACT.of(on_scalars(family(&[], SAME, &[Dictionary, TypedValue("value")], constant))),
+        "arith.constant"),
+
+    // Integers.
+    (EXACT.of(binary!(of::<WHOLE>, SAME, OVERFLOW)), "arith.addi arith.subi arith.muli"),
+    (MAY_POISON.of(binary!(of::<WHOLE>, SAME, OVERFLOW)), "arith.shli"),
+    (MAY_POISON.of(binary!(of::<WHOLE>, SAME, NO_REMAINDER)), "arith.shrsi arith.shrui"),
+    (MAY_TRAP.of(binary!(of::<WHOLE>, SAME, NO_REMAINDER)), "arith.divsi arith.divui"),
+    (MAY_TRAP.of(binary!(of::<WHOLE>, SAME)),
+        "arith.ceildivsi arith.ceildivui arith.floordivsi arith.remsi arith.remui math.ipowi"),
+    (EXACT.of(binary!(of::<WHOLE>, SAME)),
+        "arith.andi arith.ori arith.xori arith.maxsi arith.maxui arith.minsi arith.minui"),
+    (EXACT.of(binary!(of::<WHOLE>, &[T(0), T(0)])), "arith.mulsi_extended arith.mului_extended"),
+    (EXACT.of(mixed!(carry, T(0), &[T(0), T(1)], [])), "arith.addui_extended arith.subui_extended"),
+    (EXACT.of(unary!(of::<WHOLE>, SAME)), "math.absi math.ctlz math.cttz math.ctpop"),
+    (EXACT.of(compare!(of::<WHOLE>, INT_PREDICATE)), "arith.cmpi"),
+
+    // Floats.
+    (EXACT.of(without(&["roundingmode"], binary!(of::<FLOAT>, SAME, ROUNDING, FAST))),
+        "arith.addf arith.subf arith.mulf arith.divf"),
+    (EXACT.of(binary!(of::<FLOAT>, SAME, FAST)),
+        "arith.remf arith.maximumf arith.minimumf arith.maxnumf arith.minnumf arith.maximumnumf
+         arith.minimumnumf math.copysign"),
+    (APPROXIMATE.of(binary!(of::<FLOAT>, SAME, FAST)), "math.atan2 math.powf"),
+    (EXACT.of(unary!(of::<FLOAT>, SAME, FAST)),
+        "arith.negf arith.flush_denormals math.absf math.ceil math.floor math.round math.roundeven
+         math.sqrt math.trunc"),
+    (APPROXIMATE.of(unary!(of::<FLOAT>, SAME, FAST)),
+        "math.acos math.acosh math.asin math.asinh math.atan math.atanh math.cbrt math.cos math.cosh
+         math.erf math.erfc math.exp math.exp2 math.expm1 math.log math.log10 math.log1p math.log2
+         math.rsqrt math.sin math.sinh math.tan math.tanh"),
+    (APPROXIMATE.of(unary!(of::<FLOAT>, &[T(0), T(0)], FAST)), "math.sincos"),
+    (EXACT.of(Family { versioned: &["fastmath"], ..unary!(of::<FLOAT>, &[Mask(0)], FAST) }),
         "math.isfinite math.isinf math.isnan math.isnormal"),
-    (binary!(of::<FLOAT>, SAME, FAST),
-        "arith.addf arith.subf arith.mulf arith.divf arith.remf arith.maximumf arith.minimumf
-         arith.maxnumf arith.minnumf math.atan2 math.copysign math.powf"),
-    (family(THREE, SAME,
-        &[Use(0), COMMA, Use(1), COMMA, Use(2), FAST, Dictionary, Word(":"), Written(0)],
-        of::<FLOAT>), "math.fma"),
-    (family(THREE, SAME,
+    (EXACT.of(without(&["roundingmode"], family(THREE, SAME,
+        &[Use(0), COMMA, Use(1), COMMA, Use(2), ROUNDING, FAST, Dictionary, Word(":"), Written(0)],
+        of::<FLOAT>))), "math.fma"),
+    (MAY_POISON.of(family(THREE, SAME,
         &[Use(0), Word("to"), Word("["), Use(1), COMMA, Use(2), Word("]"), FAST, Dictionary,
           Word(":"), Written(0)],
-        of::<FLOAT>), "math.clampf"),
-    (mixed!(power::<FLOAT>, T(1), SAME, [FAST]), "math.fpowi"),
-    (compare!(of::<WHOLE>, INT_PREDICATE), "arith.cmpi"),
-    (compare!(of::<FLOAT>, FLOAT_PREDICATE, FAST), "arith.cmpf"),
-    (Family { syntax: Syntax::Select, ..family(&[One(Listed), One(T(0)), One(T(0))], SAME, &[], select) },
-        "arith.select"),
-    (cast!(widens::<INT>), "arith.extsi arith.extui"),
-    (cast!(widens::<FLOAT>, FAST), "arith.extf"),
-    (cast!(narrows::<INT>, OVERFLOW), "arith.trunci"),
-    (cast!(narrows::<FLOAT>, ROUNDING, FAST), "arith.truncf"),
-    (cast!(converts::<INT, FLOAT>), "arith.sitofp arith.uitofp"),
-    (cast!(converts::<FLOAT, INT>), "arith.fptosi arith.fptoui"),
-    (cast!(index_cast), "arith.index_cast arith.index_castui"),
-    (cast!(bitcast::<{ INT | FLOAT }>), "arith.bitcast"),
-    (mixed!(converts::<FLOAT, FLOAT>, T(1), &[T(2)], [FAST], Word("to"), Written(2)),
+        of::<FLOAT>)), "math.clampf"),
+    (APPROXIMATE.of(mixed!(power::<FLOAT>, T(1), SAME, [FAST])), "math.fpowi"),
+    (EXACT.of(compare!(of::<FLOAT>, FLOAT_PREDICATE, FAST)), "arith.cmpf"),
+
+    // Selection and casts.
+    (EXACT.of(on_bits(Family {
+        syntax: Syntax::Select,
+        ..family(&[One(Listed), One(T(0)), One(T(0))], SAME, &[], select)
+    })), "arith.select"),
+    (EXACT.of(cast!(widens::<INT>)), "arith.extsi"),
+    (EXACT.of(without(&["nonNeg"], cast!(widens::<INT>, NON_NEGATIVE))), "arith.extui"),
+    (EXACT.of(cast!(narrows::<INT>, OVERFLOW)), "arith.trunci"),
+    (EXACT.of(cast!(widens::<FLOAT>, FAST)), "arith.extf"),
+    (EXACT.of(cast!(narrows::<FLOAT>, ROUNDING, FAST)), "arith.truncf"),
+    (EXACT.of(without(&["roundingmode"], cast!(reformats, ROUNDING, FAST))), "arith.convertf"),
+    (EXACT.of(cast!(converts::<INT, FLOAT>)), "arith.sitofp"),
+    (EXACT.of(without(&["nonNeg"], cast!(converts::<INT, FLOAT>, NON_NEGATIVE))), "arith.uitofp"),
+    (MAY_POISON.of(cast!(converts::<FLOAT, INT>)), "arith.fptosi arith.fptoui"),
+    (EXACT.of(cast!(index_cast)), "arith.index_cast"),
+    (EXACT.of(without(&["nonNeg"], cast!(index_cast, NON_NEGATIVE))), "arith.index_castui"),
+    (EXACT.of(on_bits(cast!(bitcast::<{ INT | FLOAT }>))), "arith.bitcast"),
+    (EXACT.of(scaling(mixed!(converts::<FLOAT, FLOAT>, T(1), &[T(2)], [FAST], Word("to"), Written(2)))),
         "arith.scaling_extf"),
-    (mixed!(converts::<FLOAT, FLOAT>, T(1), &[T(2)], [ROUNDING, FAST], Word("to"), Written(2)),
+    (EXACT.of(scaling(
+        mixed!(converts::<FLOAT, FLOAT>, T(1), &[T(2)], [ROUNDING, FAST], Word("to"), Written(2)))),
         "arith.scaling_truncf"),
 
-    (on_scalars(family(&[], SAME, &[Value("value"), Dictionary, Word(":"), Written(0)], complex)),
+    // Complex numbers.
+    (EXACT.of(on_scalars(
+        family(&[], SAME, &[Value("value"), Dictionary, Word(":"), Written(0)], complex))),
         "complex.constant"),
-    (family(&[One(Part(0)), One(Part(0))], SAME,
+    (EXACT.of(family(&[One(Part(0)), One(Part(0))], SAME,
         &[Use(0), COMMA, Use(1), Dictionary, Word(":"), Written(0)],
-        |op| is(op.result_type(0), COMPLEX)), "complex.create"),
-    (unary!(of::<COMPLEX>, SAME, FAST),
-        "complex.conj complex.cos complex.exp complex.expm1 complex.log complex.log1p complex.neg
-         complex.rsqrt complex.sign complex.sin complex.sqrt complex.tan complex.tanh"),
-    (unary!(of::<COMPLEX>, &[Part(0)], FAST), "complex.abs complex.angle complex.im complex.re"),
-    (binary!(of::<COMPLEX>, SAME, FAST),
-        "complex.add complex.atan2 complex.div complex.mul complex.pow complex.sub"),
-    (binary!(of::<COMPLEX>, &[Bool]), "complex.eq complex.neq"),
-    (mixed!(power::<COMPLEX>, T(1), SAME, [FAST]), "complex.powi"),
-    (cast!(bitcast::<{ INT | FLOAT | COMPLEX }>), "complex.bitcast"),
+        |op| is(op.result_type(0), COMPLEX))), "complex.create"),
+    (EXACT.of(unary!(of::<COMPLEX>, SAME, FAST)), "complex.conj complex.neg"),
+    (APPROXIMATE.of(unary!(of::<COMPLEX>, SAME, FAST)),
+        "complex.cos complex.exp complex.expm1 complex.log complex.log1p complex.rsqrt complex.sign
+         complex.sin complex.sqrt complex.tan complex.tanh"),
+    (EXACT.of(unary!(of::<COMPLEX>, &[Part(0)], FAST)), "complex.im complex.re"),
+    (APPROXIMATE.of(unary!(of::<COMPLEX>, &[Part(0)], FAST)), "complex.abs complex.angle"),
+    (EXACT.of(binary!(of::<COMPLEX>, SAME, FAST)), "complex.add complex.sub"),
+    (APPROXIMATE.of(binary!(of::<COMPLEX>, SAME, FAST)),
+        "complex.atan2 complex.div complex.mul complex.pow"),
+    (EXACT.of(binary!(of::<COMPLEX>, &[Bool])), "complex.eq complex.neq"),
+    (APPROXIMATE.of(mixed!(power::<COMPLEX>, T(1), SAME, [FAST])), "complex.powi"),
+    (EXACT.of(on_bits(cast!(bitcast::<{ INT | FLOAT | COMPLEX }>))), "complex.bitcast"),
 
-    (on_scalars(family(&[Many(Index)], &[Index], &[Value("map"), Tight, MapOperands, Dictionary], affine)),
+    // Whether an affine op may trap depends on its map, which `OpRef::may_trap` reads.
+    (EXACT.of(on_scalars(
+        family(&[Many(Index)], &[Index], &[Value("map"), Tight, MapOperands, Dictionary], affine))),
         "affine.apply affine.min affine.max"),
 ];
 
@@ -226,6 +286,11 @@ fn narrows<const CLASS: u8>(op: OpRef<'_>) -> Result<(), String> {
     let (from, to) = (op.operand_type(0), op.result_type(0));
     require!(from.bits() > to.bits(), "needs a type narrower than {from}, not {to}");
     converts::<CLASS, CLASS>(op)
+}
+
+fn reformats(op: OpRef<'_>) -> Result<(), String> {
+    require!(op.operand_type(0) != op.result_type(0), "needs two different types");
+    bitcast::<FLOAT>(op)
 }
 
 fn bitcast<const CLASSES: u8>(op: OpRef<'_>) -> Result<(), String> {

@@ -8,20 +8,21 @@ use super::{Table, named, require, tensor};
 use crate::ir::schema::Group::{Many, One};
 use crate::ir::schema::Step::{Dictionary, Integer, TypesOf, Use, Word, Written};
 use crate::ir::schema::Ty::{Listed, T};
-use crate::ir::schema::{Family, Group, Syntax};
+use crate::ir::schema::{Family, Group, Syntax, Traits};
 use crate::ir::{AffineMap, Attr, Container, DYNAMIC, Expr, MAX_RANK, OpRef, Type, TypeKind};
 
 type Maps = Vec<Arc<AffineMap>>;
 
-const fn nest(syntax: Syntax, operands: &'static [Group], properties: &'static [&str]) -> Family {
+pub const fn nest(
+    syntax: Syntax,
+    operands: &'static [Group],
+    properties: &'static [&str],
+) -> Family {
     Family { syntax, operands, results: &[Listed], regions: 1, properties, rule, ..Family::PLAIN }
 }
 
-const LISTS: &[Group] = &[Many(Listed); 2];
+pub const LISTS: &[Group] = &[Many(Listed); 2];
 const PAIR: &[Group] = &[One(Listed); 2];
-
-pub const NAMED: Family =
-    nest(Syntax::Named, LISTS, &["indexing_maps", "cast", "kind", "fun", "strides", "dilations"]);
 
 #[rustfmt::skip]
 pub const TABLE: Table = &[
@@ -33,13 +34,18 @@ pub const TABLE: Table = &[
     (nest(Syntax::Shorthand(None), &[Many(Listed), One(Listed)], &[]), "linalg.map"),
     (terminator(&[Many(Listed)], &[Use(0), Dictionary, TypesOf(0)], |op| owner(op, op.parent()).map(drop)),
         "linalg.yield"),
-    (tensor::family(&[], &[T(0)], &[Integer("dim"), Dictionary, Word(":"), Written(0)], index),
+    (Traits::EXACT.of(tensor::family(&[], &[T(0)], &[Integer("dim"), Dictionary, Word(":"), Written(0)], index)),
         "linalg.index"),
 ];
 
+/// The attribute, unless it is a stray one that MLIR ignores on this op.
+fn listed<'m>(op: OpRef<'m>, key: &str) -> Option<&'m Attr> {
+    op.attr(key).filter(|_| op.family().is_some_and(|family| family.models(key)))
+}
+
 /// The entries of `strides` or `dilations`, which default to 1.
 fn window(op: OpRef<'_>, key: &str, count: usize) -> Result<Vec<i64>, String> {
-    let Some(attr) = op.attr(key) else { return Ok(vec![1; count]) };
+    let Some(attr) = listed(op, key) else { return Ok(vec![1; count]) };
     let bad = || format!("needs {count} positive integers for {key}");
     let Attr::Elements(elements) = attr else { return Err(bad()) };
     let data =
@@ -54,12 +60,7 @@ fn from_table(op: OpRef<'_>, spec: &str) -> Result<Maps, String> {
     let position = |digit: u8| usize::from(digit - b'0');
     let loops = spec.bytes().filter(u8::is_ascii_digit).max().map_or(0, position) + 1;
     let windows = spec.matches('+').count();
-    // conv_1d, conv_2d and conv_3d have no such attributes.
-    let [strides, dilations] = ["strides", "dilations"].map(|key| match op.name().len() {
-        _ if windows == 0 => Ok(vec![]),
-        length if length == "linalg.conv_1d".len() => Ok(vec![1; windows]),
-        _ => window(op, key, windows),
-    });
+    let [strides, dilations] = ["strides", "dilations"].map(|key| window(op, key, windows));
     let mut factors = strides?.into_iter().zip(dilations?);
     let mut result = |word: &str| match (word.as_bytes(), word.len() > 1) {
         (&[outer, _, inner], true) => {
@@ -111,22 +112,12 @@ pub fn default_maps(op: OpRef<'_>) -> Result<Maps, String> {
 }
 
 /// Whether `indexing_maps` can override the maps that the name implies.
-pub fn takes_maps(name: &str) -> bool {
-    matches!(
-        name.strip_prefix("linalg."),
-        Some(
-            "generic"
-                | "contract"
-                | "elementwise"
-                | "matmul"
-                | "batch_matmul"
-                | "batch_reduce_matmul"
-        )
-    )
+pub fn takes_maps(op: OpRef<'_>) -> bool {
+    op.family().is_some_and(|family| family.models("indexing_maps"))
 }
 
 pub fn indexing_maps(op: OpRef<'_>) -> Result<Maps, String> {
-    let Some(given) = op.attr("indexing_maps").filter(|_| takes_maps(op.name())) else {
+    let Some(given) = listed(op, "indexing_maps") else {
         return default_maps(op);
     };
     let maps =
@@ -177,6 +168,9 @@ fn rule(op: OpRef<'_>) -> Result<(), String> {
         inits.clone().filter(|ty| ty.tensor_shape().is_some()),
     )?;
     extents(op, &maps, loops)?;
+    if op.family().is_some_and(|family| matches!(family.syntax, Syntax::Shorthand(_))) {
+        equal_extents(op, &maps, loops)?;
+    }
     let body = single_block(op, 0, op.operand_types().map(Type::element))?;
     yields(op, body, "linalg.yield", inits.map(Type::element))
 }
@@ -213,6 +207,29 @@ fn extents(op: OpRef<'_>, maps: &Maps, loops: usize) -> Result<(), String> {
         for index in corners.iter().filter_map(|corner| result.evaluate(corner)) {
             let fits = (0..extent).contains(&index);
             require!(fits, "reaches index {index} of operand {position}, whose extent is {extent}");
+        }
+    }
+    Ok(())
+}
+
+/// Transpose, broadcast, map and reduce are stricter than other loop nests: every operand is
+/// shaped, and the operands of a loop all give it the same extent, or all leave it dynamic.
+fn equal_extents(op: OpRef<'_>, maps: &Maps, loops: usize) -> Result<(), String> {
+    if op.name() == "linalg.reduce" {
+        require!(op.ints("dimensions").is_sorted(), "needs its dimensions in increasing order");
+    }
+    let mut found = vec![None; loops];
+    for (map, ty) in maps.iter().zip(op.operand_types()) {
+        require!(ty.as_shaped().is_some(), "needs tensors or buffers, not {ty}");
+        let fits = op.name() != "linalg.map" || map.results.len() == loops;
+        require!(fits, "needs operands of rank {loops}, not {ty}");
+        for (result, &extent) in map.results.iter().zip(ty.shape()) {
+            let &Expr::Dim(dim) = result else { continue };
+            let (wanted, other) = *found[dim].get_or_insert((extent, ty));
+            require!(
+                wanted == extent,
+                "needs {other} and {ty} to agree on which extents are dynamic"
+            );
         }
     }
     Ok(())

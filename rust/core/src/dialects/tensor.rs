@@ -5,8 +5,8 @@ use super::verify::{agree, are_distinct_dims, shapes_agree, single_block, yields
 use super::{Table, require};
 use crate::ir::schema::Group::{Many, One};
 use crate::ir::schema::Step::{
-    Dictionary, Flag, Integer, Integers, Maybe, Mixed, Region, Signature, Tight, Use, Value, Word,
-    Written,
+    Dictionary, Flag, Integer, Integers, Maybe, Mixed, Properties, Region, Signature, Tight, Use,
+    Value, Word, Written,
 };
 use crate::ir::schema::Ty::{Element, Index, Listed, T};
 use crate::ir::schema::{Effect, Family, Group, Rule, Step, Syntax, Ty};
@@ -87,10 +87,10 @@ pub const TABLE: Table = &[
         &[Use(0), Word("in"), Flag("restrict", "restrict"), Flag("writable", "writable"), Use(1),
           Dictionary, COLON, Signature],
         materialize) }, "bufferization.materialize_in_destination"),
-    (Family { effect: Effect::Reads, properties: &["memory_space"], ..family(
+    (Family { effect: Effect::Reads, properties: &["memory_space"], versioned: &["memory_space"], ..family(
         &[INDICES, Many(T(0)), INDICES], &[T(0)],
         &[Tight, Word("("), Use(0), Word(")"), Maybe(&[Word("copy"), Tight, Word("("), Use(1), Word(")")]),
-          Maybe(&[Word("size_hint"), Word("="), Use(2)]), Dictionary, COLON, Written(0)],
+          Maybe(&[Word("size_hint"), Word("="), Use(2)]), Properties, Dictionary, COLON, Written(0)],
         |op| if op.group(1).is_empty() { has_sizes(op, op.group(0).len()) } else { Ok(()) }) },
         "bufferization.alloc_tensor"),
 ];
@@ -177,7 +177,7 @@ fn indexed<const TENSOR: usize>(op: OpRef<'_>) -> Result<(), String> {
     Ok(())
 }
 
-fn slice(op: OpRef<'_>, whole: &Type, part: &Type) -> Result<(), String> {
+pub fn slice(op: OpRef<'_>, whole: &Type, part: &Type) -> Result<(), String> {
     let [offsets, sizes, strides] =
         ["static_offsets", "static_sizes", "static_strides"].map(|k| op.ints(k));
     let (shape, rank) = (ranked(whole)?, whole.shape().len());

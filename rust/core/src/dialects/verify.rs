@@ -1,9 +1,11 @@
 //! The checks that every op gets, before its family's own rule.
 
-use super::require;
+use super::{forall, require};
 use crate::error::{Error, Kind, Result};
 use crate::ir::schema::{Effect, Family, Step, Syntax, Ty};
-use crate::ir::{Attr, BlockId, DYNAMIC, MAX_NESTING, Module, OpId, OpRef, Type, text};
+use crate::ir::{
+    Attr, BlockId, DYNAMIC, FASTMATH, MAX_NESTING, Module, OVERFLOW, OpId, OpRef, Type, text,
+};
 
 /// Checks `op` and everything in it.
 pub fn verify(module: &Module, op: OpId) -> Result<()> {
@@ -42,7 +44,9 @@ fn check(op: OpRef<'_>) -> Result<(), String> {
     let successors =
         family.steps().iter().filter(|step| matches!(step, Step::Successor(_))).count();
     require!(op.successors.len() == successors, "needs {successors} successors");
-    for block in op.blocks().filter(|_| !matches!(family.syntax, Syntax::Module)) {
+    for block in
+        op.blocks().filter(|_| !matches!(family.syntax, Syntax::Module | Syntax::InParallel))
+    {
         let last = op.module.last_of(block);
         let ends =
             last.is_some_and(|last| last.family().is_none_or(|f| f.effect == Effect::Terminator));
@@ -51,6 +55,7 @@ fn check(op: OpRef<'_>) -> Result<(), String> {
             "has a block that does not end in a terminator, such as a return or a yield"
         );
     }
+    forall::placement(op, family)?;
     types(op, family)?;
     steps(op, family.steps(), false)?;
     (family.rule)(op)
@@ -60,9 +65,11 @@ fn types(op: OpRef<'_>, family: &Family) -> Result<(), String> {
     let (count, results) = (op.operands().len(), op.results().len());
     let groups =
         op.groups().ok_or_else(|| format!("cannot take {count} operands in these groups"))?;
-    let fits = family.results == [Ty::Listed] || results == family.results.len();
-    require!(fits, "has {} results, not {results}", family.results.len());
     let written = op.written(&groups);
+    let is_absent = |ty: &&Ty| matches!(ty, Ty::IfTensor(_)) && ty.resolve(&written).is_none();
+    let wanted = family.results.len() - family.results.iter().filter(is_absent).count();
+    let fits = family.results == [Ty::Listed] || results == wanted;
+    require!(fits, "has {wanted} results, not {results}");
     let operands = family.operands.iter().zip(groups).flat_map(|(group, range)| {
         range.map(move |position| ("operand", position, group.ty(), op.operand_type(position)))
     });
@@ -97,7 +104,11 @@ fn steps(op: OpRef<'_>, list: &[Step], optional: bool) -> Result<(), String> {
             }
             (Step::Flags(word, _), Attr::Opaque(text, None)) => {
                 let rest = text.strip_prefix("#arith.").and_then(|rest| rest.strip_prefix(word));
-                let is_flag = |flag: &str| FLAGS.split(' ').any(|known| known == flag.trim());
+                let is_flag = |flag: &str| match (word, flag.trim()) {
+                    (_, "none") | ("fastmath", "fast") => true,
+                    ("fastmath", flag) => FASTMATH.contains(&flag),
+                    (_, flag) => OVERFLOW.contains(&flag),
+                };
                 rest.is_some_and(|rest| rest.starts_with('<'))
                     && attr.case().is_some_and(|flags| flags.split(',').all(is_flag))
             }
@@ -110,8 +121,6 @@ fn steps(op: OpRef<'_>, list: &[Step], optional: bool) -> Result<(), String> {
     }
     Ok(())
 }
-
-const FLAGS: &str = "none fast reassoc nnan ninf nsz arcp contract afn nsw nuw";
 
 pub fn same_types<'a>(
     what: &str,

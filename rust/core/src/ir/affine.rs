@@ -48,6 +48,16 @@ impl Expr {
         }
     }
 
+    fn may_divide_by_zero(&self) -> bool {
+        match self {
+            Self::Constant(_) | Self::Dim(_) | Self::Symbol(_) => false,
+            Self::Negate(inner) => inner.may_divide_by_zero(),
+            Self::Sum(terms) => terms.iter().any(|(_, term)| term.may_divide_by_zero()),
+            Self::Binary(Operator::Mul, a, b) => a.may_divide_by_zero() || b.may_divide_by_zero(),
+            Self::Binary(_, a, b) => a.may_divide_by_zero() || !matches!(**b, Self::Constant(1..)),
+        }
+    }
+
     /// None if it has a symbol, overflows, or divides by less than 1.
     pub fn evaluate(&self, dims: &[i64]) -> Option<i64> {
         match self {
@@ -138,6 +148,11 @@ impl AffineMap {
 
     pub fn uses(&self, dim: usize) -> bool {
         self.results.iter().any(|result| result.any_dim(&|position| position == dim))
+    }
+
+    /// Whether a divisor is anything but a positive constant.
+    pub fn may_divide_by_zero(&self) -> bool {
+        self.results.iter().any(Expr::may_divide_by_zero)
     }
 
     pub fn text(&self) -> &str {

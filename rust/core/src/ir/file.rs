@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{Attr, Type};
+use super::{Attr, Spellings, Type};
 use crate::io::{Source, Span};
 
 pub enum Aliased {
@@ -49,6 +49,7 @@ pub struct File {
     pub pinned_keys: FxHashSet<String>,
     /// The symbols that such text names.
     pub pinned_symbols: FxHashSet<String>,
+    pub spellings: Spellings,
 }
 
 impl File {
@@ -60,6 +61,7 @@ impl File {
             keys: FxHashSet::default(),
             pinned_keys: FxHashSet::default(),
             pinned_symbols: FxHashSet::default(),
+            spellings: Spellings::default(),
         }
     }
 }

@@ -21,6 +21,7 @@ pub struct FloatFormat {
     mantissa: u32,
     bias: i32,
     specials: Specials,
+    pub is_signed: bool,
 }
 
 const fn format(
@@ -30,7 +31,7 @@ const fn format(
     exponent_bias: i32,
     specials: Specials,
 ) -> FloatFormat {
-    FloatFormat { name, bits, mantissa, bias: exponent_bias, specials }
+    FloatFormat { name, bits, mantissa, bias: exponent_bias, specials, is_signed: true }
 }
 
 const FORMATS: &[FloatFormat] = &[
@@ -45,7 +46,8 @@ const FORMATS: &[FloatFormat] = &[
     format("f8E4M3", 8, 3, 7, Specials::Ieee),
     format("f8E3M4", 8, 4, 3, Specials::Ieee),
     format("f8E4M3FN", 8, 3, 7, Specials::AllOnes),
-    format("f8E8M0FNU", 8, 0, 127, Specials::AllOnes),
+    FloatFormat { is_signed: false, ..format("f8E8M0FNU", 8, 0, 127, Specials::AllOnes) },
+    FloatFormat { is_signed: false, ..format("f8E5M3FNU", 8, 3, 15, Specials::AllOnes) },
     format("f8E5M2FNUZ", 8, 2, 16, Specials::NegativeZero),
     format("f8E4M3FNUZ", 8, 3, 8, Specials::NegativeZero),
     format("f8E4M3B11FNUZ", 8, 3, 11, Specials::NegativeZero),
@@ -66,9 +68,9 @@ impl FloatFormat {
         FORMATS.iter().find(|format| format.name == name)
     }
 
-    /// A format without a mantissa has no sign, zero or subnormals either.
+    /// The mask of the sign bit, if the format has one.
     fn sign(&self) -> u32 {
-        if self.mantissa == 0 { 0 } else { 1 << (self.bits - 1) }
+        u32::from(self.is_signed) << (self.bits - 1)
     }
 
     /// The largest finite magnitude.
@@ -116,6 +118,7 @@ impl FloatFormat {
             _ => {}
         }
         let sign = if value.is_sign_negative() { self.sign() } else { 0 };
+        // A format without a mantissa has no zero and no subnormals.
         let lowest = i32::from(self.mantissa > 0) - self.bias;
         let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).max(lowest);
         let steps =

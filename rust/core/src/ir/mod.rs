@@ -5,9 +5,11 @@ mod attrs;
 mod dominance;
 mod file;
 mod floats;
+mod meaning;
 mod module;
 mod numbers;
 pub mod schema;
+mod spellings;
 pub mod text;
 mod types;
 mod view;
@@ -16,10 +18,12 @@ pub use affine::{AffineMap, Expr, Operator};
 pub use attrs::{Attr, Attrs, Blob, Elements, Form, Key};
 pub use file::{Alias, Aliased, File, Resource};
 pub use floats::FloatFormat;
+pub use meaning::{FASTMATH, OPAQUE, OVERFLOW};
 pub use module::{
     Block, BlockId, Draft, Foreign, Module, Name, Op, OpId, OpKind, Owner, Piece, Place, Spelling,
     Value, ValueId,
 };
+pub use spellings::{Spellings, Wording};
 pub use types::{Container, DYNAMIC, Shaped, Sign, Type, TypeKind};
 pub use view::OpRef;
 

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use slotmap::{SlotMap, new_key_type};
 use smallvec::SmallVec;
 
@@ -75,8 +75,10 @@ pub enum Spelling {
     Usual,
     /// A `linalg.map` whose body has no argument for the init, as before MLIR 22.
     NoInitArgument,
-    /// A named op whose body is not the one that its name implies.
+    /// The op came in generic form, and its custom form might not say the same.
     GenericOnly,
+    /// A named op in generic form whose body is not the one that its name implies.
+    OwnBody,
 }
 
 #[derive(Clone)]
@@ -141,6 +143,8 @@ pub struct Module {
     pub names: IndexSet<Box<str>, FxBuildHasher>,
     /// By the module op that holds them, and their name.
     pub symbols: FxHashMap<(OpId, String), OpId>,
+    /// The symbols that some op has named for anything but a load.
+    pub(super) escaped: FxHashSet<String>,
     /// Values for globals whose data lives in another file.
     pub bound: FxHashMap<OpId, Attr>,
     pub ops: SlotMap<OpId, Op>,
@@ -179,6 +183,7 @@ impl Module {
             top: OpId::default(),
             names: IndexSet::default(),
             symbols: FxHashMap::default(),
+            escaped: FxHashSet::default(),
             bound: FxHashMap::default(),
             ops: SlotMap::default(),
             values: SlotMap::default(),
@@ -217,7 +222,7 @@ impl Module {
     pub fn add_op(&mut self, kind: OpKind, draft: Draft, place: Place) -> OpId {
         let Draft { operands, types, attrs, regions, successors, spelling } = draft;
         let (values, blocks) = (&mut self.values, &mut self.blocks);
-        self.ops.insert_with_key(|op| {
+        let op = self.ops.insert_with_key(|op| {
             let slots = operands.iter().enumerate().map(|(position, &value)| {
                 values[value].uses.push((op, position));
                 values[value].uses.len() - 1
@@ -247,7 +252,9 @@ impl Module {
                 next: None,
                 order: 0,
             }
-        })
+        });
+        self.note_escapes(op);
+        op
     }
 
     /// Puts `op` in `block`: before `next`, or at the end.

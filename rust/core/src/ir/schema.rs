@@ -1,4 +1,5 @@
-//! How an op is described. One description serves the parser, the printer and the verifier.
+//! How an op is described. One description serves the parser, the printer and the verifier, and
+//! tells every pass what the op means.
 
 use super::{OpRef, Type};
 
@@ -15,6 +16,8 @@ pub enum Ty {
     Part(usize),
     /// A written type, with `i1` for its element.
     Mask(usize),
+    /// A written type if that is a tensor. For a buffer, there is no such result.
+    IfTensor(usize),
     /// The syntax lists the type of each one.
     Listed,
 }
@@ -29,6 +32,7 @@ impl Ty {
             Self::Element(number) => get(number).map(|ty| ty.element().clone()),
             Self::Part(number) => get(number).map(|ty| ty.part().clone()),
             Self::Mask(number) => get(number).map(|ty| ty.with_element(Type::bool())),
+            Self::IfTensor(number) => get(number).filter(|ty| ty.tensor_shape().is_some()).cloned(),
             Self::Listed => None,
         }
     }
@@ -90,6 +94,8 @@ pub enum Step {
     /// A block, and a group as its arguments.
     Successor(usize),
     Region,
+    /// An optional `<key = value>`: the versioned attributes, as MLIR writes them after 22.
+    Properties,
     /// `{...}`: the attributes that no other step writes.
     Dictionary,
     /// Steps that are present if their first word is.
@@ -121,6 +127,8 @@ pub enum Syntax {
     Global,
     Select,
     For,
+    Forall,
+    InParallel,
     If,
     While,
     Generic,
@@ -140,12 +148,42 @@ pub enum Effect {
     Writes,
     /// It ends a block, and has no effect of its own.
     Terminator,
+    /// It stands in a terminator and hands a value to the loop, with no effect of its own.
+    Combines,
+}
+
+/// What a pass may assume of an op's results.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// Some operand values stop the program, or make its behaviour undefined.
+    pub traps: bool,
+    /// Some operand values give poison, even without flags.
+    pub poisons: bool,
+    /// It works on scalars, and MLIR and IEEE 754 fix every bit of its result.
+    pub exact: bool,
+}
+
+impl Traits {
+    pub const UNKNOWN: Self = Self { traps: true, poisons: true, exact: false };
+    pub const EXACT: Self = Self { traps: false, poisons: false, exact: true };
+    /// The last bits depend on the target's math library.
+    pub const APPROXIMATE: Self = Self { exact: false, ..Self::EXACT };
+    pub const MAY_TRAP: Self = Self { traps: true, ..Self::EXACT };
+    pub const MAY_POISON: Self = Self { poisons: true, ..Self::EXACT };
+
+    /// `family`, with these traits.
+    pub const fn of(self, family: Family) -> Family {
+        Family { traits: self, ..family }
+    }
 }
 
 /// An op's own rules, checked once its operands, results and attributes fit its family.
 pub type Rule = fn(OpRef<'_>) -> Result<(), String>;
 
-/// What ops with the same syntax and rules share.
+/// Names a type or an attribute value of the op that padfold does not model, if it has one.
+pub type Gap = fn(OpRef<'_>) -> Option<String>;
+
+/// What ops with the same syntax, rules and traits share.
 #[derive(Clone, Copy)]
 pub struct Family {
     pub operands: &'static [Group],
@@ -153,8 +191,16 @@ pub struct Family {
     pub results: &'static [Ty],
     pub regions: usize,
     pub syntax: Syntax,
-    /// Attributes that the generic form writes as properties, besides those of the steps.
+    /// Its inherent attributes, besides those of the steps.
     pub properties: &'static [&'static str],
+    /// Attributes of the steps that padfold reads and writes but gives no meaning.
+    pub unmodelled: &'static [&'static str],
+    /// Attributes that are neither inherent nor prefixed, and are known to change no value.
+    pub hints: &'static [&'static str],
+    /// Attributes whose custom form differs between versions of MLIR.
+    pub versioned: &'static [&'static str],
+    pub gap: Gap,
+    pub traits: Traits,
     pub effect: Effect,
     pub elementwise: bool,
     pub rule: Rule,
@@ -169,6 +215,11 @@ impl Family {
         regions: 0,
         syntax: Syntax::Steps(&[]),
         properties: &[],
+        unmodelled: &[],
+        hints: &[],
+        versioned: &[],
+        gap: |_| None,
+        traits: Traits { poisons: false, ..Traits::UNKNOWN },
         effect: Effect::Pure,
         elementwise: false,
         rule: |_| Ok(()),
@@ -201,7 +252,26 @@ impl Family {
                 _ => step.attribute() == Some(key),
             })
         }
-        any(self.steps(), key) || key == SEGMENTS && self.is_segmented()
+        if key == SEGMENTS { self.is_segmented() } else { any(self.steps(), key) }
+    }
+
+    /// The inherent attributes, modelled or not.
+    pub fn attributes(&self) -> impl Iterator<Item = &'static str> {
+        let steps = self.steps().iter().flat_map(|step| match step {
+            Step::Maybe(inner) => inner,
+            _ => std::slice::from_ref(step),
+        });
+        steps.filter_map(|step| step.attribute()).chain(self.properties.iter().copied())
+    }
+
+    /// Whether the generic form writes this attribute in angle brackets.
+    pub fn is_property(&self, key: &str) -> bool {
+        self.properties.contains(&key) || self.spells(key)
+    }
+
+    /// Whether padfold knows what this attribute means for the op.
+    pub fn models(&self, key: &str) -> bool {
+        self.is_property(key) && !self.unmodelled.contains(&key) || self.hints.contains(&key)
     }
 }
 

@@ -114,8 +114,14 @@ pub fn identifier(out: &mut String, name: &str) {
     }
 }
 
-pub fn dictionary<'a>(sink: &mut impl Sink, entries: impl Iterator<Item = (&'a str, &'a Attr)>) {
+pub fn dictionary<'a>(sink: &mut impl Sink, items: impl Iterator<Item = (&'a str, &'a Attr)>) {
     sink.out().push('{');
+    entries(sink, items);
+    sink.out().push('}');
+}
+
+/// What stands between the braces of a dictionary.
+pub fn entries<'a>(sink: &mut impl Sink, entries: impl Iterator<Item = (&'a str, &'a Attr)>) {
     list(sink, entries, |sink, (key, value)| {
         identifier(sink.out(), key);
         if !matches!(value, Attr::Unit) {
@@ -123,7 +129,6 @@ pub fn dictionary<'a>(sink: &mut impl Sink, entries: impl Iterator<Item = (&'a s
             attr(sink, value);
         }
     });
-    sink.out().push('}');
 }
 
 /// An attribute inside an array or a type, where `i64` goes without saying.

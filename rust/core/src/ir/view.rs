@@ -4,8 +4,8 @@ use std::ops::{Deref, Range};
 
 use smallvec::SmallVec;
 
-use super::schema::{Effect, Family, Group, SEGMENTS, Syntax, Ty, Written};
-use super::{Attr, BlockId, Container, Module, Op, OpId, OpKind, Owner, Spelling, Type, ValueId};
+use super::schema::{Family, Group, SEGMENTS, Syntax, Ty, Written};
+use super::{Attr, BlockId, Module, Op, OpId, OpKind, Owner, Piece, Spelling, Type, ValueId};
 
 #[derive(Clone, Copy)]
 pub struct OpRef<'m> {
@@ -49,19 +49,6 @@ impl Module {
             Owner::Block(block) => Some(block),
         }
     }
-
-    /// The attribute that `value` always equals: a constant op's, or an immutable global's.
-    pub fn constant(&self, value: ValueId) -> Option<&Attr> {
-        let op = self.definition(value)?;
-        let (holder, key) = match op.name() {
-            "arith.constant" | "complex.constant" | "flow.tensor.constant" => (op, "value"),
-            "util.global.load" => (op.lookup(op.attr("global")?.as_str()?)?, "initial_value"),
-            _ => return None,
-        };
-        let attr = self.bound.get(&holder.id).or_else(|| holder.attr(key))?;
-        let fits = attr.ty().is_none_or(|ty| *ty == self[value].ty);
-        (fits && holder.attr("is_mutable").is_none()).then_some(attr)
-    }
 }
 
 impl<'m> OpRef<'m> {
@@ -72,6 +59,7 @@ impl<'m> OpRef<'m> {
         }
     }
 
+    /// Its syntax and its rules, which hold for an opaque op too. For its meaning, ask `row`.
     pub fn family(self) -> Option<&'static Family> {
         if let OpKind::Known(row) = self.op.kind { Some(row.family) } else { None }
     }
@@ -79,6 +67,20 @@ impl<'m> OpRef<'m> {
     /// Whether it is an unknown op that came in custom form.
     pub fn is_kept_as_text(self) -> bool {
         matches!(&self.op.kind, OpKind::Foreign(foreign) if foreign.pieces.is_some())
+    }
+
+    /// Whether it is kept as text, and that text holds a region, whose ops no pass can reach.
+    pub fn hides_region(self) -> bool {
+        let OpKind::Foreign(foreign) = &self.op.kind else { return false };
+        // A brace that opens a region ends its line, or has definitions after it.
+        let opening = if foreign.locals.is_empty() { "{\n" } else { "{" };
+        let opens = |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains(opening));
+        foreign.pieces.iter().flatten().any(opens)
+    }
+
+    /// Whether versions of MLIR disagree on how to write it in custom form.
+    pub fn is_versioned(self) -> bool {
+        self.family().is_some_and(|of| of.versioned.iter().any(|key| self.attr(key).is_some()))
     }
 
     pub fn operands(self) -> &'m [ValueId] {
@@ -192,7 +194,7 @@ impl<'m> OpRef<'m> {
 
     /// Whether its name implies its body, so that the body must stay as it is.
     pub fn has_implied_body(self) -> bool {
-        self.spelling != Spelling::GenericOnly
+        self.spelling != Spelling::OwnBody
             && (self.family().is_some_and(|family| matches!(family.syntax, Syntax::Named))
                 || matches!(self.name(), "linalg.transpose" | "linalg.broadcast"))
     }
@@ -208,29 +210,8 @@ impl<'m> OpRef<'m> {
         }
     }
 
-    /// The strongest effect of the op and its regions.
-    pub fn effect(self) -> Effect {
-        let Some(family) = self.family() else { return Effect::Writes };
-        if family.effect == Effect::Writes
-            || family.effect != Effect::Terminator
-                && self.operand_types().any(|ty| ty.container() == Some(Container::Memref))
-        {
-            return Effect::Writes;
-        }
-        let inside = self.blocks().flat_map(|block| self.module.ops_of(block));
-        inside.map(Self::effect).fold(family.effect, |effect, inner| match inner {
-            Effect::Writes => inner,
-            Effect::Reads if effect == Effect::Pure => inner,
-            _ => effect,
-        })
-    }
-
     pub fn is_unused(self) -> bool {
         self.results().iter().all(|&result| self.module[result].uses().is_empty())
-    }
-
-    pub fn is_dead(self) -> bool {
-        self.is_unused() && matches!(self.effect(), Effect::Pure | Effect::Reads)
     }
 
     /// The op of that name in the nearest module around this one.

@@ -147,24 +147,10 @@ pub fn census(module: &Module) -> (usize, usize) {
 
 /// How often attributes name each symbol. Text that passes through counts once.
 pub fn symbol_uses(module: &Module) -> FxHashMap<String, usize> {
-    fn count(attr: &Attr, counts: &mut FxHashMap<String, usize>) {
-        match attr {
-            Attr::Symbol(name) => *counts.entry(name.to_string()).or_default() += 1,
-            Attr::Array(items) => items.iter().for_each(|item| count(item, counts)),
-            Attr::Dict(entries) => entries.iter().for_each(|(_, item)| count(item, counts)),
-            _ => {}
-        }
-    }
-    let mut counts = module.file.pinned_symbols.iter().map(|name| (name.clone(), 1)).collect();
-    for op in module.ops.values() {
-        let properties = if let OpKind::Foreign(foreign) = &op.kind {
-            foreign.properties.as_ref()
-        } else {
-            None
-        };
-        for attr in op.attrs.iter().map(|(_, attr)| attr).chain(properties) {
-            count(attr, &mut counts);
-        }
+    let mut counts: FxHashMap<_, _> =
+        module.file.pinned_symbols.iter().map(|name| (name.clone(), 1)).collect();
+    for op in module.ops.keys() {
+        module.op(op).symbols(&mut |name| *counts.entry(name.into()).or_default() += 1);
     }
     counts
 }

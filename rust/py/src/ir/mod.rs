@@ -11,7 +11,7 @@ pub use attribute::Attribute;
 pub use editor::Editor;
 pub use handles::{Block, Value};
 pub use module::{Module, load, load_parts, parse, save_parts};
-pub use op::{Op, op_names, op_refusal, register_view};
+pub use op::{Op, op_attributes, op_names, op_refusal, register_view};
 pub use types::Type;
 
 use padfold_core::error::Error;

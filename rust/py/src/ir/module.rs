@@ -11,7 +11,7 @@ use padfold_core::syntax::{self, DIVIDER, Style};
 use padfold_core::{dialects, ir, rewrite};
 use pyo3::prelude::*;
 
-use super::op::{view, walk};
+use super::op::{view, views, walk};
 use crate::data::watched;
 use crate::errors::OrRaise;
 
@@ -91,6 +91,17 @@ impl Module {
     fn walk<'py>(this: &Bound<'py, Self>, name: Option<&str>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let top = this.try_borrow()?.0.top;
         walk(this, top, name)
+    }
+
+    #[pyo3(name = "_set_aside")]
+    fn set_aside<'py>(this: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let mut found = Vec::new();
+        let module = this.try_borrow()?;
+        module.0.op(module.0.top).walk(&mut |op| {
+            found.extend((op.hides_region() || op.why_opaque().is_some()).then_some(op.id));
+            !op.has_implied_body()
+        });
+        views(this, found)
     }
 
     #[pyo3(name = "clone")]

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use padfold_core::ir::schema::{Effect, Family};
-use padfold_core::ir::{self, OpId, OpKind, OpRef, ValueId};
+use padfold_core::ir::{self, OpId, OpRef, ValueId};
 use padfold_core::syntax::{self, Style};
 use padfold_core::{dialects, rewrite};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyString, PyTuple, PyType};
+use pyo3::types::{PyFrozenSet, PyList, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
 use rustc_hash::FxBuildHasher;
 
@@ -53,12 +53,20 @@ pub fn op_names(family: &str) -> Vec<&'static str> {
 }
 
 #[pyfunction]
+pub fn op_attributes(name: &str) -> PyResult<Vec<&'static str>> {
+    let Some(row) = dialects::row(name) else {
+        return bad_argument(format!("{name} is not a known op"));
+    };
+    Ok(row.family.attributes().collect())
+}
+
+#[pyfunction]
 pub fn op_refusal(name: &str) -> Option<String> {
     if dialects::row(name).is_some() { None } else { dialects::refusal(name) }
 }
 
 fn row_number(op: OpRef<'_>) -> Option<usize> {
-    if let OpKind::Known(row) = op.kind { Some(row.number) } else { None }
+    op.row().map(|row| row.number)
 }
 
 pub fn view<'py>(module: &Bound<'py, Module>, id: OpId) -> PyResult<Bound<'py, PyAny>> {
@@ -80,9 +88,12 @@ pub fn walk<'py>(
     name: Option<&str>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let mut found = Vec::new();
+    let is_named = |op: OpRef<'_>, name: &str| {
+        (name == op.name() || name.starts_with(ir::OPAQUE)) && name == op.public_name()
+    };
     Op::of(module, owner).with(module.py(), |owner| {
         owner.walk(&mut |op| {
-            found.extend(name.is_none_or(|name| name == op.name()).then_some(op.id));
+            found.extend(name.is_none_or(|name| is_named(op, name)).then_some(op.id));
             true
         });
     })?;
@@ -134,6 +145,7 @@ fn only_result(op: OpRef<'_>) -> Result<ValueId, String> {
 }
 
 #[pymethods]
+#[allow(clippy::redundant_closure_for_method_calls, reason = "the methods have one lifetime")]
 impl Op {
     fn __hash__(&self) -> u64 {
         FxBuildHasher.hash_one(self.id)
@@ -149,10 +161,12 @@ impl Op {
         static NAMES: PyOnceLock<Vec<Py<PyString>>> = PyOnceLock::new();
         let intern =
             || dialects::rows().iter().map(|row| PyString::intern(py, row.name).unbind()).collect();
-        Ok(match self.with(py, |op| row_number(op).ok_or_else(|| op.name().to_owned()))? {
-            Ok(number) => NAMES.get_or_init(py, intern)[number].bind(py).clone(),
-            Err(name) => PyString::new(py, &name),
-        })
+        Ok(
+            match self.with(py, |op| row_number(op).ok_or_else(|| op.public_name().into_owned()))? {
+                Ok(number) => NAMES.get_or_init(py, intern)[number].bind(py).clone(),
+                Err(name) => PyString::new(py, &name),
+            },
+        )
     }
 
     #[getter]
@@ -266,7 +280,37 @@ impl Op {
 
     #[getter]
     fn is_elementwise(&self, py: Python<'_>) -> PyResult<bool> {
-        self.with(py, |op| op.family().is_some_and(|family| family.elementwise))
+        self.with(py, |op| op.row().is_some_and(|row| row.family.elementwise))
+    }
+
+    #[getter]
+    fn is_exact(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |op| op.is_exact())
+    }
+
+    #[getter]
+    fn may_trap(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |op| op.may_trap())
+    }
+
+    #[getter]
+    fn may_poison(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |op| op.may_poison())
+    }
+
+    #[getter]
+    fn flags<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyFrozenSet>> {
+        PyFrozenSet::new(py, self.with(py, |op| op.flags())?)
+    }
+
+    #[getter]
+    fn why_opaque(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        self.with(py, |op| Some(format!("{} {}", op.name(), op.why_opaque()?)))
+    }
+
+    #[getter]
+    fn is_constant_global(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |op| op.is_constant_global())
     }
 
     #[getter]

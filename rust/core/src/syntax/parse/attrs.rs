@@ -76,10 +76,22 @@ impl Parser<'_> {
         if self.sees("{-#") || !self.eat("{") {
             return Ok(());
         }
-        let entries = self.list("}", |p| {
-            let key = Key::from(p.identifier("an attribute name")?);
-            Ok((key, if p.eat("=") { p.attr()? } else { Attr::Unit }))
-        })?;
+        let entries = self.list("}", Self::entry)?;
+        self.add_entries(entries, attrs, start)
+    }
+
+    /// `key = value`, or a key alone for a unit attribute.
+    pub fn entry(&mut self) -> Result<(Key, Attr)> {
+        let key = Key::from(self.identifier("an attribute name")?);
+        Ok((key, if self.eat("=") { self.attr()? } else { Attr::Unit }))
+    }
+
+    pub fn add_entries(
+        &self,
+        entries: Vec<(Key, Attr)>,
+        attrs: &mut Attrs,
+        start: usize,
+    ) -> Result<()> {
         attrs
             .extend(entries)
             .map_err(|key| self.error_at(start, format!("the attribute {key} stands twice")))

@@ -5,7 +5,7 @@ use super::ops::Argument;
 use super::scope::Mention;
 use crate::dialects;
 use crate::error::Result;
-use crate::ir::schema::Effect;
+use crate::ir::schema::{Effect, Row, SEGMENTS};
 use crate::ir::{Attr, Attrs, BlockId, Draft, OpKind, OpRef, Place, Type};
 
 impl Parser<'_> {
@@ -27,10 +27,11 @@ impl Parser<'_> {
         Ok(if blocks.is_empty() { vec![self.module.add_block([])] } else { blocks })
     }
 
-    pub fn module_op(&mut self, draft: &mut Draft) -> Result<()> {
+    pub fn module_op(&mut self, row: &Row, draft: &mut Draft) -> Result<()> {
         if self.sees("@") {
             draft.attrs.set("sym_name", Attr::string(&self.symbol()?));
         }
+        self.properties(row, draft)?;
         self.keyword_attrs(draft)?;
         draft.regions.push(self.filled_region(vec![], true)?);
         Ok(())
@@ -99,12 +100,13 @@ impl Parser<'_> {
         if self.eat("as") { self.ty() } else { Ok(argument.ty.clone()) }
     }
 
-    pub fn global(&mut self, draft: &mut Draft) -> Result<()> {
+    pub fn global(&mut self, row: &Row, draft: &mut Draft) -> Result<()> {
         self.visibility(draft);
         if self.eat("mutable") {
             draft.attrs.set("is_mutable", Attr::Unit);
         }
         draft.attrs.set("sym_name", Attr::string(&self.symbol()?));
+        self.properties(row, draft)?;
         self.dictionary(&mut draft.attrs)?;
         let mut ty = self.maybe_type()?;
         if self.eat("=") {
@@ -133,23 +135,84 @@ impl Parser<'_> {
     }
 
     fn assignment(&mut self) -> Result<(Argument, Mention)> {
-        let (offset, name) = (self.at, self.value_name()?);
-        let place = Place { offset, written: self.location()? };
+        let argument = self.untyped_argument()?;
         self.expect("=")?;
-        Ok((Argument { name, ty: Type::unknown(), place }, self.mention()?))
+        Ok((argument, self.mention()?))
     }
 
-    /// A region whose `scf.yield` may go unwritten.
-    fn scf_region(&mut self, arguments: Vec<Argument>, place: &Place) -> Result<Vec<BlockId>> {
+    fn untyped_argument(&mut self) -> Result<Argument> {
+        let (offset, name) = (self.at, self.value_name()?);
+        Ok(Argument {
+            name,
+            ty: Type::unknown(),
+            place: Place { offset, written: self.location()? },
+        })
+    }
+
+    /// A region whose terminator may go unwritten if it says nothing.
+    fn scf_region(
+        &mut self,
+        arguments: Vec<Argument>,
+        terminator: &str,
+        place: &Place,
+    ) -> Result<Vec<BlockId>> {
         let blocks = self.filled_region(arguments, false)?;
         let last = self.module.last_of(blocks[0]).and_then(OpRef::family);
-        if let Some(row) = dialects::row("scf.yield")
+        if let Some(row) = dialects::row(terminator)
             .filter(|_| last.is_none_or(|f| f.effect != Effect::Terminator))
         {
-            let op = self.module.add_op(OpKind::Known(row), Draft::default(), place.clone());
+            let regions =
+                (0..row.family.regions).map(|_| vec![self.module.add_block([])]).collect();
+            let draft = Draft { regions, ..Draft::default() };
+            let op = self.module.add_op(OpKind::Known(row), draft, place.clone());
             self.module.insert(op, blocks[0], None);
         }
         Ok(blocks)
+    }
+
+    /// `(%i) = (lower) to (upper) step (step)` or `(%i) in (upper)`, then the shared results.
+    pub fn forall(&mut self, draft: &mut Draft, place: &Place) -> Result<()> {
+        self.expect("(")?;
+        let mut arguments = self.list(")", Self::untyped_argument)?;
+        let (rank, is_normalized) = (arguments.len(), self.sees("in"));
+        let leads =
+            if is_normalized { [Err(0), Ok("in"), Err(1)] } else { ["=", "to", "step"].map(Ok) };
+        let (mut mentions, mut sizes) = (Vec::new(), Vec::new());
+        for (key, lead) in dialects::BOUNDS.into_iter().zip(leads) {
+            let before = mentions.len();
+            let entries = match lead {
+                Ok(word) => {
+                    self.expect(word)?;
+                    self.expect("(")?;
+                    self.mixed(")", |mention| mentions.push(mention))?
+                }
+                Err(implied) => Attr::Ints(64, vec![implied; rank].into()),
+            };
+            draft.attrs.set(key, entries);
+            sizes.push(mentions.len() - before);
+        }
+        let mut types = vec![Type::index(); mentions.len()];
+        if self.eat("shared_outs") {
+            self.expect("(")?;
+            let (shared, inits) = self.assignments()?;
+            arguments.extend(shared);
+            mentions.extend(inits);
+            self.expect("->")?;
+            draft.types = self.result_types()?.into();
+        }
+        types.extend(draft.types.iter().cloned());
+        self.operands(&mentions, &types, draft)?;
+        sizes.push(draft.types.len());
+        draft.attrs.set(SEGMENTS, dialects::segments(sizes));
+        let types = std::iter::repeat_n(Type::index(), rank).chain(draft.types.iter().cloned());
+        arguments.iter_mut().zip(types).for_each(|(argument, ty)| argument.ty = ty);
+        draft.regions.push(self.scf_region(arguments, "scf.forall.in_parallel", place)?);
+        self.dictionary(&mut draft.attrs)
+    }
+
+    pub fn in_parallel(&mut self, draft: &mut Draft) -> Result<()> {
+        draft.regions.push(self.filled_region(vec![], false)?);
+        self.dictionary(&mut draft.attrs)
     }
 
     pub fn for_loop(&mut self, draft: &mut Draft, place: &Place) -> Result<()> {
@@ -174,7 +237,7 @@ impl Parser<'_> {
             [&vec![self.maybe_type()?.unwrap_or_else(Type::index); 3], &draft.types[..]].concat();
         self.operands(&mentions, &types, draft)?;
         arguments.iter_mut().zip(&types[2..]).for_each(|(argument, ty)| argument.ty = ty.clone());
-        draft.regions.push(self.scf_region(arguments, place)?);
+        draft.regions.push(self.scf_region(arguments, "scf.yield", place)?);
         self.dictionary(&mut draft.attrs)
     }
 
@@ -184,8 +247,12 @@ impl Parser<'_> {
         if self.eat("->") {
             draft.types = self.result_types()?.into();
         }
-        draft.regions.push(self.scf_region(vec![], place)?);
-        draft.regions.push(if self.eat("else") { self.scf_region(vec![], place)? } else { vec![] });
+        draft.regions.push(self.scf_region(vec![], "scf.yield", place)?);
+        draft.regions.push(if self.eat("else") {
+            self.scf_region(vec![], "scf.yield", place)?
+        } else {
+            vec![]
+        });
         self.dictionary(&mut draft.attrs)
     }
 

@@ -4,7 +4,7 @@ use super::Parser;
 use crate::dialects;
 use crate::error::{Error, Kind, Result};
 use crate::ir::schema::{Row, SEGMENTS};
-use crate::ir::{Attr, Attrs, BlockId, Draft, Place, Spelling, Type};
+use crate::ir::{Attr, Attrs, BlockId, Draft, Place, Spelling, Type, Wording};
 
 impl Parser<'_> {
     /// `ins(...) outs(...)`. Returns the number of inputs.
@@ -70,7 +70,14 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub fn linalg_named(&mut self, name: &str, draft: &mut Draft, place: &Place) -> Result<()> {
+    pub fn linalg_named(&mut self, row: &Row, draft: &mut Draft, place: &Place) -> Result<()> {
+        let name = row.name;
+        if row.family.models("kind") && self.eat("<") {
+            let kind = self.word("the kind of op, such as add")?;
+            draft.attrs.set("kind", Self::case("linalg.elementwise_kind", kind.as_bytes()));
+            self.file.spellings.note_wording(row, Wording::Newer);
+            self.expect(">")?;
+        }
         for key in ["kind", "indexing_maps"] {
             if self.eat(key) {
                 self.expect("=")?;

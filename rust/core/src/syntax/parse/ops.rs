@@ -9,7 +9,9 @@ use super::scope::Mention;
 use crate::dialects;
 use crate::error::{Kind, Result};
 use crate::ir::schema::{Row, Syntax};
-use crate::ir::{Attr, BlockId, Draft, Foreign, Name, OpId, OpKind, OpRef, Place, Spelling, Type};
+use crate::ir::{
+    Attr, BlockId, Draft, Foreign, Name, OpId, OpKind, Place, Spelling, Type, Wording,
+};
 
 /// A block's argument, named before its region opens.
 pub struct Argument {
@@ -21,12 +23,6 @@ pub struct Argument {
 /// IREE's syntax changes often, so an op of its that does not fit its row passes through.
 fn is_lenient(name: &str) -> bool {
     name.starts_with("util.") || name.starts_with("flow.")
-}
-
-/// Versions of MLIR disagree on how the custom form writes such a property.
-fn has_unspelled_property(op: OpRef<'_>) -> bool {
-    let family = op.family().filter(|family| matches!(family.syntax, Syntax::Steps(_)));
-    family.is_some_and(|family| family.properties.iter().any(|key| op.attr(key).is_some()))
 }
 
 impl Parser<'_> {
@@ -62,12 +58,20 @@ impl Parser<'_> {
         }
         if let OpKind::Known(row) = kind {
             dialects::normalize(row.family, &mut draft.attrs);
+            self.file.spellings.packs_in_tensor |=
+                matches!(row.name, "tensor.pack" | "tensor.unpack");
         }
         let place = Place { offset, written: self.location()? };
         let op = self.module.add_op(kind, draft, place);
         self.module.insert(op, block, None);
         if is_generic {
             self.settle_generic(op);
+        } else if let OpKind::Known(row) = self.module[op].kind
+            && self.module.op(op).is_versioned()
+            && self.file.spellings.wording(row).is_none()
+        {
+            // The syntax notes a newer wording as it reads one.
+            self.file.spellings.note_wording(row, Wording::Older);
         }
         let mut first = 0;
         for (name, count, at) in names {
@@ -89,7 +93,13 @@ impl Parser<'_> {
         let mut properties = None;
         if self.eat("<") {
             match row {
-                Some(_) => self.dictionary(&mut draft.attrs)?,
+                Some(row) => {
+                    self.dictionary(&mut draft.attrs)?;
+                    draft
+                        .attrs
+                        .iter()
+                        .for_each(|(key, _)| self.file.spellings.note_property(row, key));
+                }
                 None => properties = Some(self.attr()?),
             }
             self.expect(">")?;
@@ -114,7 +124,10 @@ impl Parser<'_> {
     fn settle_generic(&mut self, id: OpId) {
         let op = self.module.op(id);
         let Some(family) = op.family() else { return };
-        if matches!(family.syntax, Syntax::Named) && op.name() != "linalg.contract" {
+        if matches!(family.syntax, Syntax::Named)
+            && dialects::takes_maps(op)
+            && op.name() != "linalg.contract"
+        {
             let default =
                 dialects::default_maps(op).map(|maps| maps.into_iter().map(Attr::Map).collect());
             let default = default.map(Attr::Array).ok();
@@ -127,12 +140,31 @@ impl Parser<'_> {
             let init = op.operand_types().last().cloned();
             self.module[id].spelling =
                 self.add_init_argument(body, op.operands().len(), init.as_ref());
-        } else if is_lenient(op.name())
-            || has_unspelled_property(op)
-            || op.has_implied_body() && dialects::has_own_body(&mut self.module, id)
-        {
+        } else if op.has_implied_body() && dialects::has_own_body(&mut self.module, id) {
+            self.module[id].spelling = Spelling::OwnBody;
+        }
+        let op = self.module.op(id);
+        if op.spelling == Spelling::Usual && (is_lenient(op.name()) || op.row().is_none()) {
             self.module[id].spelling = Spelling::GenericOnly;
         }
+    }
+
+    /// `<key = value, flag>` or `<{key = value, flag}>`, if that comes next.
+    pub fn properties(&mut self, row: &Row, draft: &mut Draft) -> Result<()> {
+        if !self.eat("<") {
+            return Ok(());
+        }
+        let (start, is_braced) = (self.at, self.eat("{"));
+        let entries = self.list(if is_braced { "}" } else { ">" }, Self::entry)?;
+        if is_braced {
+            self.expect(">")?;
+        }
+        let spellings = &mut self.file.spellings;
+        spellings.note_wording(row, if is_braced { Wording::Braced } else { Wording::Newer });
+        for (key, _) in &entries {
+            spellings.note_property(row, key);
+        }
+        self.add_entries(entries, &mut draft.attrs, start)
     }
 
     fn custom_op(&mut self, results: usize) -> Result<(OpKind, Draft)> {
@@ -171,16 +203,18 @@ impl Parser<'_> {
         let mut draft = Draft::default();
         let place = Place { offset: start, written: 0..0 };
         match row.family.syntax {
-            Syntax::Steps(_) => self.by_steps(row.family, &mut draft),
-            Syntax::Module => self.module_op(&mut draft),
+            Syntax::Steps(_) => self.by_steps(row, &mut draft),
+            Syntax::Module => self.module_op(row, &mut draft),
             Syntax::Function => self.function(&mut draft),
-            Syntax::Global => self.global(&mut draft),
+            Syntax::Global => self.global(row, &mut draft),
             Syntax::Select => self.select(&mut draft),
             Syntax::For => self.for_loop(&mut draft, &place),
+            Syntax::Forall => self.forall(&mut draft, &place),
+            Syntax::InParallel => self.in_parallel(&mut draft),
             Syntax::If => self.conditional(&mut draft, &place),
             Syntax::While => self.while_loop(&mut draft),
             Syntax::Generic => self.linalg_generic(&mut draft),
-            Syntax::Named => self.linalg_named(row.name, &mut draft, &place),
+            Syntax::Named => self.linalg_named(row, &mut draft, &place),
             Syntax::Shorthand(key) => self.linalg_shorthand(row.name, key, &mut draft, &place),
         }?;
         Ok(draft)

@@ -6,8 +6,8 @@ use super::Parser;
 use super::scope::Mention;
 use crate::dialects;
 use crate::error::Result;
-use crate::ir::schema::{Family, Group, SEGMENTS, Step, Ty, Written};
-use crate::ir::{Attr, DYNAMIC, Draft, Sign, Type};
+use crate::ir::schema::{Group, Row, SEGMENTS, Step, Ty, Written};
+use crate::ir::{Attr, DYNAMIC, Draft, Sign, Type, Wording};
 
 /// What the steps have read so far.
 #[derive(Default)]
@@ -30,9 +30,9 @@ impl Read {
 }
 
 impl Parser<'_> {
-    pub fn by_steps(&mut self, family: &Family, draft: &mut Draft) -> Result<()> {
-        let (start, mut read) = (self.at, Read::default());
-        self.steps(family, family.steps(), &mut read, draft)?;
+    pub fn by_steps(&mut self, row: &Row, draft: &mut Draft) -> Result<()> {
+        let (family, start, mut read) = (row.family, self.at, Read::default());
+        self.steps(row, family.steps(), &mut read, draft)?;
         read.mentions.sort_by_key(|mention| mention.0);
         read.listed.sort_by_key(|listed| listed.0);
         let mut listed = std::mem::take(&mut read.listed).into_iter().peekable();
@@ -61,7 +61,7 @@ impl Parser<'_> {
 
     fn steps(
         &mut self,
-        family: &Family,
+        row: &Row,
         steps: &[Step],
         read: &mut Read,
         draft: &mut Draft,
@@ -69,7 +69,7 @@ impl Parser<'_> {
         for &step in steps {
             match step {
                 Step::Word(word) => self.expect(word)?,
-                Step::Use(group) if matches!(family.operands[group], Group::One(_)) => {
+                Step::Use(group) if matches!(row.family.operands[group], Group::One(_)) => {
                     read.add(group, [self.mention()?]);
                 }
                 Step::Use(group) => read.add(group, self.mentions()?),
@@ -92,19 +92,23 @@ impl Parser<'_> {
                     }
                 }
                 Step::Region => draft.regions.push(self.region(vec![], false)?),
+                Step::Properties => self.properties(row, draft)?,
                 Step::Dictionary => self.dictionary(&mut draft.attrs)?,
                 Step::Maybe(inner) => {
                     let first = inner
                         .iter()
                         .find_map(|s| if let Step::Word(w) = s { Some(w) } else { None });
                     if first.is_some_and(|word| self.sees(word)) {
-                        self.steps(family, inner, read, draft)?;
+                        self.steps(row, inner, read, draft)?;
                     }
                 }
                 _ => {
                     if let (Some(attr), Some(key)) = (self.step_attr(step, read)?, step.attribute())
                     {
                         draft.attrs.set(key, attr);
+                        if row.family.versioned.contains(&key) {
+                            self.file.spellings.note_wording(row, Wording::Newer);
+                        }
                     }
                 }
             }
@@ -132,20 +136,25 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Integers and values up to `close`. Each value goes to `found`, and is `DYNAMIC` in the list.
+    pub fn mixed(&mut self, close: &str, mut found: impl FnMut(Mention)) -> Result<Attr> {
+        let entries = self.list(close, |p| {
+            if p.peek() == b'%' {
+                p.mention().map(&mut found).map(|()| DYNAMIC)
+            } else {
+                p.integer()
+            }
+        })?;
+        Ok(Attr::Ints(64, entries.into()))
+    }
+
     /// The attribute that a step reads, if it is there.
     fn step_attr(&mut self, step: Step, read: &mut Read) -> Result<Option<Attr>> {
         let start = self.at;
         Ok(Some(match step {
             Step::Mixed(group, _) => {
                 self.expect("[")?;
-                let entries = self.list("]", |p| {
-                    if p.peek() == b'%' {
-                        p.mention().map(|m| read.add(group, [m])).map(|()| DYNAMIC)
-                    } else {
-                        p.integer()
-                    }
-                })?;
-                Attr::Ints(64, entries.into())
+                self.mixed("]", |mention| read.add(group, [mention]))?
             }
             Step::Value(_) => self.attr()?,
             Step::TypedValue(_) => {

@@ -1,6 +1,7 @@
 //! The custom syntax of modules, functions, globals, select and scf.
 
-use super::{Entry, Printer};
+use super::{Entry, Printer, is_not_segments};
+use crate::dialects::BOUNDS;
 use crate::ir::text::{self, Sink};
 use crate::ir::{Attr, OpRef, Type, TypeKind, ValueId};
 
@@ -23,7 +24,8 @@ impl<'m> Printer<'m> {
 
     pub(super) fn module_op(&mut self, op: OpRef<'m>) {
         self.definition(op, &[]);
-        self.dictionary(" attributes ", op, |key| key != "sym_name");
+        let in_brackets = self.properties(op);
+        self.dictionary(" attributes ", op, |key| key != "sym_name" && !in_brackets(key));
         self.put(" ");
         self.region(op, 0, Entry::Arguments);
     }
@@ -83,11 +85,12 @@ impl<'m> Printer<'m> {
         }
     }
 
-    pub(super) fn global(&mut self, op: OpRef<'_>) {
+    pub(super) fn global(&mut self, op: OpRef<'m>) {
         let visibility = op.attr("sym_visibility").and_then(Attr::as_str);
         self.definition(op, &[visibility, op.attr("is_mutable").map(|_| "mutable")]);
         let said = ["sym_name", "sym_visibility", "is_mutable", "type", "initial_value"];
-        self.dictionary(" ", op, |key| !said.contains(&key));
+        let in_brackets = self.properties(op);
+        self.dictionary(" ", op, |key| !said.contains(&key) && !in_brackets(key));
         let (ty, value) = (op.attr("type").and_then(Attr::as_type), op.attr("initial_value"));
         if let Some(ty) = ty.filter(|_| ty != value.and_then(Attr::ty)) {
             self.out().extend([" : ", ty.text()]);
@@ -144,6 +147,36 @@ impl<'m> Printer<'m> {
         self.put(" ");
         self.region(op, 0, Entry::ArgumentsAndYield);
         self.dictionary(" ", op, |key| key != "unsignedCmp");
+    }
+
+    pub(super) fn forall(&mut self, op: OpRef<'m>) {
+        let [lower, _, step] = BOUNDS.map(|key| op.ints(key));
+        let (counters, shared) = op.module[op.regions()[0][0]].arguments.split_at(lower.len());
+        self.enclosed(" (", counters, ")");
+        let is_normalized = lower.iter().all(|&n| n == 0) && step.iter().all(|&n| n == 1);
+        let leads: &[_] = if is_normalized {
+            &[(1, " in (")]
+        } else {
+            &[(0, " = ("), (1, " to ("), (2, " step (")]
+        };
+        for &(group, lead) in leads {
+            self.mixed(lead, op.ints(BOUNDS[group]), op.group(group), ")");
+        }
+        if !shared.is_empty() {
+            self.put(" shared_outs(");
+            self.assignments(shared, op.group(3));
+            self.put(")");
+        }
+        self.arrow_list(op);
+        self.put(" ");
+        self.region(op, 0, Entry::Arguments);
+        self.dictionary(" ", op, |key| is_not_segments(key) && !BOUNDS.contains(&key));
+    }
+
+    pub(super) fn in_parallel(&mut self, op: OpRef<'m>) {
+        self.put(" ");
+        self.region(op, 0, Entry::Arguments);
+        self.dictionary(" ", op, |_| true);
     }
 
     pub(super) fn conditional(&mut self, op: OpRef<'m>) {

@@ -52,12 +52,16 @@ impl<'m> Printer<'m> {
     pub(super) fn linalg_named(&mut self, op: OpRef<'_>) {
         let is_spelled = |key: &str| {
             key == "kind" && op.name() == "linalg.elementwise"
-                || key == "indexing_maps" && dialects::takes_maps(op.name())
+                || key == "indexing_maps" && dialects::takes_maps(op)
         };
         for (key, equals) in [("kind", "="), ("indexing_maps", " = ")] {
             if let Some(attr) = op.attr(key).filter(|_| is_spelled(key)) {
-                self.out().extend([" ", key, equals]);
-                text::spelled_out(self, attr);
+                if key == "kind" && self.is_newer(op) {
+                    self.out().extend([" <", attr.case().unwrap_or_default(), ">"]);
+                } else {
+                    self.out().extend([" ", key, equals]);
+                    text::spelled_out(self, attr);
+                }
             }
         }
         self.dictionary(" ", op, |key| is_not_segments(key) && !is_spelled(key));

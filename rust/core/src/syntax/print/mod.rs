@@ -13,10 +13,10 @@ pub use file::{print, print_op};
 
 use crate::constants::Document;
 use crate::dialects;
-use crate::ir::schema::{Family, SEGMENTS, Syntax};
+use crate::ir::schema::{Row, SEGMENTS, Syntax};
 use crate::ir::text::{self, Sink};
 use crate::ir::{
-    Attr, Blob, BlockId, Foreign, Module, OpKind, OpRef, Piece, Place, Spelling, ValueId,
+    Attr, Blob, BlockId, Foreign, Module, OpKind, OpRef, Piece, Place, Spelling, ValueId, Wording,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -111,22 +111,64 @@ impl<'m> Printer<'m> {
         self.names.write_results(&mut self.document.text, self.module, op.results());
         match &op.kind {
             OpKind::Foreign(foreign) if foreign.pieces.is_some() => self.kept_text(op, foreign),
-            OpKind::Known(row) if !self.style.generic && op.spelling != Spelling::GenericOnly => {
-                self.custom(op, row.family);
-            }
+            OpKind::Known(row) if self.has_custom_form(op, row) => self.custom(op, row),
             _ => self.generic(op),
         }
         self.location(Some(&op.place));
     }
 
-    fn custom(&mut self, op: OpRef<'m>, family: &Family) {
+    fn has_custom_form(&self, op: OpRef<'_>, row: &Row) -> bool {
+        !self.style.generic
+            && !matches!(op.spelling, Spelling::GenericOnly | Spelling::OwnBody)
+            && (!op.is_versioned() || self.module.file.spellings.wording(row).is_some())
+    }
+
+    /// Whether the input's MLIR has a syntax of its own for the op's versioned attributes.
+    fn is_newer(&self, op: OpRef<'_>) -> bool {
+        let OpKind::Known(row) = op.kind else { return false };
+        !row.family.versioned.is_empty()
+            && self.module.file.spellings.wording(row).is_some_and(|it| it != Wording::Older)
+    }
+
+    /// Writes `<key = value>` if the input's MLIR does. Returns a test for the keys in it.
+    fn properties(&mut self, op: OpRef<'m>) -> impl Fn(&str) -> bool + use<'m> {
+        let is_inside = self.in_angle_brackets(op);
+        let (open, close) = match op.kind {
+            OpKind::Known(row)
+                if self.module.file.spellings.wording(row) == Some(Wording::Braced) =>
+            {
+                (" <{", "}>")
+            }
+            _ => (" <", ">"),
+        };
+        let entries: Vec<_> = op.attrs.iter().filter(|(key, _)| is_inside(key)).collect();
+        if !entries.is_empty() {
+            self.put(open);
+            text::entries(self, entries.into_iter());
+            self.put(close);
+        }
+        is_inside
+    }
+
+    fn in_angle_brackets(&self, op: OpRef<'m>) -> impl Fn(&str) -> bool + use<'m> {
+        let is_newer = self.is_newer(op);
+        move |key| {
+            let spellings = &op.module.file.spellings;
+            is_newer
+                && matches!(op.kind, OpKind::Known(row)
+                if row.family.versioned.contains(&key) || spellings.is_unlisted_property(row, key))
+        }
+    }
+
+    fn custom(&mut self, op: OpRef<'m>, row: &Row) {
+        let family = row.family;
         let in_function = || op.parent().is_some_and(|parent| parent.name() == "func.func");
         let in_module = || op.parent().is_none_or(|parent| parent.name() == "builtin.module");
         self.put(match op.name() {
             "builtin.module" if in_module() => "module",
             "func.return" if in_function() => "return",
             "func.call" if in_function() => "call",
-            name => name,
+            name => op.module.file.spellings.name(name),
         });
         match family.syntax {
             Syntax::Steps(_) => self.by_steps(op, family),
@@ -135,6 +177,8 @@ impl<'m> Printer<'m> {
             Syntax::Global => self.global(op),
             Syntax::Select => self.select(op),
             Syntax::For => self.for_loop(op),
+            Syntax::Forall => self.forall(op),
+            Syntax::InParallel => self.in_parallel(op),
             Syntax::If => self.conditional(op),
             Syntax::While => self.while_loop(op),
             Syntax::Generic => self.linalg_generic(op),
@@ -166,7 +210,8 @@ impl<'m> Printer<'m> {
     }
 
     fn generic(&mut self, op: OpRef<'m>) {
-        text::quoted(self.out(), op.name().as_bytes());
+        let spellings = &op.module.file.spellings;
+        text::quoted(self.out(), spellings.name(op.name()).as_bytes());
         self.put("(");
         self.values(op.operands());
         self.put(")");
@@ -175,12 +220,14 @@ impl<'m> Printer<'m> {
             text::list(self, &op.successors, |p, &block| p.label(block));
             self.put("]");
         }
-        let is_property =
-            |key: &str| op.family().is_some_and(|f| f.spells(key) || f.properties.contains(&key));
+        let is_property = |key: &str| {
+            matches!(op.kind, OpKind::Known(row)
+                if row.family.is_property(key) || spellings.is_unlisted_property(row, key))
+        };
         let mut properties = op.attrs.clone();
         properties.retain(|key, _| is_property(key));
         // MLIR fills in the default maps only when it reads the custom form.
-        if dialects::takes_maps(op.name())
+        if dialects::takes_maps(op)
             && let Ok(maps) = dialects::indexing_maps(op)
         {
             properties.set("indexing_maps", Attr::Array(maps.into_iter().map(Attr::Map).collect()));

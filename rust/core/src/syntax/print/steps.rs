@@ -13,6 +13,8 @@ struct Progress<'a, 'm> {
     groups: &'a [Range<usize>],
     written: Written,
     successors: usize,
+    /// Whether steps write the versioned attributes. Otherwise the dictionary does.
+    is_newer: bool,
     /// No space comes before the next piece.
     tight: bool,
 }
@@ -22,15 +24,19 @@ impl<'m> Progress<'_, 'm> {
         &self.op.operands()[self.groups[group].clone()]
     }
 
+    /// Whether a step other than the dictionary writes this attribute.
+    fn spells(&self, key: &str) -> bool {
+        if self.family.versioned.contains(&key) { self.is_newer } else { self.family.spells(key) }
+    }
+
     /// Whether a step has anything to write, words apart.
     fn has(&self, step: Step) -> bool {
         match step {
             Step::Word(_) | Step::Tight => false,
             Step::Use(group) | Step::TypesOf(group) => !self.group(group).is_empty(),
             Step::ResultTypes => !self.op.results().is_empty(),
-            Step::Dictionary => self.op.attrs.iter().any(|(key, _)| !self.family.spells(key)),
             Step::Maybe(inner) => inner.iter().any(|&step| self.has(step)),
-            _ => step.attribute().is_none_or(|key| self.op.attr(key).is_some()),
+            _ => step.attribute().is_none_or(|key| self.op.attr(key).is_some() && self.spells(key)),
         }
     }
 }
@@ -41,7 +47,15 @@ impl<'m> Printer<'m> {
         let written = op.written(&groups);
         self.steps(
             family.steps(),
-            &mut Progress { op, family, groups: &groups, written, successors: 0, tight: false },
+            &mut Progress {
+                op,
+                family,
+                groups: &groups,
+                written,
+                successors: 0,
+                is_newer: self.is_newer(op),
+                tight: false,
+            },
         );
     }
 
@@ -53,6 +67,14 @@ impl<'m> Printer<'m> {
                     self.put(if at.tight || matches!(word, "," | ")" | "]") { "" } else { " " });
                     self.put(word);
                     at.tight = matches!(word, "(" | "[");
+                }
+                Step::Properties => drop(self.properties(at.op)),
+                Step::Dictionary => {
+                    let has_brackets = steps.iter().any(|step| matches!(step, Step::Properties));
+                    let in_brackets = self.in_angle_brackets(at.op);
+                    self.dictionary(" ", at.op, |key| {
+                        !(at.spells(key) || has_brackets && in_brackets(key))
+                    });
                 }
                 _ if !at.has(step) => {}
                 Step::Maybe(inner) => self.steps(inner, at),
@@ -69,17 +91,7 @@ impl<'m> Printer<'m> {
         let attr = step.attribute().and_then(|key| op.attr(key)).unwrap_or(&Attr::Unit);
         match step {
             Step::Use(group) => self.values(at.group(group)),
-            Step::Mixed(group, _) => {
-                let mut values = at.group(group).iter();
-                self.put("[");
-                text::list(self, attr.as_ints().unwrap_or_default(), |p, &entry| {
-                    match if entry == DYNAMIC { values.next() } else { None } {
-                        Some(&value) => p.value(value),
-                        None => text::integers(p.out(), &[entry]),
-                    }
-                });
-                self.put("]");
-            }
+            Step::Mixed(group, key) => self.mixed("[", op.ints(key), at.group(group), "]"),
             Step::TypesOf(group) => {
                 self.put(": ");
                 text::types(self.out(), op.module.types_of(at.group(group)));
@@ -117,12 +129,24 @@ impl<'m> Printer<'m> {
                 }
             }
             Step::Region => self.region(op, 0, Entry::Unsaid),
-            Step::Dictionary => self.dictionary("", op, |key| !at.family.spells(key)),
-            Step::Word(_) | Step::Tight | Step::Maybe(_) => {}
+            Step::Word(_) | Step::Tight | Step::Maybe(_) | Step::Properties | Step::Dictionary => {}
         }
     }
 
-    fn enclosed(&mut self, open: &str, values: &[ValueId], close: &str) {
+    /// A list of integers, with one of `values` for each `DYNAMIC`.
+    pub(super) fn mixed(&mut self, open: &str, entries: &[i64], values: &[ValueId], close: &str) {
+        let mut values = values.iter();
+        self.put(open);
+        text::list(self, entries, |p, &entry| {
+            match if entry == DYNAMIC { values.next() } else { None } {
+                Some(&value) => p.value(value),
+                None => text::integers(p.out(), &[entry]),
+            }
+        });
+        self.put(close);
+    }
+
+    pub(super) fn enclosed(&mut self, open: &str, values: &[ValueId], close: &str) {
         self.put(open);
         self.values(values);
         self.put(close);
