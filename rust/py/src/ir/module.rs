@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use padfold_core::constants::Document;
-use padfold_core::error::Result;
 use padfold_core::io::Source;
 use padfold_core::syntax::{self, DIVIDER, Style};
 use padfold_core::{dialects, ir, rewrite};
@@ -24,20 +23,39 @@ impl Module {
     }
 }
 
-fn open(path: &Path) -> Result<Arc<Source>> {
-    if path == "-" { Source::stdin() } else { Source::open(path) }
+/// The first bytes of MLIR bytecode, which `padfold.bytecode` converts with IREE's tool.
+const BYTECODE: &[u8] = b"ML\xefR";
+
+fn open(py: Python<'_>, path: &Path) -> PyResult<Arc<Source>> {
+    let read = |_: &_| if path == "-" { Source::stdin() } else { Source::open(path) };
+    as_text(py, watched(py, None, read)?)
+}
+
+/// `source`, or if it is bytecode then its text under the same name.
+fn as_text(py: Python<'_>, source: Arc<Source>) -> PyResult<Arc<Source>> {
+    if !source.bytes().starts_with(BYTECODE) {
+        return Ok(source);
+    }
+    // A mapped source is a file that the tool can open by itself. Any other may be a pipe.
+    let bytes = (!source.is_mapped()).then(|| source.bytes());
+    let text = py.import("padfold.bytecode")?.call_method1("read", (source.name(), bytes))?;
+    let file = std::fs::File::open(text.getattr("name")?.extract::<PathBuf>()?);
+    text.call_method0("close")?;
+    Source::from_file(source.name(), file?).or_raise()
 }
 
 #[pyfunction]
 #[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over an owned path")]
 pub fn load(py: Python<'_>, path: PathBuf) -> PyResult<Module> {
-    watched(py, None, |watch| syntax::parse(&open(&path)?, watch)).map(Module::new)
+    let source = open(py, &path)?;
+    watched(py, None, |watch| syntax::parse(&source, watch)).map(Module::new)
 }
 
 #[pyfunction]
 #[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over an owned path")]
 pub fn load_parts(py: Python<'_>, path: PathBuf) -> PyResult<Vec<Module>> {
-    let parts = watched(py, None, |watch| syntax::parse_parts(&open(&path)?, watch))?;
+    let source = open(py, &path)?;
+    let parts = watched(py, None, |watch| syntax::parse_parts(&source, watch))?;
     Ok(parts.into_iter().map(Module::new).collect())
 }
 
@@ -45,7 +63,7 @@ pub fn load_parts(py: Python<'_>, path: PathBuf) -> PyResult<Vec<Module>> {
 #[pyo3(signature = (text, name="<string>"))]
 pub fn parse(text: &Bound<'_, PyAny>, name: &str) -> PyResult<Module> {
     let bytes = text.extract::<&[u8]>().or_else(|_| text.extract::<&str>().map(str::as_bytes))?;
-    let source = Source::from_bytes(name, bytes.to_vec());
+    let source = as_text(text.py(), Source::from_bytes(name, bytes.to_vec()))?;
     watched(text.py(), None, |watch| syntax::parse(&source, watch)).map(Module::new)
 }
 
@@ -59,6 +77,10 @@ pub fn save_parts(
     debuginfo: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<()> {
+    if path.extension().is_some_and(|extension| extension == "mlirbc") {
+        let arguments = (modules, path, debuginfo, progress);
+        return py.import("padfold.bytecode")?.call_method1("write", arguments).map(drop);
+    }
     let mut document = Document::default();
     for (position, module) in modules.iter().enumerate() {
         if position > 0 {
