@@ -28,8 +28,8 @@ from support.values import random_array
 import padfold
 from padfold.errors import Error
 from padfold.interpreter import TrapError, differences, run
-from padfold.interpreter.entry import find_entry
 from padfold.ir.dtypes import dtype_of
+from padfold.signatures import entry_function
 
 FOLDER = Path(__file__).with_name("rewrites")
 CASES = sorted(FOLDER.rglob("*.mlir"))
@@ -58,7 +58,7 @@ def make_input(rng, type, word):
 def input_sets(module, words):
     """The inputs as given, then with edge values in each float argument that is left open."""
     rng = np.random.default_rng(0)
-    types = [argument.type for argument in find_entry(module, None).body.arguments]
+    types = [argument.type for argument in entry_function(module, None).body.arguments]
     words = words + ["_"] * (len(types) - len(words))
     given = [make_input(rng, type, word) for type, word in zip(types, words, strict=True)]
     yield given

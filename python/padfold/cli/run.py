@@ -16,7 +16,7 @@ from padfold.cli.common import Parser
 from padfold.errors import ArgumentError, FileError, OptionError, ParseError
 from padfold.interpreter import run
 from padfold.interpreter.arguments import has_npy_form
-from padfold.interpreter.entry import find_entry
+from padfold.signatures import entry_function
 
 _EXAMPLES = """\
 padfold run model.mlir --input image.npy --output scores.npy
@@ -83,7 +83,7 @@ def main(argv: list[str]) -> int:
 
     _check_outputs(args.output, [path for path in (args.model, *args.input) if path != "-"])
     module = load(args.model)
-    function = find_entry(module, args.entry)
+    function = entry_function(module, args.entry)
     types = function.signature.results
     if args.output and len(args.output) != len(types):
         counts = f"{len(types)}, not {len(args.output)}"

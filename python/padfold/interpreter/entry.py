@@ -13,23 +13,7 @@ from padfold.interpreter.arguments import accept
 from padfold.interpreter.control import call
 from padfold.interpreter.machine import Frame, Machine, plan
 from padfold.ir import Module, Op, Value
-from padfold.ir.control import Function
-
-
-def find_entry(module: Module, name: str | None) -> Function:
-    """The function of that name. By default @main, or else the only public function."""
-    found = [op for kind in Function.names for op in module.walk(kind) if isinstance(op, Function)]
-    defined = [function for function in found if not function.is_declaration]
-    wanted = (name or "main").removeprefix("@")
-    named = [function for function in defined if function.symbol == wanted]
-    if named:
-        return min(named, key=lambda function: function.parent != module.op)
-    public = [f for f in defined if f.attr("sym_visibility", "public") == "public"]
-    if name is None and len(public) == 1:
-        return public[0]
-    known = ", ".join(f"@{function.symbol}" for function in (public or defined)[:8])
-    hint = f"choose an entry from {known}" if known else "the module defines none"
-    raise ArgumentError(f"there is no function @{wanted}: {hint}")
+from padfold.signatures import entry_function
 
 
 def run(
@@ -45,7 +29,7 @@ def run(
     float reductions. `undefined` picks what fills `tensor.empty` and poison: 0 is zero bits, 1 is
     one bits, and a larger number seeds random bits.
     """
-    function = find_entry(module, entry)
+    function = entry_function(module, entry)
     parameters = function.body.arguments
     if len(arrays) != len(parameters):
         types = ", ".join(str(value.type) for value in parameters)
