@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
-from padfold.ir.dim import Size, ceil_div
+from padfold.ir.dim import Size, ceil_div, product
 
 
 def packed_shape(
@@ -20,3 +21,21 @@ def packed_shape(
 def row_tile(rows: int, tile: int) -> int:
     """The tile for a product of so few rows: the next power of two, which has a kernel too."""
     return min(tile, 1 << (rows - 1).bit_length())
+
+
+def with_lanes(shape: Sequence[Size], start: int, stop: int, lanes: int) -> list[Size]:
+    """`shape` once the dimensions from `start` to `stop` are one, and its tiles come last."""
+    return [*shape[:start], ceil_div(product(shape[start:stop]), lanes), *shape[stop:], lanes]
+
+
+def find_rows(shape: Sequence[int], before: int, rows: int) -> tuple[int, int] | None:
+    """Where `shape` has the dimensions that make up `rows`, if a reshape has kept them apart.
+
+    `before` is the product of the extents in front of the rows. Unit dimensions at either end of
+    the range are left out of it.
+    """
+    for start, extent in enumerate(shape):
+        if extent != 1 and prod(shape[:start]) == before:
+            stops = range(start + 1, len(shape) + 1)
+            return next(((start, stop) for stop in stops if prod(shape[start:stop]) == rows), None)
+    return None

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from padfold.indexing.packing import row_tile
 from padfold.ir.view import static
 from padfold.packing.products import Group, Product
 from padfold.packing.targets import Tiles
 from padfold.rewriting.pattern import Declined
+
+Tiling: TypeAlias = Tiles | Mapping[str, Tiles]
+"""The user's own tiles, which never shrink, or a target's tiles by element type."""
 
 
 class Choice(NamedTuple):
@@ -19,9 +22,7 @@ class Choice(NamedTuple):
     is_swapped: bool
 
 
-def choose(product: Product, tiles: Tiles | Mapping[str, Tiles]) -> Choice | Declined:
-    """`tiles` are the user's own, which stay as they are, or a target's by element type."""
-
+def choose(product: Product, tiles: Tiling) -> Choice | Declined:
     def extent(group: Group) -> int | None:
         extents = static(product.extents[loop] for loop in group)
         return None if extents is None else prod(extents)
@@ -34,13 +35,19 @@ def choose(product: Product, tiles: Tiles | Mapping[str, Tiles]) -> Choice | Dec
     if m == n == 1 and product.init.value.type.rank < 2:
         return Declined("it is a dot product, which has no rows or columns to tile")
     if isinstance(tiles, Tiles):
-        return Choice(tiles, False)
+        return Choice(tiles, tiles.m == tiles.n and _prefers_swap(product))
     factors = [access.value.type.element for access in (product.left, product.right)]
     narrow, total = min(factors, key=lambda type: type.bits), product.init.value.type.element
     if str(narrow) not in tiles or str(total) not in (("i32",) if total.kind == "int" else tiles):
         return Declined(f"the target has no kernel for {narrow} into {total}")
     full = tiles[str(narrow)]
-    # Only the tile of the rows can shrink, so the narrow side goes there.
-    is_swapped = n < full.n and (m is None or n < m)
-    rows = n if is_swapped else m
-    return Choice(full if rows is None else full._replace(m=row_tile(rows, full.m)), is_swapped)
+    # Only the tile of the left side can shrink, so a narrow side goes there.
+    narrow_side = n if m is None else min(m, n)
+    shrunk = full._replace(m=row_tile(narrow_side, full.m))
+    return Choice(shrunk, _prefers_swap(product) if shrunk == full else narrow_side != m)
+
+
+def _prefers_swap(product: Product) -> bool:
+    """The weight goes on the left. Kernels run faster so, and leave the result's rows in lanes."""
+    left, right = (access.value.constant for access in (product.left, product.right))
+    return left is None or right is not None

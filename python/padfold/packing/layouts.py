@@ -57,9 +57,9 @@ def pack(build: Builder, root: Op, source: Value, layout: Layout, border: float 
     is_padded = bool(layout.ragged(source.type.shape))
     raw = element.encode(border) if is_padded else None
     for user in source.users:
-        if isinstance(user, linalg.Pack) and _is_same(user, source, layout, raw):
-            if user.result.dominates(root):
-                return user.result
+        is_same = isinstance(user, linalg.Pack) and _is_same(user, source, layout, raw)
+        if is_same and user.result.dominates(root):
+            return user.result
     dest = build.empty(layout.shape(shape_of(source)), element)
     borders = [build.constant(border, element)] if is_padded else []
     segments = {"operandSegmentSizes": Attribute.integers([1, 1, len(borders), 0], 32)}

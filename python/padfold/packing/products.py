@@ -47,6 +47,17 @@ class Product(NamedTuple):
     extents: tuple[Size, ...]
     is_convolution: bool
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether each operand is a matrix, or a batch of them, with one loop per dimension."""
+        rank = 3 if self.loops.batch else 2
+        accesses = self.left, self.right, self.init
+        return (
+            not self.is_convolution
+            and all(len(group) <= 1 for group in self.loops)
+            and all(x.value.type.rank == rank and bare_loops(x) is not None for x in accesses)
+        )
+
 
 def product_of(op: linalg.Structured) -> Product | Declined:
     """What `op` computes, with each factor traced back through broadcasts and widenings."""

@@ -56,7 +56,7 @@ def tiles_of(target: str) -> dict[str, Tiles]:
 
 
 def target_with(features: Collection[str]) -> str:
-    """The target of a processor with these features. A wrong tile is ruinous, so none is guessed."""
+    """The target with these features. A wrong tile is ruinous, so none is ever guessed."""
     if "avx512f" in features:
         return "avx512bf16" if "avx512bf16" in features else "avx512"
     if "avx2" in features and "fma" in features:

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
-from padfold.passes.fold import _size
+from padfold.passes.fold import parse_size
 from padfold.rewriting.driver import Driver
 
 
@@ -28,7 +28,7 @@ class PackMatmuls(Pass):
 
     target: str = option("host", str)
     tiles: tuple[int, int, int] | None = option(None, _parse_tiles)
-    max_growth: int | Literal["unlimited"] | None = option(None, _size)
+    max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
 
     def _validate(self) -> None:
         from padfold.packing.targets import tiles_of
@@ -44,19 +44,25 @@ class PackMatmuls(Pass):
             raise OptionError("--pack-matmuls takes a target or tiles, not both")
         is_triple = isinstance(tiles, tuple | list) and len(tiles) == 3
         if not is_triple or not all(isinstance(n, int) and 1 <= n <= 2**16 for n in tiles):
-            raise OptionError(
-                f"--pack-matmuls: tiles are M, N and K from 1 to 65536, not {tiles!r}"
-            )
+            raise OptionError(f"--pack-matmuls: tiles are M,N,K from 1 to 65536, not {tiles!r}")
 
     def run(self, driver: Driver) -> None:
         from padfold.packing import targets
+        from padfold.packing.choice import Tiling
         from padfold.packing.weights import fold_packed_weights
-        from padfold.patterns.pack.product import pack_product
+        from padfold.patterns.pack.flatten import flatten_product
+        from padfold.patterns.pack.stay_packed import slice_in_lanes, stay_packed
+        from padfold.patterns.pack.tile import tile_product
 
-        if self.tiles is None:
-            target = targets.host() if self.target == "host" else self.target
-            pattern = pack_product.bind(tiles=targets.tiles_of(target))
+        tiles: Tiling
+        if self.tiles is not None:
+            tiles = targets.Tiles(*self.tiles)
+        elif self.target == "host":
+            tiles = targets.tiles_of(host := targets.host())
+            driver.report.notes.append(f"the target is this machine's, {host}")
         else:
-            pattern = pack_product.bind(tiles=targets.Tiles(*self.tiles))
-        driver.apply([pattern])
+            tiles = targets.tiles_of(self.target)
+        driver.apply([flatten_product.bind(tiles=tiles)], once=True)
+        # One sweep in program order, so that each op finds its operands already in tiles.
+        driver.apply([tile_product.bind(tiles=tiles), stay_packed, slice_in_lanes], once=True)
         fold_packed_weights(driver, self.max_growth)

@@ -12,13 +12,24 @@ from itertools import accumulate, pairwise
 
 from padfold.ir import AffineMap, Builder, Size, Value, linalg, shape_of
 from padfold.ir.dim import product as size_product
-from padfold.packing.products import Access, Group, Product, bare_loops
+from padfold.packing.choice import Tiling, choose
+from padfold.packing.products import Access, Group, Product, bare_loops, product_of
 from padfold.patterns.reshaping import collapse, expand
+from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _BATCH, _M, _N, _K = range(4)
+_LEFT_TO_TILING = Declined("tile_product packs it as it is, or says why not", quiet=True)
 
 
-def flatten(product: Product, build: Builder) -> Value:
+@pattern
+def flatten_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Outcome:
+    product = product_of(op)
+    if isinstance(product, Declined) or isinstance(choose(product, tiles), Declined):
+        return _LEFT_TO_TILING
+    # A broadcast or a widening is absorbed here, before the next sweep could move it into tiles.
+    types = zip(op.functional_type.inputs, (x.value.type for x in product[:2]), strict=False)
+    if product.is_flat and all((a.rank, a.element) == (b.rank, b.element) for a, b in types):
+        return _LEFT_TO_TILING
     groups, extents = product.loops, product.extents
     batch = [_BATCH] if groups.batch else []
     accesses = product.left, product.right, product.init

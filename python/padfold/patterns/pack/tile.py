@@ -1,0 +1,72 @@
+"""A product of matrices -> unpack(mmt4d(pack(a), pack(b)))."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from padfold.ir import Builder, Op, Size, Value, linalg
+from padfold.packing.choice import Tiling, choose
+from padfold.packing.lanes import Rows, held, in_lanes, transposed
+from padfold.packing.layouts import Layout, pack, unpack
+from padfold.packing.products import Access, Group, product_of
+from padfold.patterns.reshaping import shaped
+from padfold.rewriting.pattern import Declined, Outcome, pattern
+
+
+@pattern
+def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Outcome:
+    product = product_of(op)
+    if isinstance(product, Declined):
+        return product
+    choice = choose(product, tiles)
+    if isinstance(choice, Declined):
+        return choice
+    if not product.is_flat:
+        return Declined("its operands are not matrices")
+    left, right, init, (batch, m, n, k), extents, _ = product
+    if choice.is_swapped:
+        left, right, m, n = right, left, n, m
+    outer, tile = [batch] if batch else [], choice.tiles
+
+    def sizes(access: Access) -> list[Size]:
+        return [1 if loop is None else extents[loop] for loop in access.map.positions]
+
+    def matrix(access: Access) -> Value:
+        return build.cast(access.value, shaped(access.value.type, sizes(access)))
+
+    # A padded step of K adds -0.0 * 0.0, which is -0.0: the one float that changes no sum.
+    pads_k = (extents[k[0]] if k else 1) % tile.k != 0
+    neutral = -0.0 if pads_k and op.type.element.kind == "float" else 0
+    factors = [
+        _factor(build, op, matrix(left), _layout(left, [*outer, m, k], tile.m, tile.k), neutral),
+        _factor(build, op, matrix(right), _layout(right, [*outer, n, k], tile.n, tile.k), 0),
+    ]
+    layout = _layout(init, [*outer, m, n], tile.m, tile.n)
+    if isinstance(fill := init.value.op, linalg.Fill) and (element := fill.element):
+        start = build.fill(element, build.empty(layout.shape(sizes(init)), element.type))
+    else:
+        start = pack(build, op, matrix(init), layout)
+    (total,) = build.named("linalg.batch_mmt4d" if batch else "linalg.mmt4d", factors, [start])
+    return build.cast(unpack(build, total, layout, sizes(init)), op.type)
+
+
+def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
+    """The layout that has the dimensions of `groups` in this order, and tiles the last two."""
+    positions = access.map.positions
+    units = (dim for dim, loop in enumerate(positions) if loop is None)
+    order = tuple(positions.index(group[0]) if group else next(units) for group in groups)
+    return Layout(order[-2:], tiles, order)
+
+
+def _factor(build: Builder, root: Op, value: Value, layout: Layout, border: float) -> Value:
+    """`value` in `layout`, but for the rows past its last, which reach no real element."""
+    (dim, depth), (lanes, steps), order = layout
+    found, rows = held(value), Rows(dim, dim + 1, lanes)
+    if found is None or found.rows != rows:
+        return pack(build, root, value, layout, border)
+    packed, rank = in_lanes(build, root, value, rows, found), len(order)
+    if steps > 1:
+        return pack(build, root, packed, Layout((depth,), (steps,), (*order, rank)), border)
+    packed = transposed(build, root, packed, [*order, rank])
+    groups = [*([dim] for dim in range(rank)), [rank, rank + 1]]
+    return build.expand_shape(packed, groups, [*map(int, packed.type.shape), 1])
