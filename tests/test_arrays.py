@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from padfold import arrays
+from padfold import arrays, dlpack
 from padfold.errors import ArgumentError
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -188,3 +190,52 @@ MATRIX = np.zeros((2, 3), np.int8)
 def test_a_misfit_is_named(function, arguments, cause):
     with pytest.raises(ArgumentError, match=cause):
         function(*arguments)
+
+
+class Lender:
+    """An array that speaks only DLPack. It lends a NumPy array, perhaps as another type."""
+
+    def __init__(self, array, code=None, device=None):
+        self.array, self.code, self.device = array, code, device
+
+    def __dlpack__(self):
+        capsule = self.array.__dlpack__()
+        get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = get(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        # In dlpack.h, the device type is at byte 8 of a tensor, and the type code at byte 20.
+        for offset, value in ((8, self.device), (20, self.code)):
+            if value is not None:
+                ctypes.c_uint8.from_address(address + offset).value = value
+        return capsule
+
+
+class VersionedLender(Lender):
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+@pytest.mark.parametrize("lender", [Lender, VersionedLender])
+@pytest.mark.parametrize("kind", ["?", "i1", "u2", "f2", "f4", "i8", "c16"])
+def test_dlpack_arrays_are_read_in_place_and_released(lender, kind):
+    whole = noise((4, 6), kind).copy()
+    for array in (whole, whole.T, whole[::-1, 1::2], whole[:0], whole[1, 2, ...]):
+        order, before = range(array.ndim)[::-1], sys.getrefcount(array)
+        assert_same(arrays.transpose(lender(array), order), array.T, array.dtype)
+        assert np.shares_memory(dlpack.view(lender(array)), array) == (array.size > 0)
+        assert sys.getrefcount(array) == before
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [(4, "bfloat16"), (10, "float8_e4m3fn"), (12, "float8_e5m2"), (14, "float8_e8m0fnu")],
+)
+def test_dlpack_types_that_numpy_lacks(code, kind):
+    array = np.float32([1, 2, 4]).astype(getattr(ml_dtypes, kind))
+    result = arrays.pad(Lender(array.view(f"u{array.itemsize}"), code), [1], [0], 8)
+    assert (result.dtype, result.tolist()) == (array.dtype, [8, 1, 2, 4])
+
+
+@pytest.mark.parametrize(("wrong", "cause"), [({"device": 2}, "CPU"), ({"code": 17}, "no type")])
+def test_dlpack_arrays_that_cannot_be_read_are_refused(wrong, cause):
+    with pytest.raises(ArgumentError, match=cause):
+        arrays.transpose(Lender(np.zeros(2, np.uint8), **wrong), [0])

@@ -1,12 +1,12 @@
-"""The index-space kernels, on NumPy arrays of any fixed-width type.
+"""The index-space kernels, on arrays of any fixed-width type: NumPy's, or any that speak DLPack.
 
-A result is a new C-ordered array with every bit kept. A misfit raises `ArgumentError`.
+A result is a new C-ordered NumPy array with every bit kept. A misfit raises `ArgumentError`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from padfold._core.data import Data, delinearize, linearize, strides
 from padfold.errors import ArgumentError
@@ -15,25 +15,30 @@ if TYPE_CHECKING:
     from numpy import dtype
     from numpy.typing import ArrayLike, NDArray
 
+    class SupportsDLPack(Protocol):
+        def __dlpack__(self) -> object: ...
+
+    Array: TypeAlias = ArrayLike | SupportsDLPack
+
 __all__ = ["delinearize", "linearize", "pack", "pad", "strides", "transpose", "unpack"]
 
 # Each function imports NumPy itself: it takes longer to load than `padfold opt` takes to run.
 
 
-def pad(array: ArrayLike, low: Sequence[int], high: Sequence[int], value: Any = 0) -> NDArray[Any]:
+def pad(array: Array, low: Sequence[int], high: Sequence[int], value: Any = 0) -> NDArray[Any]:
     """Adds `low[d]` elements of `value` before dimension `d`, and `high[d]` after it."""
     data, kind = _borrow(array)
     return _compute(data.pad(low, high, _element(value, kind)), kind)
 
 
-def transpose(array: ArrayLike, order: Sequence[int]) -> NDArray[Any]:
+def transpose(array: Array, order: Sequence[int]) -> NDArray[Any]:
     """Makes dimension `order[d]` of `array` dimension `d` of the result."""
     data, kind = _borrow(array)
     return _compute(data.transpose(order), kind)
 
 
 def pack(
-    array: ArrayLike,
+    array: Array,
     inner_dims: Sequence[int],
     inner_tiles: Sequence[int],
     outer_order: Sequence[int] | None = None,
@@ -49,7 +54,7 @@ def pack(
 
 
 def unpack(
-    array: ArrayLike,
+    array: Array,
     inner_dims: Sequence[int],
     shape: Sequence[int],
     outer_order: Sequence[int] | None = None,
@@ -59,14 +64,31 @@ def unpack(
     return _compute(data.unpack(inner_dims, outer_order, shape), kind)
 
 
-def _borrow(source: ArrayLike) -> tuple[Data, dtype[Any]]:
+def _as_numpy(source: Array) -> NDArray[Any]:
+    import numpy as np
+
+    refusal = None
+    if hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
+        from padfold import dlpack
+
+        try:
+            return dlpack.view(source)
+        except (BufferError, RuntimeError, ValueError) as error:
+            # An array that cannot lend its memory may still be able to give NumPy a copy.
+            refusal = error
+    try:
+        if refusal is None or hasattr(source, "__array__"):
+            return np.asarray(source)
+    except (RuntimeError, TypeError, ValueError) as error:
+        refusal = refusal or error
+    raise ArgumentError(f"not an array that can be read: {refusal}")
+
+
+def _borrow(source: Array) -> tuple[Data, dtype[Any]]:
     """`source` as a lazy constant over its own memory, whatever its strides."""
     import numpy as np
 
-    try:
-        array = np.asarray(source)
-    except ValueError as error:
-        raise ArgumentError(f"not an array: {error}") from None
+    array = _as_numpy(source)
     kind, width = array.dtype, array.itemsize
     if kind.hasobject or width == 0:
         raise ArgumentError(f"elements of type {kind} cannot be moved as bytes")
