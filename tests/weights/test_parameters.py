@@ -1,16 +1,19 @@
 """External parameters. IREE compiles and runs each model, before and after."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from iree.runtime import SplatValue, save_archive_file
 from safetensors.numpy import load_file, save_file
 from support.checkpoints import command, contents
 
 import padfold
 from padfold.errors import ArgumentError
+from padfold.outputs import Outputs
 from padfold.parameters import Parameters
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -105,6 +108,77 @@ def test_exported_blobs_then_padding_give_the_same_answer():
         np.testing.assert_allclose(result, np.load(EXAMPLES / "tiny_block.ref.npy"), atol=1e-4)
 
 
+def blob_model(type, raw, key="w"):
+    """Adds the blob, as f32, to its argument."""
+    widen = {"f64": "truncf", "f16": "extf", "bf16": "extf", "i1": "uitofp"}.get(type, "sitofp")
+    return f"""\
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {{
+  %w = arith.constant dense_resource<{key}> : tensor<2x{type}>
+  %n = arith.{widen} %w : tensor<2x{type}> to tensor<2xf32>
+  %y = arith.addf %x, %n : tensor<2xf32>
+  return %y : tensor<2xf32>
+}}
+{{-# dialect_resources: {{builtin: {{{key}: "0x08000000{raw.tobytes().hex()}"}}}} #-}}"""
+
+
+@pytest.mark.parametrize(
+    ("type", "values", "key", "exported"),
+    [
+        ("f64", np.float64([1, 2]), "w", False),
+        ("i64", np.int64([1, 2]), r'"a\22b\5Cc\0A"', True),
+        ("i1", np.bool([0, 1]), "w", True),
+    ],
+)
+def test_iree_reads_back_what_is_exported(type, values, key, exported):
+    Path("in.mlir").write_text(blob_model(type, values, key))
+    command("opt", "in.mlir", "--export-resources", FILES[1], "-o", "out.mlir")
+    assert bool(load_file("out.safetensors")) == exported
+    np.save("x.npy", np.float32([10, 20]))
+    result = iree("out.mlir", *["out.safetensors"][:exported], inputs=["x.npy"])
+    np.testing.assert_equal(result, [values + np.float32([10, 20])])
+
+
+def test_archives_work_as_safetensors_files_do():
+    save_archive_file({"w": W, "unrelated": W + 1}, "in.irpa")
+    command(*FLAGS, "--parameters=in.irpa", "--parameters-out=out.irpa")
+    assert "linalg.transpose" not in Path("out.mlir").read_text()
+    np.testing.assert_equal(iree("out.mlir", "m=out.irpa"), [W.T])
+
+
+@pytest.mark.parametrize("pattern", [np.uint8(7), np.float32(1.5), np.complex64(1 + 2j)])
+def test_a_splat_of_an_archive_reads_as_its_bytes(pattern):
+    save_archive_file({"w": SplatValue(np.array([pattern]), 24 // pattern.itemsize)}, "in.irpa")
+    text, tensors = fold(MODEL, "in.irpa")
+    expected = np.resize(pattern, 24 // pattern.itemsize).view(np.float32).reshape(2, 3).T
+    [folded] = tensors.values() or padfold.run(padfold.parse(text))
+    np.testing.assert_equal(folded, expected)
+
+
+def test_a_key_that_iree_cannot_find_in_safetensors_is_refused():
+    save_archive_file({'a"b': W}, "in.irpa")
+    text = "util.global public @w = " + NAMED.replace('"w"', r'"a\22b"')
+    with pytest.raises(ArgumentError, match=r"cannot find the key .* write an \.irpa"):
+        fold(text, "in.irpa")
+
+
+def test_tensors_lie_where_iree_can_use_them_in_place():
+    tensors = {"a": np.zeros(3, "f8"), "b": np.zeros(64, "u1"), "c": np.zeros(16, "f4")}
+    save_file({"w": W, **tensors}, "in.safetensors")
+    fold(MODEL)
+    raw = Path("out.safetensors").read_bytes()
+    base = 8 + int.from_bytes(raw[:8], "little")
+    header = json.loads(raw[8:base])
+    assert [(base + header[key]["data_offsets"][0]) % 64 for key in "bc"] == [0, 0]
+
+
+@pytest.mark.parametrize("held", ["out.mlir", "out.safetensors"])
+def test_a_run_is_refused_while_another_holds_one_of_its_outputs(held):
+    before = contents(Path())
+    with Outputs([held]):
+        assert f"{held}: another padfold run" in command(*FLAGS, *FILES, status=1).stderr
+    assert contents(Path()) == before
+
+
 @pytest.mark.parametrize(
     "head",
     [
@@ -173,6 +247,7 @@ def test_the_wrong_file_is_refused(tensors, cause):
         ([FILES[0], "--parameters-out=missing/out.safetensors"], 1),
         (["--parameters=typo=in.safetensors", FILES[1]], 1),
         ([FILES[0]], 2),
+        ([FILES[0], "--parameters-out=out.bin"], 2),
         ([FILES[0], "--parameters-out=in.mlir"], 2),
         ([FILES[0], "--parameters-out=other=out.safetensors"], 2),
     ],

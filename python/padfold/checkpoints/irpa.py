@@ -51,9 +51,10 @@ _DTYPE_NAMES = {_TORCH_NAMES.get(name, name): name for name in DTYPES}
 
 
 class _Splat(Tensor):
-    """A splat entry, which keeps its note for as long as nothing changes it."""
+    """A splat entry, which stays one for as long as nothing changes it."""
 
     note: bytes
+    pattern: bytes
 
 
 class _Span(NamedTuple):
@@ -171,7 +172,7 @@ def _splat(name: str, note: bytes, size: int, pattern: bytes, period: int) -> Te
         row = Data.from_bytes([1, len(run) // width], width, run)
         data = row.broadcast([size // len(run), len(run) // width])
     splat = _Splat(dtype, shape, data)
-    splat.note = note
+    splat.note, splat.pattern = note, pattern[:period]
     return splat
 
 
@@ -190,8 +191,9 @@ def document(tensors: Mapping[str, Entry | Tensor], metadata: str | None) -> Doc
 
     for name, tensor in tensors.items():
         key, size = _utf8(name), nbytes(tensor)
-        if pattern := _pattern(tensor):
-            add(_SPLAT, key, _note(tensor), _SPLAT_TAIL.pack(size, pattern, len(pattern)))
+        if isinstance(tensor, _Splat):
+            tail = _SPLAT_TAIL.pack(size, tensor.pattern, len(tensor.pattern))
+            add(_SPLAT, key, tensor.note, tail)
         else:
             start = end + -end % _DATA_ALIGNMENT
             add(_STORED, key, _note(tensor), _STORED_TAIL.pack(start, size))
@@ -225,20 +227,9 @@ def _utf8(text: str) -> bytes:
         raise ArgumentError(f"an archive cannot hold {text!r}: it is not UTF-8 text") from None
 
 
-def _pattern(tensor: Entry | Tensor) -> bytes | None:
-    """The bytes that a splat repeats, if they are at most the four that any device can fill with."""
-    element = tensor.data.splat_value if isinstance(tensor, Tensor) and nbytes(tensor) else None
-    for period in (1, 2, 4) if element else ():
-        if element and element == element[:period] * (len(element) // period):
-            return element[:period]
-    return None
-
-
 def _note(tensor: Entry | Tensor) -> bytes:
     """An entry that comes unchanged from an archive keeps its note, even an empty one."""
-    if isinstance(tensor, _Splat) or (
-        isinstance(tensor, Entry) and tensor.source.read(0, len(MAGIC)) == MAGIC
-    ):
+    if isinstance(tensor, Entry) and tensor.source.read(0, len(MAGIC)) == MAGIC:
         return tensor.note
     name = _TORCH_NAMES.get(tensor.dtype, tensor.dtype)
     described = {"type": "Tensor", "dtype": name, "shape": tensor.shape}

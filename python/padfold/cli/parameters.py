@@ -1,4 +1,4 @@
-"""The flags of `padfold opt` for weights that live in safetensors files."""
+"""The flags of `padfold opt` for weights that live in files of their own."""
 
 from __future__ import annotations
 
@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("external parameters (IREE)").add_argument
     for flag, text in (
-        (
-            "--parameters",
-            "treat immutable parameters as constants, read from this safetensors file",
-        ),
+        ("--parameters", "treat immutable parameters as constants, read from this file"),
         ("--parameters-out", "write the parameters of the rewritten model to this file"),
     ):
         add(flag, metavar="[SCOPE=]FILE", action="append", default=[], help=text)
@@ -33,15 +30,15 @@ def requested(args: Namespace) -> bool:
 
 
 @contextmanager
-def around(args: Namespace, module: Module, save_model: Callable[[], object]) -> Iterator[None]:
+def around(args: Namespace, module: Module, save_model: Callable[[str], object]) -> Iterator[None]:
     """Bind parameters for the passes inside, then save both model and parameters, or neither."""
     if not requested(args):
         yield
-        save_model()
+        save_model(args.output)
         return
     from padfold.cli.common import progress
+    from padfold.outputs import Outputs, same_file
     from padfold.parameters import Parameters
-    from padfold.weights.files import same_file, together
 
     if not args.parameters_out:
         raise OptionError("give --parameters-out FILE, for the parameters of the rewritten model")
@@ -57,12 +54,12 @@ def around(args: Namespace, module: Module, save_model: Callable[[], object]) ->
             raise OptionError(f"-o {args.output} would overwrite the parameters")
     parameters = Parameters(module, inputs)
     targets = parameters._targets(outputs)
-    yield
-    with together() as stand_in:
+    with Outputs([*targets.values(), args.output]) as held:
+        yield
         for scope, document in parameters._externalise(targets, args.export_resources).items():
             with progress(targets[scope]) as callback:
-                document.save(stand_in(targets[scope]), callback)
-        save_model()
+                document.save(held.stand_in(targets[scope]), callback)
+        save_model(held.stand_in(args.output))
 
 
 def _scoped(text: str) -> tuple[str | None, str]:

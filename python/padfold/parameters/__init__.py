@@ -1,4 +1,4 @@
-"""IREE's external parameters: weights that a model names, and a safetensors file holds."""
+"""IREE's external parameters: weights that a model names, and a separate file holds."""
 
 from padfold.parameters.files import Parameters
 

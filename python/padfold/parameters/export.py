@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from padfold._core import Attribute, Editor, Op, Type
+from padfold.ir import Constant
 from padfold.parameters.references import HOLDERS, Reference, quoted
 
 
@@ -58,6 +59,11 @@ class Exporter:
             load = editor.create("util.global.load", (), (type,), {"global": name}, ())
             editor.leave()
             editor.commit(op.results, load.results, [op])
+
+    def inline(self, op: Op, constant: Constant) -> None:
+        """Write the elements in `op` itself, the one place where IREE can convert their type."""
+        elements = Constant(constant.type, constant._data).attribute
+        self._editor.set_attribute(op, HOLDERS.get(op.name, "value"), elements)
 
     def erase(self, op: Op) -> None:
         with self._edit(op) as editor:

@@ -3,31 +3,37 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
+from math import gcd
 from typing import TypeAlias
 
 from padfold._core import Attribute, Editor, Module, Op
 from padfold._core.data import Document
+from padfold.checkpoints import formats, irpa, safetensors
+from padfold.checkpoints.index import open_checkpoint
+from padfold.checkpoints.tensor import Entry, Tensor, nbytes
 from padfold.errors import ArgumentError, OptionError, suggest
 from padfold.ir import Constant
+from padfold.outputs import Outputs, same_file
 from padfold.parameters import storage
 from padfold.parameters.export import Exporter, fresh
 from padfold.parameters.references import Reference, Survey, value_type
-from padfold.weights import safetensors
-from padfold.weights.checkpoint import open_checkpoint
-from padfold.weights.files import same_file, together
-from padfold.weights.safetensors import Entry
-from padfold.weights.tensor import Tensor
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Files: TypeAlias = _Path | Mapping[str, _Path] | Iterable[tuple[str | None, _Path]]
+
+# JSON must escape these, and IREE looks for a key in a safetensors header without reading escapes.
+_ESCAPED = re.compile(r'["\\\x00-\x1f]')
+# IREE uses a parameter in place if it lies at a multiple of this, and otherwise copies it.
+_ALIGNMENT = 64
 
 
 class Parameters:
     """Makes a module's immutable parameters read as constants, so that passes fold them.
 
-    `files` is a safetensors checkpoint, or a mapping from scopes to checkpoints. A path alone
-    serves the module's only scope, or else the unnamed one.
+    `files` is a checkpoint, in safetensors or `.irpa` files, or a mapping from scopes to
+    checkpoints. A path alone serves the module's only scope, or else the unnamed one.
     """
 
     def __init__(self, module: Module, files: _Files = ()) -> None:
@@ -40,7 +46,7 @@ class Parameters:
         survey = Survey(module)
         self._scopes = {reference.scope for reference in survey.references.values()}
         self._dialect = next((r.dialect for r in survey.references.values()), "stream")
-        entries: dict[str, dict[str, Entry]] = {}
+        holders: dict[tuple[str, str], str] = {}
         for scope, path in self._by_scope(files, self._scopes):
             if scope not in self._scopes:
                 known = ", ".join(map(repr, sorted(self._scopes)))
@@ -49,17 +55,19 @@ class Parameters:
                     if known
                     else f"the model names no parameter for {path} to supply"
                 )
-            for file in open_checkpoint(path).files():
-                for key in file.entries.keys() & entries.setdefault(scope, {}).keys():
-                    other = entries[scope][key].source.name
-                    raise ArgumentError(f"both {other} and {file.path} hold the parameter {key}")
-                entries[scope] |= file.entries
-                self._metadata[scope] = self._metadata.get(scope) or file.metadata
-        self._tensors = {scope: dict(held) for scope, held in entries.items()}
+            tensors = self._tensors.setdefault(scope, {})
+            for shard in open_checkpoint(path).paths():
+                entries, metadata = formats.read_file(shard)
+                for key in entries.keys() & tensors.keys():
+                    other = holders[scope, key]
+                    raise ArgumentError(f"both {other} and {shard} hold the parameter {key}")
+                tensors |= entries
+                holders |= {(scope, key): shard for key in entries}
+                self._metadata[scope] = self._metadata.get(scope) or metadata
         constants = {
-            op: _constant(op, reference, entries[reference.scope])
+            op: self._constant(op, reference, holders)
             for op, reference in survey.references.items()
-            if reference.scope in entries
+            if reference.scope in self._tensors
             and survey.is_constant(op)
             and storage.is_plain(value_type(op))
             and reference.config.keys() <= {"offset"}
@@ -86,9 +94,21 @@ class Parameters:
         This edits the module, so save the module afterwards.
         """
         targets = self._targets(files)
-        with together() as stand_in:
+        with Outputs(targets.values()) as outputs:
             for scope, document in self._externalise(targets, resources).items():
-                document.save(stand_in(targets[scope]), progress)
+                document.save(outputs.stand_in(targets[scope]), progress)
+
+    def _constant(
+        self, op: Op, reference: Reference, holders: Mapping[tuple[str, str], str]
+    ) -> Constant:
+        key, tensors = reference.key, self._tensors[reference.scope]
+        try:
+            if key not in tensors:
+                raise ArgumentError(f"no given file holds it{suggest(key, tensors)}")
+            path = holders[reference.scope, key]
+            return storage.read(tensors[key], path, reference, value_type(op))
+        except ArgumentError as error:
+            raise ArgumentError(f"parameter {key}: {error.message}", op.location) from None
 
     @staticmethod
     def _by_scope(files: _Files, scopes: Iterable[str]) -> list[tuple[str, str]]:
@@ -103,8 +123,10 @@ class Parameters:
         for scope, path in self._by_scope(files, self._tensors):
             if scope in targets or any(same_file(path, other) for other in targets.values()):
                 raise OptionError(f"each scope needs one output of its own, unlike {path}")
-            if path.endswith((".irpa", ".gguf", ".json")):
-                raise OptionError(f"parameters are written as one safetensors file, not as {path}")
+            if not path.lower().endswith((irpa.SUFFIX, safetensors.SUFFIX)):
+                raise OptionError(
+                    f"IREE tells a format by its suffix: end {path} in .irpa or .safetensors"
+                )
             targets[scope] = path
         for scope in self._tensors.keys() - targets.keys():
             raise OptionError(f"the parameters of the scope {scope!r} have no output file")
@@ -124,12 +146,15 @@ class Parameters:
             origin = self._origins.get(name)
             if not (origin or resources) or not isinstance(constant, Constant):
                 continue
-            if not storage.is_plain(constant.type):
+            if not storage.can_export(constant.type):
+                if storage.is_narrowed(constant.type):
+                    exporter.inline(op, constant)
                 continue
             if attribute not in made:
                 # A folded weight never keeps its key, so the wrong file fails to load.
                 shape = "x".join(map(str, constant.shape)) or "scalar"
-                key = fresh(f"{origin.key}.{shape}" if origin else name, keys)
+                wanted = f"{origin.key}.{shape}" if origin else name
+                key = fresh(_ESCAPED.sub("_", wanted) or "_", keys)
                 scope = origin.scope if origin else next(iter(targets))
                 made[attribute] = Reference(self._dialect, scope, key, {})
                 tensors[scope][key] = storage.stored(constant)
@@ -144,13 +169,15 @@ class Parameters:
         for reference in self._bound.values():
             if (reference.scope, reference.key) not in named:
                 tensors[reference.scope].pop(reference.key, None)
-        return {s: safetensors.document(tensors[s], self._metadata.get(s)) for s in targets}
+        return {scope: self._document(scope, path, named) for scope, path in targets.items()}
 
-
-def _constant(op: Op, reference: Reference, entries: Mapping[str, Entry]) -> Constant:
-    try:
-        if reference.key not in entries:
-            raise ArgumentError(f"no given file holds it{suggest(reference.key, entries)}")
-        return storage.read(entries[reference.key], reference, value_type(op))
-    except ArgumentError as error:
-        raise ArgumentError(f"parameter {reference.key}: {error.message}", op.location) from None
+    def _document(self, scope: str, path: str, named: set[tuple[str, str]]) -> Document:
+        tensors, metadata = self._tensors[scope], self._metadata.get(scope)
+        if path.lower().endswith(irpa.SUFFIX):
+            return irpa.document(tensors, metadata)
+        for key in tensors:
+            if _ESCAPED.search(key) and (scope, key) in named:
+                raise ArgumentError(f"IREE cannot find the key {key!r} in {path}; write an .irpa")
+        # safetensors allows no gaps, so the tensors whose sizes keep the alignment go first.
+        in_order = sorted(tensors.items(), key=lambda item: -gcd(nbytes(item[1]), _ALIGNMENT))
+        return safetensors.document(dict(in_order), metadata, _ALIGNMENT)
