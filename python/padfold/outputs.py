@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Self, TypeAlias
 
+from padfold._core.data import cancel_abort, remove_on_abort
 from padfold.errors import FileError
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -53,7 +54,7 @@ class Outputs:
 
     Entering raises `FileError` if another run holds one of them. A clean exit moves each file
     written to a `stand_in` into place, and any other exit leaves the folders as they were.
-    Devices and pipes are neither held nor replaced.
+    Devices, pipes and `-`, which is standard output, are neither held nor replaced.
 
     An output that is a symbolic link stands for the file that it points to. Without
     `follow_links`, the link itself is replaced. With `make_folders`, missing folders are made, and
@@ -77,8 +78,11 @@ class Outputs:
         path = os.fspath(path)
         if (target := self._targets[path]) is None:
             return path
-        name = f"{self._stem}.{len(self._stand_ins)}"
-        return self._stand_ins.setdefault(path, os.path.join(os.path.dirname(target), name))
+        if path not in self._stand_ins:
+            name = f"{self._stem}.{len(self._stand_ins)}"
+            self._stand_ins[path] = os.path.join(os.path.dirname(target), name)
+            remove_on_abort(self._stand_ins[path])
+        return self._stand_ins[path]
 
     def remove(self, path: _Path) -> None:
         """Deletes the output `path` on a clean exit, just before the first file moves into place.
@@ -127,6 +131,7 @@ class Outputs:
             if self._make_folders:
                 self._make(folder)
             claim = os.path.join(folder, own)
+            remove_on_abort(claim)
             held = self._claims[claim] = os.open(claim, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
             if not _hold(held) or not os.path.exists(claim):
                 # Another run found the claim before it was locked, and took it for a dead one.
@@ -146,6 +151,7 @@ class Outputs:
             with suppress(FileExistsError):
                 os.mkdir(folder)
                 self._new_folders.append(folder)
+                remove_on_abort(folder)
 
     def _publish(self) -> None:
         for path, stand_in in self._stand_ins.items():
@@ -154,6 +160,7 @@ class Outputs:
             # A new output has no mode to keep, and some file systems have no modes.
             with suppress(OSError):
                 os.chmod(stand_in, stat.S_IMODE(os.stat(path).st_mode))
+        cancel_abort()
         try:
             self._move()
         except KeyboardInterrupt:
@@ -193,7 +200,7 @@ class Outputs:
 
 def _target(path: str, follow_links: bool) -> str | None:
     """The absolute name of the file to replace, or None for a device, a pipe or a descriptor."""
-    if os.path.abspath(path).startswith(_DESCRIPTORS):
+    if path == "-" or os.path.abspath(path).startswith(_DESCRIPTORS):
         return None
     with file_errors("write", path):
         if os.path.isdir(path) or path.endswith(os.sep):

@@ -11,8 +11,12 @@ __all__ = [
     "Document",
     "Source",
     "_trace",
+    "abort_on_interrupt",
+    "cancel_abort",
+    "cpu_features",
     "delinearize",
     "linearize",
+    "remove_on_abort",
     "set_threads",
     "strides",
     "threads",
@@ -81,6 +85,9 @@ class Data:
     def read_into(self, buffer: Buffer, first: int = 0) -> None:
         """Fills a buffer, which must not be one that this constant borrows."""
 
+    def mean_row(self, format: str) -> bytes:
+        """The mean of the rows of a matrix of f16, bf16, f32 or f64, summed in f64."""
+
 @final
 class Source:
     """An open input file. Ranges are in bytes."""
@@ -118,5 +125,17 @@ def delinearize(offset: int, shape: Sequence[int]) -> tuple[int, ...]: ...
 def _trace(
     name: str, terms: dict[str, list[str]], positions: Sequence[int]
 ) -> tuple[list[list[str]], list[str]]: ...
+def abort_on_interrupt(status: int) -> None:
+    """From now on, Ctrl-C ends the process within a second, even inside native code."""
+
+def remove_on_abort(path: str | os.PathLike[str]) -> None:
+    """Names a file or an empty folder that such an end must not leave behind."""
+
+def cancel_abort() -> None:
+    """Lets the process finish by itself, for work that must not stop halfway."""
+
+def cpu_features() -> list[str]:
+    """Those present of avx2, fma, avx512f, avx512bf16; or of neon, dotprod, i8mm, bf16."""
+
 def threads() -> int: ...
 def set_threads(count: int) -> None: ...

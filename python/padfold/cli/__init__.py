@@ -10,7 +10,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from padfold import Error, OptionError, __version__
+from padfold import Error, OptionError, __version__, interrupts
+from padfold._core.data import abort_on_interrupt
 from padfold.errors import suggest
 
 _COMMANDS = {
@@ -42,6 +43,9 @@ _INTERRUPTED = 130
 def run_process() -> NoReturn:
     """`main`, in a process of its own, which needs few collections and none at its exit."""
     gc.set_threshold(100_000)
+    # A batch does its long work in other processes, and must live to write its report.
+    if sys.argv[1:2] != ["batch"]:
+        abort_on_interrupt(_INTERRUPTED)
     try:
         code = main()
     except KeyboardInterrupt:
@@ -55,7 +59,8 @@ def run_process() -> NoReturn:
 def main(argv: Sequence[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     try:
-        code = _dispatch(command, rest)
+        with interrupts.reliable():
+            code = _dispatch(command, rest)
         sys.stdout.flush()
     except (Error, OSError, MemoryError) as error:
         if isinstance(error, OSError) and error.errno == errno.EPIPE:

@@ -96,8 +96,11 @@ impl Document {
         self.len() == 0
     }
 
-    /// Replaces the file at `path` in one step, or leaves it as it was.
+    /// Replaces the file at `path` in one step, or leaves it as it was. `-` is standard output.
     pub fn save(&self, path: &Path, watch: &Watch) -> Result<()> {
+        if path == "-" {
+            return self.write_stdout(watch);
+        }
         let failed = |cause| Error::io("write", path, &cause);
         match Output::create(path).map_err(failed)? {
             Output::Stream(mut file) => self.stream(&mut file, path, watch),

@@ -5,6 +5,7 @@ mod collector;
 mod data;
 mod document;
 mod leaf;
+mod mean;
 mod packing;
 mod render;
 mod tiling;

@@ -35,6 +35,20 @@ impl Vectors {
     }
 }
 
+/// Those features of this processor that decide the tiles of a packed matmul, by LLVM's names.
+pub fn cpu_features() -> Vec<&'static str> {
+    macro_rules! detected {
+        ($test:ident: $($name:tt)*) => { [$(($name, std::arch::$test!($name))),*] };
+    }
+    #[cfg(target_arch = "x86_64")]
+    let features = detected!(is_x86_feature_detected: "avx2" "fma" "avx512f" "avx512bf16");
+    #[cfg(target_arch = "aarch64")]
+    let features = detected!(is_aarch64_feature_detected: "neon" "dotprod" "i8mm" "bf16");
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let features: [(&str, bool); 0] = [];
+    features.into_iter().filter_map(|(name, present)| present.then_some(name)).collect()
+}
+
 /// Executes `elements`, whose offsets count elements of `width` bytes.
 pub fn copy(elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
     let best = Vectors::available().next().unwrap_or(Vectors::Portable);

@@ -187,6 +187,10 @@ impl PyData {
         self.fill(buffer.py(), *first, Bytes::of(buffer)?.writable()?)
     }
 
+    fn mean_row<'py>(&self, py: Python<'py>, format: &str) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &watched(py, None, |watch| self.0.mean_row(format, watch))?))
+    }
+
     fn __repr__(&self) -> String {
         format!("{:?}", self.0)
     }

@@ -3,6 +3,7 @@
 
 use pyo3::prelude::*;
 
+mod abort;
 mod buffers;
 mod files;
 mod lazy;
@@ -19,9 +20,17 @@ pub mod data {
     #[pymodule_export]
     use super::PyData;
     #[pymodule_export]
+    use super::abort::{abort_on_interrupt, cancel_abort, remove_on_abort};
+    #[pymodule_export]
     use super::files::{PyDocument, PySource};
     #[pymodule_export]
     use super::offsets::{delinearize, linearize, strides, trace};
+
+    /// Those features of this processor that decide the tiles of a packed matmul.
+    #[pyfunction]
+    fn cpu_features() -> Vec<&'static str> {
+        padfold_core::kernels::cpu_features()
+    }
 
     /// The most threads that one call uses.
     #[pyfunction]

@@ -4,8 +4,10 @@ use std::cell::RefCell;
 
 use padfold_core::error::{Error, Kind};
 use padfold_core::io::Watch;
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
+use super::abort::is_interrupted;
 use crate::errors::OrRaise;
 
 thread_local! {
@@ -18,6 +20,9 @@ pub fn watch(progress: Option<Py<PyAny>>) -> Watch {
     Watch::new(move |done, total| {
         let polled = Python::attach(|py| {
             py.check_signals()?;
+            if is_interrupted() {
+                return Err(PyKeyboardInterrupt::new_err(()));
+            }
             progress.as_ref().map_or(Ok(()), |call| call.call1(py, (done, total)).map(drop))
         });
         polled.map_err(|raised| {
