@@ -21,6 +21,16 @@ pub const fn family(
     Family { operands, results, syntax: Syntax::Steps(steps), rule, ..Family::PLAIN }
 }
 
+const fn regrouping(operands: &'static [Group], steps: &'static [Step], rule: Rule) -> Family {
+    // An empty reassociation ties no extent to any other, so padfold needs them all to be 1.
+    let gap = |op: OpRef<'_>| {
+        let types = || op.operand_types().take(1).chain(op.result_types());
+        let dynamic = types().find(|ty| !ty.is_static())?;
+        types().any(|ty| ty.shape().is_empty()).then(|| format!("takes {dynamic} for one element"))
+    };
+    Family { gap, ..family(operands, &[T(1)], steps, rule) }
+}
+
 const SOURCE: Group = One(T(0));
 const INDICES: Group = Many(Index);
 const COLON: Step = Word(":");
@@ -61,10 +71,10 @@ pub const TABLE: Table = &[
         &[Use(0), Flag("nofold", "nofold"), Word("low"), Tight, Mixed(1, "static_low"), Word("high"), Tight,
           Mixed(2, "static_high"), Region, Dictionary, COLON, Written(0), Word("to"), Written(1)],
         pad) }, "tensor.pad"),
-    (family(&[SOURCE], &[T(1)],
+    (regrouping(&[SOURCE],
         &[Use(0), Value("reassociation"), Dictionary, COLON, Written(0), Word("into"), Written(1)],
         |op| regroups(op, op.operand_type(0), op.result_type(0))), "tensor.collapse_shape"),
-    (family(&[SOURCE, INDICES], &[T(1)],
+    (regrouping(&[SOURCE, INDICES],
         &[Use(0), Value("reassociation"), Word("output_shape"), Mixed(1, "static_output_shape"),
           Dictionary, COLON, Written(0), Word("into"), Written(1)],
         expand), "tensor.expand_shape"),
@@ -235,7 +245,8 @@ fn regroups(op: OpRef<'_>, expanded: &Type, collapsed: &Type) -> Result<(), Stri
         require!(fits, "cannot regroup {expanded} as {collapsed}: their shapes disagree");
         start += dims.len();
     }
-    let is_whole = start == many.len() || few.is_empty() && many.iter().all(|&extent| extent == 1);
+    let is_whole =
+        start == many.len() || few.is_empty() && many.iter().all(|&extent| agree(extent, 1));
     require!(is_whole, "needs a reassociation that lists each dimension once, in order");
     same_element(expanded, collapsed)
 }

@@ -83,6 +83,13 @@ impl<'m> OpRef<'m> {
         self.family().is_some_and(|of| of.versioned.iter().any(|key| self.attr(key).is_some()))
     }
 
+    /// Whether it is a known op that the input's MLIR is sure to read in custom form.
+    pub fn has_custom_form(self) -> bool {
+        let OpKind::Known(row) = self.op.kind else { return false };
+        !matches!(self.spelling, Spelling::GenericOnly | Spelling::OwnBody)
+            && (!self.is_versioned() || self.module.file.spellings.wording(row).is_some())
+    }
+
     pub fn operands(self) -> &'m [ValueId] {
         &self.op.operands
     }

@@ -111,6 +111,13 @@ impl Parser<'_> {
         match self.peek() {
             b'"' => return Err(self.hex_string().err().unwrap_or_else(|| self.expected("'>'"))),
             b'>' if shape.contains(&0) => {}
+            b'(' => {
+                let start = self.at;
+                self.pairs(element.part(), &mut bytes)?;
+                if bytes.len() != width && Some(bytes.len()) != byte_count(shape, width) {
+                    return Err(self.error_at(start, format!("the numbers do not fill {ty}")));
+                }
+            }
             b'[' => self.rows(ty, shape, &mut bytes)?,
             _ => self.element(element, &mut bytes)?,
         }
@@ -121,6 +128,17 @@ impl Parser<'_> {
             }
             _ => Data::from_bytes(shape, width, bytes),
         }
+    }
+
+    /// MLIR reads nested pairs in parentheses as a flat list of numbers, whatever the shape.
+    fn pairs(&mut self, ty: &Type, bytes: &mut Vec<u8>) -> Result<()> {
+        if !self.eat("(") {
+            return self.element(ty, bytes);
+        }
+        self.nested(|p| p.pairs(ty, bytes))?;
+        self.expect(",")?;
+        self.nested(|p| p.pairs(ty, bytes))?;
+        self.expect(")")
     }
 
     fn rows(&mut self, ty: &Type, shape: &[usize], bytes: &mut Vec<u8>) -> Result<()> {

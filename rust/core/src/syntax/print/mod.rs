@@ -111,16 +111,12 @@ impl<'m> Printer<'m> {
         self.names.write_results(&mut self.document.text, self.module, op.results());
         match &op.kind {
             OpKind::Foreign(foreign) if foreign.pieces.is_some() => self.kept_text(op, foreign),
-            OpKind::Known(row) if self.has_custom_form(op, row) => self.custom(op, row),
+            OpKind::Known(row) if !self.style.generic && op.has_custom_form() => {
+                self.custom(op, row)
+            }
             _ => self.generic(op),
         }
         self.location(Some(&op.place));
-    }
-
-    fn has_custom_form(&self, op: OpRef<'_>, row: &Row) -> bool {
-        !self.style.generic
-            && !matches!(op.spelling, Spelling::GenericOnly | Spelling::OwnBody)
-            && (!op.is_versioned() || self.module.file.spellings.wording(row).is_some())
     }
 
     /// Whether the input's MLIR has a syntax of its own for the op's versioned attributes.

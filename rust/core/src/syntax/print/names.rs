@@ -121,7 +121,9 @@ impl Names {
         if op.family().is_some_and(Family::is_isolated) {
             // An op's results are named after its regions, as MLIR reads them.
             self.regions(op, &mut Space::of(op));
-        } else if !op.regions().is_empty() && (self.show_implied || !op.has_implied_body()) {
+        } else if !op.regions().is_empty()
+            && (self.show_implied || !op.has_implied_body() || !op.has_custom_form())
+        {
             self.regions(op, space);
         }
         for group in op.results().chunk_by(|&a, &b| module[a].name == module[b].name) {
