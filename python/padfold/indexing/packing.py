@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
+from math import gcd, prod
 
 from padfold.ir.dim import Size, ceil_div, product
 
@@ -39,3 +39,12 @@ def find_rows(shape: Sequence[int], before: int, rows: int) -> tuple[int, int] |
             stops = range(start + 1, len(shape) + 1)
             return next(((start, stop) for stop in stops if prod(shape[start:stop]) == rows), None)
     return None
+
+
+def lane_shares(extents: Sequence[int], lanes: int) -> list[int] | None:
+    """A block of `lanes` elements that tiles `extents`, as long as it can be in the last ones."""
+    shares: list[int] = []
+    for extent in reversed(extents):
+        shares.insert(0, gcd(extent, lanes // prod(shares)))
+    # With fewer than 4 neighbours in a row, the copy is no faster than a copy and a pack.
+    return shares if prod(shares) == lanes and shares[-1] >= min(lanes, 4) > 1 else None

@@ -67,14 +67,3 @@ def target_with(features: Collection[str]) -> str:
         "--pack-matmuls: no tiles are known for this processor; name the one that will run the "
         f'model, as in --pack-matmuls="target=avx2" (the targets are {_CHOICES})'
     )
-
-
-def host() -> str:
-    """The target of the processor that padfold runs on."""
-    names = {"avx512_bf16": "avx512bf16", "asimd": "neon", "asimddp": "dotprod"}
-    try:
-        with open("/proc/cpuinfo", encoding="utf-8") as lines:
-            found = next((line for line in lines if line.startswith(("flags", "Features"))), "")
-    except OSError:
-        found = ""
-    return target_with([names.get(word, word) for word in found.split()])

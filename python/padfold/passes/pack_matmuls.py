@@ -47,6 +47,7 @@ class PackMatmuls(Pass):
             raise OptionError(f"--pack-matmuls: tiles are M,N,K from 1 to 65536, not {tiles!r}")
 
     def run(self, driver: Driver) -> None:
+        from padfold._core.data import cpu_features
         from padfold.packing import targets
         from padfold.packing.choice import Tiling
         from padfold.packing.weights import fold_packed_weights
@@ -58,7 +59,7 @@ class PackMatmuls(Pass):
         if self.tiles is not None:
             tiles = targets.Tiles(*self.tiles)
         elif self.target == "host":
-            tiles = targets.tiles_of(host := targets.host())
+            tiles = targets.tiles_of(host := targets.target_with(cpu_features()))
             driver.report.notes.append(f"the target is this machine's, {host}")
         else:
             tiles = targets.tiles_of(self.target)

@@ -1,20 +1,18 @@
 """A contraction or a convolution -> a product of matrices, between copies and reshapes.
 
-Each operand's loops of one role become one dimension. Where they are neighbours, that is a
-reshape. Otherwise a generic first copies the elements in that order, which for a convolution's
-image is im2col. K is flattened in the order of its loops, so the sum keeps its order.
+K is flattened in the order of its loops, so the sum keeps its order.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
-from padfold.ir import AffineMap, Builder, Size, Value, linalg, shape_of
-from padfold.ir.dim import product as size_product
+from padfold.ir import AffineMap, Builder, Value, linalg, shape_of
 from padfold.packing.choice import Tiling, choose
-from padfold.packing.products import Access, Group, Product, bare_loops, product_of
-from padfold.patterns.reshaping import collapse, expand
+from padfold.packing.im2col import split_positions
+from padfold.packing.lanes import Rows, from_lanes, static_shape
+from padfold.packing.matrices import from_matrix, part_sizes, to_matrix
+from padfold.packing.products import Access, Group, Product, product_of
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _BATCH, _M, _N, _K = range(4)
@@ -24,33 +22,56 @@ _LEFT_TO_TILING = Declined("tile_product packs it as it is, or says why not", qu
 @pattern
 def flatten_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Outcome:
     product = product_of(op)
-    if isinstance(product, Declined) or isinstance(choose(product, tiles), Declined):
+    if isinstance(product, Declined):
         return _LEFT_TO_TILING
     # A broadcast or a widening is absorbed here, before the next sweep could move it into tiles.
     types = zip(op.functional_type.inputs, (x.value.type for x in product[:2]), strict=False)
     if product.is_flat and all((a.rank, a.element) == (b.rank, b.element) for a, b in types):
         return _LEFT_TO_TILING
+    choice = choose(product, tiles)
+    if isinstance(choice, Declined):
+        return _LEFT_TO_TILING
+    fill = product.init.value.op
+    element = fill.element if isinstance(fill, linalg.Fill) else None
+    if not product.is_convolution:
+        return build.cast(_flat(build, product, element), op.type)
+    left, right = (_reached(build, product, access) for access in (product.left, product.right))
+    product = product._replace(left=left, right=right)
+    split = split_positions(build, product, choice.tiles.n) if choice.is_swapped else None
+    if split is None:
+        return build.cast(_flat(build, product, element), op.type)
+    result = _flat(build, split.product, element, split.lanes)
+    return build.collapse_shape(result, split.reassociation)
+
+
+def _flat(build: Builder, product: Product, start: Value | None, lanes: Group = ()) -> Value:
+    """`start` is the element that fills the init, if one does.
+
+    `lanes` are the last loops of M, if the left factor is to be copied with them in its lanes.
+    """
     groups, extents = product.loops, product.extents
     batch = [_BATCH] if groups.batch else []
-    accesses = product.left, product.right, product.init
     orders = [
-        _order(access, [*batch, *roles], groups)
-        for access, roles in zip(accesses, [(_M, _K), (_N, _K), (_M, _N)], strict=True)
+        [_M, _K] if lanes else _order(product.left, [*batch, _M, _K], groups),
+        _order(product.right, [*batch, _N, _K], groups),
+        _order(product.init, [*batch, _M, _N], groups),
     ]
-    parts = [[groups[role] for role in order] for order in orders]
-    left, right = (
-        _matrix(build, _reached(build, product, access), part, extents)
-        for access, part in zip(accesses[:2], parts, strict=False)
-    )
-    old = product.init.value
-    if isinstance(old.op, linalg.Fill) and (element := old.op.element):
-        init = build.fill(element, build.empty(_sizes(parts[2], extents), element.type))
+    left_parts, right_parts, parts = ([groups[role] for role in order] for order in orders)
+    if lanes:
+        left = to_matrix(build, product.left, [groups.m[: -len(lanes)], groups.k, lanes], extents)
+        tiles, depth, count = static_shape(left.type)
+        left = from_lanes(build, left, Rows(0, 1, count), [tiles * count, depth])
     else:
-        init = _matrix(build, product.init, parts[2], extents)
-    first = 0 if batch else 1
+        left = to_matrix(build, product.left, left_parts, extents)
+    right = to_matrix(build, product.right, right_parts, extents)
+    if start is None:
+        init = to_matrix(build, product.init, parts, extents)
+    else:
+        init = build.fill(start, build.empty(part_sizes(parts, extents), start.type))
+    first = _BATCH if batch else _M
     maps = [AffineMap.select(4 - first, [role - first for role in order]) for order in orders]
     (result,) = build.named("linalg.contract", [left, right], [init], indexing_maps=maps)
-    return _restored(build, result, product.init, parts[2], extents)
+    return from_matrix(build, result, product.init, parts, extents)
 
 
 def _order(access: Access, roles: Sequence[int], groups: Sequence[Group]) -> list[int]:
@@ -67,74 +88,9 @@ def _order(access: Access, roles: Sequence[int], groups: Sequence[Group]) -> lis
 
 def _reached(build: Builder, product: Product, access: Access) -> Access:
     """Cuts off what a window of one element never reaches: an image may be larger than needed."""
-    if not product.is_convolution:
-        return access
     shape = shape_of(access.value)
     pairs = zip(access.map.positions, shape, strict=True)
     sizes = tuple(size if loop is None else product.extents[loop] for loop, size in pairs)
     if sizes == shape:
         return access
     return access._replace(value=build.extract_slice(access.value, [0] * len(sizes), sizes))
-
-
-def _sizes(parts: Sequence[Group], extents: Sequence[Size]) -> list[Size]:
-    return [size_product(extents[loop] for loop in part) for part in parts]
-
-
-def _matrix(
-    build: Builder, access: Access, parts: Sequence[Group], extents: Sequence[Size]
-) -> Value:
-    """The elements of `access`, with one dimension for each of `parts`."""
-    order = [loop for part in parts for loop in part]
-    if bare_loops(access) != order:
-        point: list[Size] = [0] * access.map.dims
-        for loop, index in zip(order, AffineMap.identity(len(order)).results, strict=True):
-            point[loop] = index
-        reads = AffineMap(len(order), access.map(*point))
-        copy = _copy(build, access.value, reads, [extents[loop] for loop in order])
-        access = Access(copy, AffineMap.select(access.map.dims, order))
-    joined, sizes = _regrouping(access, parts, extents)
-    value = collapse(build, access.value, joined, sizes)
-    return expand(build, value, _with_units(parts), _sizes(parts, extents))
-
-
-def _restored(
-    build: Builder, matrix: Value, init: Access, parts: Sequence[Group], extents: Sequence[Size]
-) -> Value:
-    """The inverse of `_matrix`."""
-    order = [loop for part in parts for loop in part]
-    value = collapse(build, matrix, _with_units(parts), _sizes(parts, extents))
-    if bare_loops(init) == order:
-        return build.cast(expand(build, value, *_regrouping(init, parts, extents)), init.value.type)
-    filled = [len(part) for part in parts if part]
-    joined = [range(*ends) for ends in pairwise([0, *accumulate(filled)])]
-    value = expand(build, value, [list(dims) for dims in joined], [extents[x] for x in order])
-    positions = init.map.positions
-    reads = AffineMap.select(len(positions), map(positions.index, order))
-    sizes = [1 if loop is None else extents[loop] for loop in positions]
-    return build.cast(_copy(build, value, reads, sizes), init.value.type)
-
-
-def _copy(build: Builder, source: Value, reads: AffineMap, sizes: Sequence[Size]) -> Value:
-    dest, maps = build.empty(sizes, source.type.element), [reads, AffineMap.identity(len(sizes))]
-    return build.generic([source], [dest], maps, ["parallel"] * len(sizes), lambda x, _: x)[0]
-
-
-def _regrouping(
-    access: Access, parts: Sequence[Group], extents: Sequence[Size]
-) -> tuple[list[list[int]], list[Size]]:
-    """The dimensions of `access` that make up each part that has loops, and its sizes."""
-    positions = access.map.positions
-    starts = [positions.index(part[0]) for part in parts if part]
-    sizes = [1 if loop is None else extents[loop] for loop in positions]
-    return _runs(starts, len(positions)), sizes
-
-
-def _with_units(parts: Sequence[Group]) -> list[list[int]]:
-    """The reassociation that adds a dimension of 1 for each part that has no loops."""
-    return _runs([dim for dim, part in enumerate(parts) if part], len(parts))
-
-
-def _runs(starts: Sequence[int], rank: int) -> list[list[int]]:
-    """The dimensions, cut before each of `starts`. Those before the first go with it."""
-    return [list(range(*ends)) for ends in pairwise([0, *starts[1:], rank])] if starts else []
