@@ -9,9 +9,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from padfold import smt
 from padfold.ir import Block, Constant, Op, Value, linalg
 from padfold.rewriting.driver import Rewrite
+from padfold.smt import bodies
 from padfold.verify.programs.fingerprints import Fingerprints
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
-from padfold.verify.symbolic import bodies
 from padfold.verify.symbolic.machine import SEMANTICS
 from padfold.verify.symbolic.prover import Claim
 

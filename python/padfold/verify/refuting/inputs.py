@@ -198,7 +198,11 @@ def witnesses(failure: Failure, budget: Budget) -> Iterator[list[Array]]:
     """The inputs in models of the goals that were not proved. They may yet be harmless."""
     if (attempt := failure.attempt) is None:
         return
-    goals = [goal for goal in (*list(attempt.proof.suspects.values())[:2], failure.goal) if goal]
+    goals = [
+        goal
+        for goal in (*list(attempt.proof.reductions.suspects.values())[:2], failure.goal)
+        if goal
+    ]
     share = budget.seconds / max(1, len(goals))
     for goal in goals:
         terms = list(map(lift, goal))

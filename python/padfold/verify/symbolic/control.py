@@ -1,8 +1,8 @@
 """Calls, branches and loops.
 
-A loop is written out if it is short. One that only fills a slab per iteration is a function of
-the index. Any other is paired with a loop of the original that has the same bounds: if their inits
-agree, and one iteration keeps any carried values in agreement, their results agree by induction.
+A loop is written out if it is short. A tiled one is a function of the index: see `tiles`. Any
+loop can be paired with a loop of the original that has the same bounds: if their inits agree, and
+one iteration keeps any carried values in agreement, their results agree by induction.
 """
 
 from __future__ import annotations
@@ -13,21 +13,16 @@ from typing import Any, NamedTuple
 
 import z3
 
-from padfold import smt
-from padfold.ir import Block, Op, Value, control, linalg, tensor
+from padfold.ir import Op, control
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.integers import is_set
 from padfold.smt.scalars import select
 from padfold.smt.terms import (
-    Condition,
     Integer,
     all_of,
-    between,
     choose,
     equal,
-    lower,
     negate,
-    times,
     unique,
 )
 from padfold.verify.programs.program import CALLS, is_counted
@@ -37,11 +32,11 @@ from padfold.verify.symbolic.context import (
     Symbolic,
     Tensor,
     UnprovedError,
-    any_index,
-    inside,
 )
 from padfold.verify.symbolic.hoisting import Counter
 from padfold.verify.symbolic.machine import Machine, describe, models
+from padfold.verify.symbolic.tiles import accumulating, parallel
+from padfold.verify.symbolic.tiles.loop import Bounds, Loop
 
 # The most ops that writing out one loop may come to: in a thorough proof, or for want of a pair.
 _UNROLLED = 4000
@@ -87,24 +82,12 @@ def _if(machine: Machine, op: Op, condition: Scalar) -> list[Symbolic]:
     return list(map(merge, *sides))
 
 
-class _Bounds(NamedTuple):
-    lower: Integer
-    upper: Integer
-    step: Integer
-
-    def counter(self, trip: Integer) -> Integer:
-        return lower(self.lower + times(trip, self.step))
-
-    def runs(self, trip: Integer) -> Condition:
-        return all_of(trip >= 0, between(self.lower, self.counter(trip), self.upper))
-
-
-class _Loop(NamedTuple):
+class _Summary(NamedTuple):
     """One iteration of a loop of the original: any one, on any carried values."""
 
     case: object
     types: Sequence[object]
-    bounds: _Bounds
+    bounds: Bounds
     inits: Sequence[Symbolic]
     counter: Counter
     carried: Sequence[Symbolic]
@@ -119,18 +102,14 @@ def _for(machine: Machine, op: control.For, *operands: Any) -> list[Symbolic]:
     if not is_counted(op):
         raise UnsupportedError(f"scf.for over {op.counter.type} is not modelled")
     proof, inits = machine.proof, operands[3:]
-    bounds = _Bounds(*(machine.size(op, operand) for operand in operands[:3]))
+    bounds = Bounds(*(machine.size(op, operand) for operand in operands[:3]))
     machine.require(op, bounds.step > 0)
     is_static = all(isinstance(bound, int) for bound in bounds) and bounds.step > 0
     trips = max(0, -((bounds.lower - bounds.upper) // bounds.step)) if is_static else _UNROLLED
     is_short = is_static and trips * len(op.walk()) <= _UNROLLED
     if trips > 1 and not (is_short and proof.thorough):
         proof.could_be_thorough |= is_short
-        if _fills_slabs(op) and (filled := _filled(machine, op, bounds, inits[0])):
-            return [filled]
-        if machine.side == "before":
-            return _summarized(machine, op, bounds, inits)
-        if machine.side == "after" and (results := _paired(machine, op, bounds, inits)) is not None:
+        if (results := _as_a_whole(machine, op, bounds, inits)) is not None:
             return results
         if not is_short:
             raise UnprovedError(f"no loop of the original matches the {describe(op)}")
@@ -140,8 +119,31 @@ def _for(machine: Machine, op: control.For, *operands: Any) -> list[Symbolic]:
     return carried
 
 
+def _as_a_whole(
+    machine: Machine, op: control.For, bounds: Bounds, inits: Sequence[Symbolic]
+) -> list[Symbolic] | None:
+    """The results of a loop, without writing out its trips."""
+
+    def iterate(machine: Machine, trips: Index, carried: Sequence[Symbolic]) -> list[Symbolic]:
+        return _iterate(machine, op, bounds, trips[0], carried)
+
+    def untiled() -> list[Symbolic] | None:
+        return parallel.results(loop) or accumulating.results(loop)
+
+    proof, loop = machine.proof, Loop(machine, op, [bounds], inits, iterate, machine.captured(op))
+    eager = proof.untile or proof.reductions.is_in_tile or machine.side == "again"
+    if results := untiled() if eager else parallel.results(loop, slabs=True):
+        return results
+    if machine.side == "before":
+        proof.could_untile |= loop.is_on_tensors
+        return _summarized(machine, op, bounds, inits)
+    if machine.side == "after" and (results := _paired(machine, op, bounds, inits)) is not None:
+        return results
+    return None if eager else untiled()
+
+
 def _iterate(
-    machine: Machine, op: control.For, bounds: _Bounds, trip: Integer, carried: Sequence[Symbolic]
+    machine: Machine, op: control.For, bounds: Bounds, trip: Integer, carried: Sequence[Symbolic]
 ) -> list[Symbolic]:
     machine.counters.append(bounds.counter(trip))
     try:
@@ -165,7 +167,7 @@ def _alike(machine: Machine, op: Op, inits: Sequence[Symbolic]) -> list[Symbolic
 
 
 def _summarized(
-    machine: Machine, op: control.For, bounds: _Bounds, inits: Sequence[Symbolic]
+    machine: Machine, op: control.For, bounds: Bounds, inits: Sequence[Symbolic]
 ) -> list[Symbolic]:
     context, trip, carried = machine.context, z3.Int(unique("trip")), _alike(machine, op, inits)
     earlier = len(machine.proof.effects)
@@ -183,17 +185,17 @@ def _summarized(
                 context.prove(steady, f"the {describe(op)} may change the shape of what it carries")
     types, results = [value.type for value in op.body.arguments], _alike(machine, op, inits)
     effects = len(machine.proof.effects) - earlier
-    loop = _Loop(context.case, types, bounds, inits, counter, carried, yielded, results, effects)
+    loop = _Summary(context.case, types, bounds, inits, counter, carried, yielded, results, effects)
     machine.proof.loops.append(loop)
     return results
 
 
 def _paired(
-    machine: Machine, op: control.For, bounds: _Bounds, inits: Sequence[Symbolic]
+    machine: Machine, op: control.For, bounds: Bounds, inits: Sequence[Symbolic]
 ) -> list[Symbolic] | None:
     proof, context = machine.proof, machine.context
     types = [value.type for value in op.body.arguments]
-    loops: list[_Loop] = proof.loops
+    loops: list[_Summary] = proof.loops
     for position, loop in enumerate(loops):
         if (loop.case, loop.types) != (context.case, types):
             continue
@@ -213,59 +215,3 @@ def _paired(
                 proof.conclude(old, new, f"what the {describe(op)} carries")
         return loop.results
     return None
-
-
-def _fills_slabs(op: control.For) -> bool:
-    """Whether the one carried tensor is only inserted into, and the body has no reduction."""
-    body: Block = op.body
-    if len(op.inits) != 1 or body.arguments[1].use_count != 1 or body.yielded[0].use_count != 1:
-        return False
-    writer = body.yielded[0].op
-    if any(isinstance(inner, linalg.Structured) and not inner.is_parallel for inner in op.walk()):
-        return False
-    if isinstance(writer, control.For):
-        return writer.inits == body.arguments[1:] and _fills_slabs(writer)
-    return (
-        isinstance(writer, tensor.InsertSlice) and writer.dest == body.arguments[1] and op.is_pure
-    )
-
-
-def _filled(machine: Machine, op: control.For, bounds: _Bounds, init: Tensor) -> Tensor | None:
-    """The result, if there is a dimension along which trip `t` changes only index `t`."""
-    proof, context, trip = machine.proof, machine.context, z3.Int(unique("trip"))
-    outside: dict[Value, Symbolic] = machine.captured(op)
-
-    def once(trip: Integer, carried: Symbolic) -> Any:
-        return _iterate(Machine(proof, "again", dict(outside)), op, bounds, trip, [carried])[0]
-
-    old: Any = proof.unknown(op.type, init.shape)
-    index = any_index(init.shape)
-
-    def only_changes(dim: int) -> bool:
-        with context.apart(bounds.runs(trip), inside(index, init.shape), index[dim] != trip):
-            before, after = context.read(old, index), context.read(once(trip, old), index)
-            return context.holds(
-                all_of(smt.agrees(before, after), smt.agrees(after, before)), False
-            )
-
-    try:
-        dim = next(filter(only_changes, range(len(index))), None)
-    except UnsupportedError:
-        return None
-    if dim is None:
-        return None
-    if machine.side != "again":
-        with context.within(bounds.runs(trip)):
-            _iterate(machine, op, bounds, trip, [old])
-
-    def written(index: Index) -> Scalar:
-        with context.apart(bounds.runs(index[dim])):
-            return context.read(once(index[dim], init), index)
-
-    def at(index: Index) -> Scalar:
-        runs = bounds.runs(index[dim])
-        return tensors.either(
-            context, runs, lambda: written(index), lambda: context.read(init, index)
-        )
-
-    return Tensor(init.element, init.shape, at)

@@ -26,7 +26,7 @@ from padfold.smt.terms import (
 from padfold.verify.programs.fingerprints import Fingerprints
 from padfold.verify.programs.program import CALLS, RETURNS
 from padfold.verify.symbolic import hoisting, unmodelled
-from padfold.verify.symbolic.constants import overwritten
+from padfold.verify.symbolic.computed import overwritten
 from padfold.verify.symbolic.context import (
     Index,
     Symbolic,
@@ -135,7 +135,7 @@ class Machine:
         results = self._constant(op) or self._remembered(op, operands)
         self.values.update(zip(op.results, results, strict=True))
         if self.side == "before":
-            self.proof.constants.note(op, results)
+            self.proof.constants.computed.note(op, results)
 
     def _constant(self, op: Op) -> Sequence[Symbolic]:
         if op.operands or len(op.results) != 1 or (constant := op.result.constant) is None:
@@ -182,7 +182,8 @@ class Machine:
 
     def _marks(self) -> tuple[int, ...]:
         proof = self.proof
-        lists = self.context.assumptions, proof.sites, proof.reductions, proof.loops, proof.effects
+        originals = proof.reductions.originals
+        lists = self.context.assumptions, proof.sites, originals, proof.loops, proof.effects
         return tuple(map(len, lists))
 
     def _modelled(self, op: Op, operands: Sequence[Symbolic]) -> Sequence[Symbolic]:

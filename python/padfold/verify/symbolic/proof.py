@@ -34,6 +34,7 @@ from padfold.verify.symbolic.context import (
     inside,
     unknown_element,
 )
+from padfold.verify.symbolic.reductions.pairing import Reductions
 from padfold.verify.symbolic.sites import Site
 
 
@@ -55,19 +56,22 @@ class Proof:
     """Write out short loops and reductions, instead of pairing them."""
     defined: bool = True
     """No op makes poison, so a value that the proof does not look into is not poison."""
+    untile: bool = False
+    """Take tiled loops for functions of the index, instead of pairing them."""
     could_be_thorough: bool = False
+    could_untile: bool = False
     sites: list[Site] = field(default_factory=list)
-    reductions: list[Any] = field(default_factory=list)
+    reductions: Reductions = field(init=False)
     loops: list[Any] = field(default_factory=list)
     nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
-    unpaired: list[str] = field(default_factory=list)
-    suspects: dict[object, Sequence[Condition]] = field(default_factory=dict)
-    """Per reduction without a pair, the goal at which its likeliest pairing failed."""
     pure: list[Unmodelled] = field(default_factory=list)
     effects: list[Unmodelled] = field(default_factory=list)
     """The original's, in order. The other side takes them off as it repeats them."""
     known: dict[Hashable, tuple[object, Sequence[Symbolic]]] = field(default_factory=dict)
     """Results, by op and operands, so that equal ops give the very same values."""
+
+    def __post_init__(self) -> None:
+        self.reductions = Reductions(self.context)
 
     def data_key(self, constant: Constant) -> Hashable:
         splat = constant.splat
@@ -101,7 +105,7 @@ class Proof:
             return ()
         if isinstance(before, Scalar) and isinstance(after, Scalar):
             claim = smt.agrees(before, after)
-            return () if context.holds(claim, exact) else context.goal(claim)
+            return () if self.reductions.holds(claim, exact) else context.goal(claim)
         if not (isinstance(before, Tensor) and isinstance(after, Tensor)):
             return [False]
         claim = all_of(*map(equal, before.shape, after.shape))
@@ -113,5 +117,6 @@ class Proof:
 
     def conclude(self, before: Symbolic, after: Symbolic, what: str) -> None:
         if goal := self.agree(before, after):
-            cause = f", as {self.unpaired[0]}" if self.unpaired else ""
+            unpaired = self.reductions.unpaired
+            cause = f", as {unpaired[0]}" if unpaired else ""
             raise UnprovedError(f"the solver could not show that {what} is the same{cause}", goal)

@@ -64,12 +64,15 @@ class Attempt:
     claim: Claim
     budget: Budget
     thorough: bool = False
+    untile: bool = False
     _entries: dict[Block, Condition] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         claim, self.context = self.claim, Context(self.budget)
         constants = Constants(self.context, claim.derived)
-        self.proof = Proof(self.context, constants, claim.files, self.thorough, claim.defined)
+        self.proof = Proof(
+            self.context, constants, claim.files, self.thorough, claim.defined, self.untile
+        )
         self.inputs: list[Symbolic] = [
             self.proof.unknown(value.type, defined=not claim.is_local)
             for value in claim.before.inputs
@@ -133,7 +136,7 @@ class Attempt:
                 )
             values = dict(self._before.values)
             # The ops that a rewrite replaces come last.
-            for found in (proof.sites, proof.reductions, proof.loops):
+            for found in (proof.sites, proof.reductions.originals, proof.loops):
                 found.reverse()
         after = Machine(proof, "after", values)
         self._run(after, claim.after.ops)
@@ -158,8 +161,8 @@ def _require_apart(claim: Claim) -> None:
 def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
     """What stopped the proof, if anything, and whether the answer depends on a weight's data."""
     failure, read_data = None, False
-    for thorough in (False, True):
-        attempt = Attempt(claim, budget, thorough)
+    attempts = [Attempt(claim, budget)]
+    for attempt in attempts:
         try:
             attempt.prove()
         except UnprovedError as error:
@@ -174,11 +177,13 @@ def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
         except RecursionError:
             failure = failure or Failure("the program is nested too deeply")
         except OutOfTimeError:
-            causes = [*attempt.proof.unpaired[:1], "the time limit passed"]
+            causes = [*attempt.proof.reductions.unpaired[:1], "the time limit passed"]
             return failure or Failure(", and ".join(causes)), True
         else:
             return None, attempt.proof.constants.read_data
         read_data |= attempt.proof.constants.read_data
-        if not attempt.proof.could_be_thorough:
-            break
+        if attempt is attempts[0] and attempt.proof.could_untile:
+            attempts.append(Attempt(claim, budget, untile=True))
+        if attempt is attempts[0] and attempt.proof.could_be_thorough:
+            attempts.append(Attempt(claim, budget, thorough=True))
     return failure, read_data

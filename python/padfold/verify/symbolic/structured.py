@@ -7,7 +7,7 @@ from typing import Any
 
 from padfold.ir import AffineMap, Value
 from padfold.ir.linalg import Structured
-from padfold.smt import Outcome, Scalar, UnsupportedError
+from padfold.smt import Evaluation, Scalar, UnsupportedError, bodies
 from padfold.smt.terms import (
     Condition,
     Integer,
@@ -20,10 +20,10 @@ from padfold.smt.terms import (
     negate,
     unique,
 )
-from padfold.verify.symbolic import bodies, reductions
 from padfold.verify.symbolic.context import Index, Tensor, inside, unknown_element
 from padfold.verify.symbolic.machine import Machine, describe, models
-from padfold.verify.symbolic.reductions import Reduction
+from padfold.verify.symbolic.reductions.links import Box
+from padfold.verify.symbolic.reductions.reduction import Reduction
 from padfold.verify.symbolic.sites import Site
 from padfold.verify.symbolic.tensors import either
 
@@ -98,7 +98,7 @@ class _Nest:
             return operand
         return self.context.read(operand, bodies.apply_map(self.maps[position], loops)[0])
 
-    def run(self, loops: Index, running: Mapping[int, Scalar], every: bool = False) -> Outcome:
+    def run(self, loops: Index, running: Mapping[int, Scalar], every: bool = False) -> Evaluation:
         """One iteration, with the running values of some results. `every` reads unused inputs."""
         arguments = []
         for position, argument in enumerate(self.op.body.arguments):
@@ -117,7 +117,7 @@ class _Nest:
         for position in self.divided:
             index, by_zero = bodies.apply_map(self.maps[position], loops)
             traps += [by_zero, negate(inside(index, self.operands[position].shape))]
-        return Outcome(outcome.values, self.note(loops, any_of(*traps)))
+        return Evaluation(outcome.values, self.note(loops, any_of(*traps)))
 
     def _is_written_once(self, position: int) -> bool:
         return len(self.maps[position].used) == len(self.extents)
@@ -147,9 +147,10 @@ class _Nest:
         types = [self.operands[self.first + result].element for result in group]
         outer, inner = ([self.extents[loop] for loop in kind] for kind in (parallel, reduced))
         ignores_inits = not reduced and not any(self.is_read[self.first + r] for r in group)
-        return Reduction(
-            self.machine.proof, types, outer, inner, unread if ignores_inits else start, step
-        )
+        indexed = [map.used for map in self.maps[: self.first]]
+        box = Box(outer, [tuple(loop in loops for loops in indexed) for loop in parallel])
+        first = unread if ignores_inits else start
+        return Reduction(self.context, types, box, inner, first, step, self.machine.proof.thorough)
 
     def result(self, position: int, reduction: Reduction, member: int) -> Tensor:
         init, map = self.operands[self.first + position], self.maps[self.first + position]
@@ -165,7 +166,7 @@ class _Nest:
                 known = {loop: at for (loop, _), at in zip(solutions, point, strict=True)}
                 place, _ = bodies.apply_map(map, [known.get(d, 0) for d in range(map.dims)])
                 hits = (equal(left, right) for left, right in zip(place, index, strict=True))
-                written = all_of(inside(point, reduction.parallel), *hits)
+                written = all_of(inside(point, reduction.parallel.extents), *hits)
             return either(
                 self.context,
                 written,
@@ -191,7 +192,7 @@ def _structured(machine: Machine, op: Structured, *operands: Any) -> list[Tensor
             )
 
     nest = _Nest(machine, op, operands)
-    may_trap = bool(nest.divided) or any(bodies.may_trap(inner) for inner in op.walk())
+    may_trap = bool(nest.divided) or any(inner.may_trap for inner in op.walk())
     machine.visits(op, Site(nest.extents, lambda loops: nest.run(loops, {}, True).trap, may_trap))
 
     # A result that is its own running value never changes.
@@ -204,12 +205,7 @@ def _structured(machine: Machine, op: Structured, *operands: Any) -> list[Tensor
         if not reduction.is_written_out:
             proof.could_be_thorough = True
             reduction.study(machine.keeps_defined(op, operands))
-        if machine.side == "before" and reduction.reduced:
-            proof.reductions.append(reduction)
-        elif machine.side == "after" and not (
-            reductions.pair(reduction) or reduction.is_written_out
-        ):
-            proof.unpaired.append(f"no reduction of the original matches the {describe(op)}")
+        proof.reductions.enter(reduction, machine.side, describe(op))
     return [
         operands[first + r] if kept[r] else nest.result(r, made[group], group.index(r))
         for r, group in enumerate(groups)

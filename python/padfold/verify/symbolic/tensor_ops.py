@@ -8,8 +8,8 @@ from typing import Any
 from padfold.ir import Op, linalg, tensor
 from padfold.ir.builder import INDEX
 from padfold.ir.view import DYNAMIC
-from padfold.smt import Outcome, Scalar, UnsupportedError, integers
-from padfold.smt.scalars import observed
+from padfold.smt import Evaluation, Scalar, UnsupportedError, bodies, integers
+from padfold.smt.scalars import empty_element, observed
 from padfold.smt.terms import (
     Condition,
     all_of,
@@ -21,7 +21,7 @@ from padfold.smt.terms import (
     product,
     times,
 )
-from padfold.verify.symbolic import bodies, tensors
+from padfold.verify.symbolic import tensors
 from padfold.verify.symbolic.context import Index, Tensor, inside
 from padfold.verify.symbolic.machine import Machine, models
 from padfold.verify.symbolic.sites import Site
@@ -50,7 +50,7 @@ def _same_shape(left: Index, right: Index) -> Condition:
 
 @models("tensor.empty")
 def _empty(machine: Machine, op: Op, *sizes: Scalar) -> Tensor:
-    return tensors.uniform(tensors.arbitrary(op.type.element), _shape(machine, op, sizes))
+    return tensors.uniform(empty_element(op.type.element), _shape(machine, op, sizes))
 
 
 @models("tensor.splat")
@@ -98,7 +98,7 @@ def _elementwise(machine: Machine, op: Op, *operands: Any) -> list[Tensor]:
     machine.require(op, *(_same_shape(shape, other) for other in others))
     note = machine.guard(shape)
 
-    def run(index: Index) -> Outcome:
+    def run(index: Index) -> Evaluation:
         elements = [context.read(x, index) if isinstance(x, Tensor) else x for x in operands]
         outcome = bodies.scalar_op(context, op, elements)
         note(index, outcome.trap)
@@ -107,7 +107,7 @@ def _elementwise(machine: Machine, op: Op, *operands: Any) -> list[Tensor]:
     def result(position: int) -> Tensor:
         return Tensor(op.results[position].type.element, shape, lambda i: run(i).values[position])
 
-    machine.visits(op, Site(shape, lambda index: run(index).trap, bodies.may_trap(op)))
+    machine.visits(op, Site(shape, lambda index: run(index).trap, op.may_trap))
     return [result(position) for position in range(len(op.results))]
 
 
@@ -117,12 +117,12 @@ def _indexed_body(
     """What a body yields at an index. It can trap only where it `runs`."""
     outside, note = machine.captured(op), machine.guard(shape)
 
-    def run(index: Index) -> Outcome:
+    def run(index: Index) -> Evaluation:
         arguments = [Scalar(INDEX, at) for at in index]
         outcome = bodies.run_body(machine.context, op.body, arguments, outside)
-        return Outcome(outcome.values, note(index, all_of(outcome.trap, runs(index))))
+        return Evaluation(outcome.values, note(index, all_of(outcome.trap, runs(index))))
 
-    may_trap = any(map(bodies.may_trap, op.walk()))
+    may_trap = any(inner.may_trap for inner in op.walk())
     machine.visits(op, Site(shape, lambda index: run(index).trap, may_trap))
     return lambda index: run(index).values[0]
 

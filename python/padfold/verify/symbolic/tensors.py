@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from padfold.ir import Type
 from padfold.smt import Scalar
-from padfold.smt.scalars import select, unknown
+from padfold.smt.scalars import select
 from padfold.smt.terms import (
     Condition,
     Integer,
@@ -22,11 +21,6 @@ from padfold.smt.terms import (
     times,
 )
 from padfold.verify.symbolic.context import Context, Index, Tensor, inside
-
-
-def arbitrary(type: Type) -> Scalar:
-    """An element of `tensor.empty`, or poison."""
-    return Scalar(type, unknown(type, f"arbitrary.{type}"), undefined=True, free=True, blank=True)
 
 
 def uniform(element: Scalar, shape: Index) -> Tensor:
@@ -115,7 +109,14 @@ def concatenated(context: Context, parts: Sequence[Tensor], dim: int) -> Tensor:
     return Tensor(head.element, shape, at)
 
 
+def _digits_key(context: Context, index: Index, shape: Index) -> object:
+    return tuple(identity(context.lower(term)) for term in (*index, *shape[1:]))
+
+
 def linearize(context: Context, index: Index, shape: Index) -> Integer:
+    # Undoing a delinearization by name leaves no division in the term.
+    if len(index) > 1 and (made := context.linearized.get(_digits_key(context, index, shape))):
+        return made[0]
     offset = 0
     for at, extent in zip(index, shape, strict=True):
         offset = times(offset, extent) + at
@@ -132,11 +133,14 @@ def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
         undone = all_of(*map(equal, made_for, shape), inside(index, shape))
         if context.decide(undone) is True:
             return index
-    digits = []
+    digits, rest = [], offset
     for extent in reversed(shape[1:]):
-        digits.append(modulo(offset, extent))
-        offset = floor_div(offset, extent)
-    return [offset, *reversed(digits)] if shape else []
+        digits.append(modulo(rest, extent))
+        rest = floor_div(rest, extent)
+    index = [rest, *reversed(digits)] if shape else []
+    if len(index) > 1 and not isinstance(offset, int):
+        context.linearized[_digits_key(context, index, shape)] = offset, index, shape
+    return index
 
 
 def regrouped(context: Context, source: Tensor, shape: Index) -> Tensor:
@@ -184,11 +188,13 @@ def packed(
     border: Scalar | None,
 ) -> Tensor:
     rank = len(source.shape)
+    order = [list(outer_order or range(rank)).index(dim) for dim in range(rank)]
+    outer = [shape[at] for at in order]
 
     def at(index: Index) -> Scalar:
-        place = [index[list(outer_order or range(rank)).index(dim)] for dim in range(rank)]
+        place = [index[at] for at in order]
         for dim, within, tile in zip(inner_dims, index[rank:], shape[rank:], strict=True):
-            place[dim] = times(place[dim], tile) + within
+            place[dim] = linearize(context, [place[dim], within], [outer[dim], tile])
         if border is None:
             return context.read(source, place)
         real = inside(place, source.shape)
@@ -204,10 +210,13 @@ def unpacked(
     inner_dims: Sequence[int],
     outer_order: Sequence[int],
 ) -> Tensor:
+    order = outer_order or range(len(shape))
+    outer = dict(zip(order, source.shape, strict=False))
     tiles = dict(zip(inner_dims, source.shape[len(shape) :], strict=True))
 
     def place(index: Index) -> Index:
-        outer = [floor_div(index[d], tiles.get(d, 1)) for d in outer_order or range(len(shape))]
-        return [*outer, *(modulo(index[dim], tile) for dim, tile in tiles.items())]
+        split = {d: delinearize(context, index[d], [outer[d], tile]) for d, tile in tiles.items()}
+        counts = (split[d][0] if d in split else index[d] for d in order)
+        return [*counts, *(within for _, within in split.values())]
 
     return viewed(context, source, shape, place)

@@ -1,0 +1,82 @@
+"""The tensors that the original program computes from its constants alone, and their elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from padfold import smt
+from padfold.errors import ArgumentError, RunError
+from padfold.interpreter import evaluate
+from padfold.ir import Constant, Op, Type, Value, linalg
+from padfold.ir.view import static
+from padfold.verify.limits import metered
+from padfold.verify.symbolic.context import Context, Tensor
+
+# No larger tensor is computed to be compared with a constant.
+_LARGEST = 2**28
+
+
+def _is_determined(op: Op) -> bool:
+    """Whether its operands fix every bit of what it does."""
+    if smt.is_scalar_op(op):
+        return op.is_exact
+    if len(op.results) == 1 and op.result.constant is not None:
+        return True
+    return (
+        op.name.startswith(("tensor.", "linalg.", "affine.", "scf.")) and "softmax" not in op.name
+    )
+
+
+def overwritten(op: Op) -> list[int]:
+    """The positions of the inits whose elements make no difference."""
+    if not isinstance(op, linalg.Structured):
+        return []
+    maps, operands = op.maps, op.operands
+    inits = range(len(op.inputs), len(operands))
+    return [n for n in inits if maps[n].is_permutation and not op.reads(n)]
+
+
+class Computed:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: set[Value] = set()
+        self._tensors: dict[Value, Tensor] = {}
+        self._blanks: set[Value] = set()
+        self._arrays: dict[Value, NDArray[Any] | None] = {}
+
+    def note(self, op: Op, results: Sequence[object]) -> None:
+        """Remember the results of an op of the original, if they follow from constants alone."""
+        unread = [n for n in overwritten(op) if op.operands[n].type.is_static]
+        read = (value for position, value in enumerate(op.operands) if position not in unread)
+        if not self._known.issuperset((*read, *op.captures)):
+            return
+        self._blanks.update(op.operands[n] for n in unread if op.operands[n] not in self._known)
+        if self._context.conditions or not all(map(_is_determined, (op, *op.walk()))):
+            return
+        for value, result in zip(op.results, results, strict=True):
+            if not isinstance(result, Tensor):
+                self._known.add(value)
+            elif (shape := static(result.shape)) is not None and math.prod(shape) <= _LARGEST:
+                self._known.add(value)
+                # Skip fills: a uniform tensor matches part of many constants by accident.
+                if op.name not in ("tensor.empty", "linalg.fill") and all(shape):
+                    self._tensors[value] = result
+
+    def tensors(self, element: Type) -> Iterator[tuple[Value, Tensor]]:
+        """Those with these elements, in the order of the program."""
+        return (entry for entry in self._tensors.items() if entry[1].element == element)
+
+    def array(self, value: Value) -> NDArray[Any] | None:
+        """None if the interpreter cannot compute it."""
+        if value not in self._arrays:
+            try:
+                blanks = {blank: Constant.of(0, blank.type).numpy() for blank in self._blanks}
+                with metered(self._context.budget):
+                    self._arrays[value] = evaluate([value], blanks)[0]
+            except (RunError, ArgumentError):
+                self._arrays[value] = None
+        return self._arrays[value]

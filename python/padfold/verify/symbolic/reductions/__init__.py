@@ -1,0 +1,1 @@
+"""Reductions: unknown functions of their parallel loops, shown equal in pairs by induction."""

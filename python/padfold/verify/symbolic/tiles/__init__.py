@@ -1,0 +1,1 @@
+"""Tiled loops, as functions of the index of an element of their results."""
