@@ -10,7 +10,7 @@ import pytest
 import padfold
 from padfold.errors import ArgumentError, OptionError
 from padfold.interpreter import differences, run
-from padfold.padding import neutral, search
+from padfold.padding import neutral, search, standard
 from padfold.padding.bounds import upper_bound
 from padfold.passes import FoldConstants, PadOps, PadToMultiple
 
@@ -155,6 +155,7 @@ def test_nofold_marks_the_pad_that_is_there_and_adds_no_other():
 def test_each_body_is_solved_once(monkeypatch):
     calls, solve = [], search.search
     monkeypatch.setattr(neutral, "_CACHE", {})
+    monkeypatch.setattr(standard, "search", lambda *_: standard.ASK_SOLVER)
     monkeypatch.setattr(search, "search", lambda *given: calls.append(1) or solve(*given))
     _, report = padded("shared_operand", "ops=linalg.matmul dims=2 multiples=4")
     assert (report.passes[0].figures["ops padded"], len(calls)) == (2, 1)

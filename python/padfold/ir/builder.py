@@ -42,6 +42,11 @@ def _segments(*sizes: int) -> Attribute:
 
 
 @lru_cache(maxsize=1024)
+def _integers(*entries: int) -> Attribute:
+    return Attribute.integers(entries)
+
+
+@lru_cache(maxsize=1024)
 def loop_attributes(
     inputs: int, maps: tuple[AffineMap, ...], iterators: tuple[str, ...]
 ) -> dict[str, Attribute]:
@@ -233,13 +238,15 @@ class Builder:
 
     def _lists(self, **lists: Sequence[Index]) -> tuple[list[Value], list[int], dict[str, Any]]:
         """Lists such as `[%n, 4]`: their operands, how many each has, and their attributes."""
-        operands, counts, attributes = [], [], {}
+        operands, counts, attributes = list[Value](), [], {}
         for name, sizes in lists.items():
-            dynamic = [self.index(size) for size in sizes if not isinstance(size, int)]
-            operands += dynamic
-            counts.append(len(dynamic))
-            entries = [size if isinstance(size, int) else DYNAMIC for size in sizes]
-            attributes[f"static_{name}"] = Attribute.integers(entries)
+            entries, before = [], len(operands)
+            for size in sizes:
+                if not isinstance(size, int):
+                    operands.append(self.index(size))
+                entries.append(size if isinstance(size, int) else DYNAMIC)
+            counts.append(len(operands) - before)
+            attributes[f"static_{name}"] = _integers(*entries)
         return operands, counts, attributes
 
     def cast(self, value: Value, type: Type) -> Value:

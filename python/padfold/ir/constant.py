@@ -41,6 +41,13 @@ class Constant:
         return Constant(type, Data.splat(_static(type), type.encode(number)))
 
     @staticmethod
+    def from_bytes(type: Type, raw: bytes) -> Constant:
+        """Every element, little-endian, or one element for all of them."""
+        shape, width = _static(type), type.width
+        data = Data.splat(shape, raw) if len(raw) == width else Data.from_bytes(shape, width, raw)
+        return Constant(type, data)
+
+    @staticmethod
     def from_numpy(array: ArrayLike, type: Type | None = None) -> Constant:
         """A copy of `array`: as `type`, or as the tensor type of its shape and dtype."""
         from padfold.ir import dtypes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from padfold._core import Value
 from padfold.ir import linalg, tensor
@@ -42,8 +42,10 @@ def size_of(index: Size | Value, depth: int = _DEPTH) -> Size:
 
 def shape_of(value: Value) -> tuple[Size, ...]:
     """Every extent of a tensor, in terms of its operands where they tell."""
-    shape = enumerate(value.type.shape)
-    return tuple(extent_of(value, dim) if extent is None else extent for dim, extent in shape)
+    shape = value.type.shape
+    if None not in shape:
+        return cast("tuple[int, ...]", shape)
+    return tuple(extent_of(value, dim) if n is None else n for dim, n in enumerate(shape))
 
 
 def loop_extents(op: linalg.Structured) -> tuple[Size, ...]:

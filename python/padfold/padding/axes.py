@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from padfold.ir import Builder, Op, Type, Value, linalg, size_of, tensor
-from padfold.padding.bodies import may_trap
+from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, size_of, tensor
 from padfold.padding.contractions import window_loops
 from padfold.rewriting.pattern import Declined
 
@@ -23,34 +23,44 @@ class Axis(NamedTuple):
     results: tuple[tuple[int, int], ...]
 
 
-def axes_of(op: Op) -> dict[int, Axis]:
+def axes_of(op: Op) -> Mapping[int, Axis]:
     """By loop for a linalg op, by the first operand's dimension for any other.
 
     The real elements of a result depend on the lanes of an axis only if it lacks that axis.
     """
-    if not op.results or not all(map(is_plain, (*op.operands, *op.results))):
+    results = op.results
+    if not results or not _are_plain(op.functional_type):
         return {}
     if isinstance(op, linalg.Structured):
-        windows, maps = window_loops(op), op.maps
-        outputs = maps[len(maps) - len(op.results) :]
-        return {
-            loop: Axis(
-                *(_places([map.positions for map in side], loop) for side in (maps, outputs))
-            )
-            for loop in range(maps[0].dims)
-            if loop not in windows
-        }
+        return _loop_axes(op.maps, len(results))
     tensors = [position for position, value in enumerate(op.operands) if value.type.is_tensor]
-    results = range(len(op.results))
     return {
-        old: Axis(tuple((t, old) for t in tensors), tuple((r, new) for r in results))
+        old: Axis(tuple((t, old) for t in tensors), tuple((r, new) for r in range(len(results))))
         for old, new in _carried_dims(op)
     }
 
 
-def is_plain(value: Value) -> bool:
-    """Whether it is a number, or a tensor of numbers that can grow and has no encoding."""
-    type = value.type
+@lru_cache(maxsize=1024)
+def _loop_axes(maps: tuple[AffineMap, ...], results: int) -> Mapping[int, Axis]:
+    windows, sides = window_loops(maps), (maps, maps[len(maps) - results :])
+    return {
+        loop: Axis(*(_places([map.positions for map in side], loop) for side in sides))
+        for loop in range(maps[0].dims)
+        if loop not in windows
+    }
+
+
+def is_plain(op: Op) -> bool:
+    """Whether it works on numbers, and on tensors of numbers that can grow and have no encoding."""
+    return _are_plain(op.functional_type)
+
+
+@lru_cache(maxsize=1024)
+def _are_plain(signature: Type) -> bool:
+    return all(map(_is_plain, (*signature.inputs, *signature.results)))
+
+
+def _is_plain(type: Type) -> bool:
     if type.element.kind not in ("int", "index", "float", "complex") or type.element.bits > 128:
         return False
     if not type.is_tensor:
@@ -89,7 +99,7 @@ def _carried_dims(op: Op) -> Iterator[tuple[int, int]]:
             pairs = [(dim, dim) for dim in range(len(old)) if dim != op.dim]
         case tensor.Cast():
             pairs = [(dim, dim) for dim in range(len(old))]
-        case _ if op.is_elementwise and not may_trap(op):
+        case _ if op.is_elementwise and not op.may_trap:
             pairs = [(dim, dim) for dim in range(len(old))]
     yield from ((a, b) for a, b in pairs if old[a] is not None and old[a] == new[b])
 

@@ -2,26 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Hashable
 
-from padfold._core.data import Data
-from padfold.ir import Constant, Op, Type, Value, linalg
+from padfold.ir import Constant, Type, Value, linalg
 
-_DIVISIONS = frozenset(
-    f"arith.{name}{sign}i" for name in ("div", "rem", "ceildiv", "floordiv") for sign in "su"
-) | {"math.ipowi"}
-_HARMLESS = ("arith.constant", "complex.constant", "linalg.index", "linalg.yield")
 _IEEE = ("f16", "bf16", "f32", "f64")
 _NO_NEGATIVE_ZERO = ("math.exp", "math.exp2", "math.absf", "arith.sitofp", "arith.uitofp")
-
-
-def may_trap(op: Op) -> bool:
-    """Whether some operands could stop the program, or reach an effect, in this op."""
-    name = op.name
-    if name in ("affine.apply", "affine.min", "affine.max"):
-        return bool(re.search(r"(div|mod) \((?![1-9]\d*\))", repr(op.attr("map"))))
-    return name in _DIVISIONS or not (op.is_elementwise or name in _HARMLESS)
 
 
 def avoids_negative_zero(value: Value, assumed: Collection[Value] = (), depth: int = 8) -> bool:
@@ -29,7 +15,7 @@ def avoids_negative_zero(value: Value, assumed: Collection[Value] = (), depth: i
     op = value.op
     if value in assumed:
         return True
-    if op is None or depth == 0 or op.attr("fastmath") or str(_part(value.type)) not in _IEEE:
+    if op is None or depth == 0 or op.flags or str(_part(value.type)) not in _IEEE:
         return False
     # A sum is -0.0 only if both terms are.
     if op.name in ("arith.addf", "complex.add", "arith.extf"):
@@ -47,7 +33,7 @@ def _part(type: Type) -> Type:
 
 
 def scalar(element: Type, bits: bytes) -> Constant:
-    return Constant(element, Data.splat((), bits))
+    return Constant.from_bytes(element, bits)
 
 
 def zero_of(element: Type) -> Constant:
@@ -60,6 +46,13 @@ def raw(constant: Constant | None) -> bytes | None:
 
 def same_bits(first: Constant | None, second: Constant | None) -> bool:
     return first is not None and raw(first) == raw(second)
+
+
+def same_scalar(first: Value | None, second: Value | None) -> bool:
+    """Whether they are one value, or constants of the same bits."""
+    if first is None or second is None:
+        return False
+    return first == second or same_bits(first.constant, second.constant)
 
 
 def uniform(value: Value) -> Constant | None:

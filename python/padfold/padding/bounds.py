@@ -49,6 +49,8 @@ def is_positive(size: Size | Value) -> bool:
 
 def same_size(first: Size | Value, second: Size | Value) -> bool:
     """Whether two sizes are known to be equal."""
+    if isinstance(first, int) and isinstance(second, int):
+        return first == second
     first, second = size_of(first), size_of(second)
     if first == second:
         return True

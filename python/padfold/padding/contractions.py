@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
-from padfold.ir import Module, Op, Value, linalg
+from padfold.ir import AffineMap, Module, Op, Value, linalg
 from padfold.ir.dim import leaves
 from padfold.padding.masks import is_mask
 
@@ -23,12 +25,16 @@ def aligned_loops(op: linalg.Structured) -> tuple[int, ...]:
             return ()
     elif "conv_" not in name and not any(word in name for word in _PRODUCTS):
         return ()
-    maps = op.maps
+    return _aligned_loops(op.maps, is_generic)
+
+
+@lru_cache(maxsize=1024)
+def _aligned_loops(maps: tuple[AffineMap, ...], is_generic: bool) -> tuple[int, ...]:
     factors = [map for map in maps[:-1] if map.results]
     if len(factors) != 2:
         return ()
     left, right, out = factors[0].used, factors[1].used, maps[-1].used
-    if windows := window_loops(op):
+    if windows := window_loops(maps):
         image, filter = (left, right) if None in factors[0].positions else (right, left)
         depth = (image & filter) - out - windows
         # Without input channels to sum over it is depthwise, and its one channel is in all three.
@@ -42,11 +48,11 @@ def aligned_loops(op: linalg.Structured) -> tuple[int, ...]:
     return tuple(sorted(max(kind) for kind in kinds if kind))
 
 
-def window_loops(op: linalg.Structured) -> frozenset[int]:
+def window_loops(maps: Sequence[AffineMap]) -> frozenset[int]:
     """The loops that some operand's index combines with something else."""
     return frozenset(
         leaf.position
-        for map in op.maps
+        for map in maps
         if None in map.positions
         for result, loop in zip(map.results, map.positions, strict=True)
         if loop is None

@@ -11,7 +11,6 @@ from padfold.ir import Builder, Op, Size, Value, control, size_of, tensor
 from padfold.ir.builder import INDEX
 from padfold.ir.dim import leaves, minimum
 from padfold.ir.shapes import Extent
-from padfold.padding.bodies import may_trap
 from padfold.padding.bounds import is_positive, upper_bound
 from padfold.rewriting.pattern import Declined
 
@@ -66,7 +65,7 @@ class Packing:
         bounds = _chain(needed[1:], top)
         if isinstance(bounds, Declined):
             return bounds
-        if doubtful and any(may_trap(op) and op.name != "tensor.dim" for op in bounds[0]):
+        if doubtful and any(op.may_trap and op.name != "tensor.dim" for op in bounds[0]):
             return Declined("a loop may be empty, and computing another's bounds may trap")
         counts = []
         for trips in map(_trips, loops):

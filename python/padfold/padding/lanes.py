@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from padfold.ir import Constant, Size, Value, linalg, size_of, tensor
 from padfold.ir.shapes import extent_of
-from padfold.padding import neutral
+from padfold.padding import neutral, standard
 from padfold.padding.axes import axes_of
 from padfold.padding.bodies import same_bits, uniform
 from padfold.padding.bounds import is_positive, same_size
@@ -19,13 +19,19 @@ def whole_of(value: Value) -> Value | None:
     part = value.op
     if not isinstance(part, tensor.ExtractSlice) or part.source.type.rank != value.type.rank:
         return None
-    corner = all(n == 0 for n in part.offsets) and all(n == 1 for n in part.strides)
-    return part.source if corner else None
+    if len(part.operands) == 1:
+        offsets, strides = part.attr("static_offsets"), part.attr("static_strides")
+    else:
+        offsets, strides = part.offsets, part.strides
+    return part.source if offsets.count(0) == strides.count(1) == len(offsets) else None
 
 
 def cut_dims(value: Value, whole: Value) -> list[int]:
     """The dimensions in which `value` is not known to be as long as `whole`."""
-    dims = range(value.type.rank)
+    short, long = value.type.shape, whole.type.shape
+    if None not in short and None not in long:
+        return [dim for dim, extent in enumerate(short) if extent != long[dim]]
+    dims = range(len(short))
     return [dim for dim in dims if not same_size(extent_of(value, dim), extent_of(whole, dim))]
 
 
@@ -76,12 +82,17 @@ class Lanes:
             # The comparison is unsigned, so no index reaches a negative limit.
             if _reaches(start, limit) and (same_size(start, limit) or is_positive(limit + 1)):
                 return mask[1].constant
-        known = [
-            self.held(value, map.positions.index(loop), start, depth)
-            if loop in map.positions
-            else uniform(value)
-            for value, map in zip(op.operands, maps, strict=True)
-        ]
+        operands, needed = op.operands, standard.needed(op, result)
+        known: list[Constant | None] = [None] * len(maps)
+        # Operands without the loop are quick to ask about, and one unknown often ends the search.
+        for n in sorted(range(len(maps)), key=lambda n: loop in maps[n].positions):
+            if loop in (positions := maps[n].positions):
+                if op.reads(n) or n == first + result:
+                    known[n] = self.held(operands[n], positions.index(loop), start, depth)
+            else:
+                known[n] = uniform(operands[n])
+            if known[n] is None and n in needed:
+                return None
         # An init that is written again and again holds its first value only by induction.
         for operand in range(first, len(maps)):
             if operand != first + result and not maps[operand].is_permutation:

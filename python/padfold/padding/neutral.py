@@ -9,11 +9,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from padfold.ir import Constant, linalg
+from padfold.padding import standard
 from padfold.padding.bodies import (
     avoids_negative_zero,
     fingerprint,
     has_negative_zero,
-    may_trap,
     raw,
     scalar,
     uniform,
@@ -41,11 +41,11 @@ def plan(
     The `preferred` values of an operand are tried first, and with `eager_mask` a mask comes next.
     With a `target`, padded iterations are to write that value into the lanes of the result.
     """
-    question = _question(op, loops, target)
-    count, lanes = len(op.operands), question.lanes
-    traps = any(map(may_trap, op.body.ops))
-    if not traps and not any(lane.kept for lane in lanes):
+    count, traps = len(op.operands), _may_trap(op)
+    if not traps and not (target and loops) and _writes_only_lanes(op, loops):
         return Plan((None,) * count, frozenset(), {})
+    question = _question(op, loops, target)
+    lanes = question.lanes
     if target is not None and (moved := _moved_operand(op, lanes)) is not None:
         values = tuple(target if operand == moved else None for operand in range(count))
         return Plan(values, frozenset(loops), {})
@@ -76,9 +76,9 @@ def complete(
     op: linalg.Structured, loops: Mapping[int, bool], given: Sequence[Constant | None]
 ) -> Plan | Declined:
     """The `given` values with the missing ones found, or a counterexample."""
-    question = _question(op, loops, None)
-    if not any(map(may_trap, op.body.ops)) and not any(lane.kept for lane in question.lanes):
+    if not _may_trap(op) and _writes_only_lanes(op, loops):
         return Plan(tuple(given), frozenset(), {})
+    question = _question(op, loops, None)
     from padfold.padding import search
 
     fixed = tuple(map(raw, given))
@@ -93,10 +93,22 @@ def yielded(
     value = op.body.yielded[result]
     if value in op.body.arguments:
         return known[value.index]
-    from padfold.padding import trials
+    given = tuple(map(raw, known))
+    bits = standard.yielded(op, given, result)
+    if bits is standard.ASK_SOLVER:
+        from padfold.padding import trials
 
-    bits = _cached(trials.yielded, op, tuple(map(raw, known)), result)
+        bits = _cached(trials.yielded, op, given, result)
     return None if bits is None else scalar(value.type, bits)
+
+
+def _may_trap(op: linalg.Structured) -> bool:
+    return any(inner.may_trap for inner in op.body.ops)
+
+
+def _writes_only_lanes(op: linalg.Structured, loops: Mapping[int, bool]) -> bool:
+    """Whether every result has all of these loops, so that no padded iteration is seen."""
+    return all(loop in map.positions for map in op.maps[len(op.inputs) :] for loop in loops)
 
 
 def _question(
@@ -147,6 +159,8 @@ def _moved_operand(op: linalg.Structured, lanes: Sequence[Lane]) -> int | None:
 def _search(
     op: linalg.Structured, question: Question, choices: Sequence[Sequence[bytes]], thorough: bool
 ) -> Plan | Declined:
+    if (found := standard.search(op, question, choices, thorough)) is not standard.ASK_SOLVER:
+        return found
     from padfold.padding import search
 
     return _cached(search.search, op, question, choices, thorough)

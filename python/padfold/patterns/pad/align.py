@@ -27,7 +27,7 @@ def align(op: linalg.Structured, build: Builder, *, multiple: int, made: Made) -
     extents = misaligned_loops(op, multiple)
     if not extents:
         return Declined("it is no matmul or convolution, or it is aligned", quiet=True)
-    if not all(map(is_plain, op.operands)):
+    if not is_plain(op):
         return NOT_PLAIN
     loops = {loop: Grown(n, round_up(n, multiple)) for loop, n in extents.items()}
     return widen(op, build, loops, made)

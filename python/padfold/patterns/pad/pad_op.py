@@ -40,7 +40,7 @@ def pad_ops(driver: Driver, options: Options) -> None:
 
 
 def _check_values(op: linalg.Structured, settings: Settings) -> None:
-    box = loop_box(op, settings.multiples) if all(map(is_plain, op.operands)) else {}
+    box = loop_box(op, settings.multiples) if is_plain(op) else {}
     if isinstance(box, Declined):
         return
     plan = neutral.complete(op, lengthened(box), settings.values)
@@ -59,7 +59,7 @@ def pad_op(
     settings, operands, first = Settings.of(op, options), op.operands, len(op.inputs)
     if isinstance(settings, Declined):
         return settings
-    if not all(map(is_plain, operands)):
+    if not is_plain(op):
         return NOT_PLAIN
     box = loop_box(op, settings.multiples)
     if isinstance(box, Declined):

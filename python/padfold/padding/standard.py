@@ -1,0 +1,181 @@
+"""Answers the usual questions about padding values without Z3, which is slow to import.
+
+Each function returns `ASK_SOLVER` for a question that is not one of those. `proofs/` proves the
+table. The other answers come from running the body on the very values in question.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum
+from itertools import islice, product
+
+from padfold import arithmetic
+from padfold.ir import Constant, Op, Type, Value, linalg
+from padfold.padding.questions import Lane, Plan, Question
+from padfold.rewriting.pattern import Declined
+
+
+class Open(Enum):
+    ASK_SOLVER = 0
+
+
+ASK_SOLVER = Open.ASK_SOLVER
+
+# Pairs of factors whose product, added to any number, gives that number. The first is the default.
+NEUTRAL_FACTORS: dict[tuple[str, str], tuple[tuple[float, float], ...]] = {
+    ("arith.mulf", "arith.addf"): ((-0.0, 0.0), (0.0, -0.0)),
+    ("arith.muli", "arith.addi"): ((0, 0),),
+}
+FLOAT_TYPES = tuple(map(Type, ("f16", "bf16", "f32", "f64")))
+# These keep a zero, and its sign.
+WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui")
+_MOST_CANDIDATES = 80
+
+
+def usual_values(type: Type) -> list[bytes]:
+    """The identities of the usual operators, and the factors that make them."""
+    if type.kind in ("int", "index"):
+        half = 1 << type.bits - 1
+        numbers = [n % (2 * half) for n in (0, 1, -1, -half, half - 1)]
+        return [number.to_bytes(type.width, "little") for number in numbers]
+    if type.kind == "complex":
+        parts = [(0.0, 0.0), (-0.0, -0.0), (-0.0, 0.0), (0.0, -0.0), (1.0, 0.0)]
+        return [type.encode(complex(*pair)) for pair in parts]
+    found = []
+    for real in (0.0, -0.0, 1.0, -math.inf, math.inf, math.nan, -1.0):
+        with suppress(ValueError, OverflowError):
+            found.append(type.encode(real))
+    return found
+
+
+def search(
+    op: linalg.Structured, question: Question, preferred: Sequence[Sequence[bytes]], thorough: bool
+) -> Plan | Declined | Open:
+    """As `search.search`."""
+    if not thorough or any(inner.may_trap or inner.flags for inner in op.body.ops):
+        return ASK_SOLVER
+    lanes = [lane for lane in question.lanes if lane.kept]
+    if question.target is None:
+        return _factors(op, lanes, preferred)
+    return ASK_SOLVER if any(preferred) else _reaching_target(op, question, lanes)
+
+
+def _factors(
+    op: linalg.Structured, lanes: Sequence[Lane], preferred: Sequence[Sequence[bytes]]
+) -> Plan | Open:
+    """For `init + a * b`, where every padded iteration reads the borders of both `a` and `b`."""
+    arguments, total = op.body.arguments, op.body.yielded[0].op
+    if len(op.inputs) != 2 or len(arguments) != 3 or total is None:
+        return ASK_SOLVER
+    terms = [term for term in total.operands if term != arguments[2]]
+    times = _narrowest(terms[0]).op if len(terms) == 1 and len(total.operands) == 2 else None
+    if times is None or (times.name, total.name) not in NEUTRAL_FACTORS:
+        return ASK_SOLVER
+    if set(map(_narrowest, times.operands)) != set(arguments[:2]):
+        return ASK_SOLVER
+    types = [value.type for inner in op.body.ops for value in inner.operands]
+    is_modelled = all(type in FLOAT_TYPES or arithmetic.is_integer(type) for type in types)
+    if not is_modelled or not all(lane.padded >= {0, 1} for lane in lanes) or any(preferred[2]):
+        return ASK_SOLVER
+    pairs = [
+        [
+            Constant.of(number, argument.type)
+            for number, argument in zip(pair, arguments, strict=False)
+        ]
+        for pair in NEUTRAL_FACTORS[times.name, total.name]
+    ]
+    listed = [{pair[side].tobytes() for pair in pairs} for side in (0, 1)]
+    # The solver may find a partner for any other value that the lanes hold already.
+    if not all(listed[side].issuperset(preferred[side]) for side in (0, 1)):
+        return ASK_SOLVER
+    best = max(pairs, key=lambda pair: sum(pair[n].tobytes() in preferred[n] for n in (0, 1)))
+    return Plan((*best, None), frozenset(lane.loop for lane in lanes), {})
+
+
+def _narrowest(value: Value) -> Value:
+    while value.op is not None and value.op.name in WIDENINGS:
+        value = value.op.operands[0]
+    return value
+
+
+def _reaching_target(
+    op: linalg.Structured, question: Question, lanes: Sequence[Lane]
+) -> Plan | Declined | Open:
+    """Borders on which the body yields the target, whatever the operands without one hold."""
+    arguments = op.body.arguments
+
+    def yields(lane: Lane, borders: dict[int, bytes]) -> list[bytes | Open | None]:
+        known = [borders[n] if n in lane.padded else raw for n, raw in enumerate(question.known)]
+        return [yielded(op, known, result) for result in lane.kept]
+
+    for lane in (lane for lane in lanes if not lane.padded):
+        if any(found not in (question.target, ASK_SOLVER) for found in yields(lane, {})):
+            return Declined(f"no operand has the padded lanes of loop {lane.loop}")
+    operands = sorted({operand for lane in lanes for operand in lane.padded})
+    candidates = product(*(dict.fromkeys(usual_values(arguments[n].type)) for n in operands))
+    for candidate in islice(candidates, _MOST_CANDIDATES):
+        borders = dict(zip(operands, candidate, strict=True))
+        if all(found == question.target for lane in lanes for found in yields(lane, borders)):
+            values = [
+                Constant.from_bytes(argument.type, borders[n]) if n in borders else None
+                for n, argument in enumerate(arguments)
+            ]
+            return Plan(tuple(values), frozenset(lane.loop for lane in lanes), {})
+    return ASK_SOLVER
+
+
+def yielded(
+    op: linalg.Structured, known: Sequence[bytes | None], result: int
+) -> bytes | Open | None:
+    """What the body yields on these elements. None claims nothing, and so is always safe."""
+    values: dict[Value, bytes | Open | None] = dict(zip(op.body.arguments, known, strict=True))
+
+    def read(value: Value) -> bytes | Open | None:
+        if value in values:
+            return values[value]
+        constant = None if value.type.is_tensor else value.constant
+        return constant.tobytes() if constant else None
+
+    for inner in op.body.ops[:-1]:
+        if inner.operands:
+            found = _result(inner, [read(value) for value in inner.operands])
+            values.update(dict.fromkeys(inner.results, found))
+    return read(op.body.yielded[result])
+
+
+def _result(op: Op, operands: Sequence[bytes | Open | None]) -> bytes | Open | None:
+    if op.flags or ASK_SOLVER in operands:
+        return ASK_SOLVER
+    if op.name == "arith.select" and isinstance(condition := operands[0], bytes):
+        return operands[1] if condition[0] & 1 else operands[2]
+    if None in operands:
+        # One integer operand may decide the result, as in x & 0.
+        return ASK_SOLVER if op.name in arithmetic.INTEGER_OPS and any(operands) else None
+    columns = []
+    for value, raw in zip(op.operands, operands, strict=True):
+        numbers = arithmetic.decode(value.type, raw) if isinstance(raw, bytes) else None
+        if numbers is None:
+            return ASK_SOLVER
+        columns.append(numbers)
+    try:
+        found = arithmetic.compute(op, columns)
+    except arithmetic.UndefinedError:
+        return None
+    return ASK_SOLVER if found is None else arithmetic.encode(op.type, found)
+
+
+def needed(op: linalg.Structured, result: int) -> set[int]:
+    """Operands without which `yielded` gives None: a float op needs every one of its own."""
+    found, seen = set[int](), set[Op]()
+    pending, body = [op.body.yielded[result]], op.body
+    while pending:
+        value = pending.pop()
+        if (inner := value.op) is None:
+            found.update([value.index] if value.block == body else ())
+        elif inner.name in arithmetic.FLOAT_OPS and inner not in seen:
+            seen.add(inner)
+            pending += inner.operands
+    return found
