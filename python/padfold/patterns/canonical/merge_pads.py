@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from padfold.ir import Builder, size_of, tensor
-from padfold.padding.bodies import same_bits
+from padfold.padding.bodies import same_scalar
 from padfold.padding.bounds import is_positive
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -13,8 +13,8 @@ def merge_pads(outer: tensor.Pad, build: Builder) -> Outcome:
     inner = outer.source.op
     if not isinstance(inner, tensor.Pad) or outer.kept_because or inner.kept_because:
         return Declined("these are not two plain pads", quiet=True)
-    border = outer.border and outer.border.constant
-    if border is None or not same_bits(border, inner.border and inner.border.constant):
+    border = outer.border
+    if border is None or not same_scalar(border, inner.border):
         return Declined("their borders differ", quiet=True)
     first, second = ([size_of(n) for n in (*pad.low, *pad.high)] for pad in (inner, outer))
     # A negative amount cuts, and then the two do not add.
@@ -26,4 +26,4 @@ def merge_pads(outer: tensor.Pad, build: Builder) -> Outcome:
     # The new pad's type is as static as its operands make it, or as the old one was.
     sums = [(old, None if n is None else a + n + b) for old, a, n, b in parts]
     type = outer.type.with_shape([new if isinstance(new, int) else old for old, new in sums])
-    return build.cast(build.pad(inner.source, low, high, build.constant(border), type), outer.type)
+    return build.cast(build.pad(inner.source, low, high, build.hoisted(border), type), outer.type)

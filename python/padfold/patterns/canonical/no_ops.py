@@ -13,7 +13,9 @@ def drop_pad(pad: tensor.Pad, build: Builder) -> Outcome:
     """pad(x) by nothing -> x."""
     if any(size_of(amount) != 0 for amount in (*pad.low, *pad.high)):
         return _WORKS
-    return Declined(reason) if (reason := pad.kept_because) else _as(build, pad.source, pad.type)
+    return (
+        Declined(reason) if (reason := pad.kept_because) else as_type(build, pad.source, pad.type)
+    )
 
 
 @pattern
@@ -22,17 +24,21 @@ def drop_cast(cast: tensor.Cast, build: Builder) -> Outcome:
     source = cast.source
     if source.type == cast.type:
         return source
-    return _as(build, source.op.source, cast.type) if isinstance(source.op, tensor.Cast) else _WORKS
+    return (
+        as_type(build, source.op.source, cast.type)
+        if isinstance(source.op, tensor.Cast)
+        else _WORKS
+    )
 
 
 @pattern
 def drop_extract_slice(op: tensor.ExtractSlice, build: Builder) -> Outcome:
     """The whole of x -> x, and the slice that x was just inserted as -> x."""
     if _is_whole(op, op.source):
-        return _as(build, op.source, op.type)
+        return as_type(build, op.source, op.type)
     inserted = op.source.op
     if isinstance(inserted, tensor.InsertSlice) and _is_same_part(op, inserted):
-        return _as(build, inserted.source, op.type)
+        return as_type(build, inserted.source, op.type)
     return _WORKS
 
 
@@ -44,7 +50,7 @@ def drop_insert_slice(op: tensor.InsertSlice, build: Builder) -> Outcome:
         return op.dest
     if 0 in op.source.type.shape:
         return op.dest
-    return _as(build, op.source, op.type) if _is_whole(op, op.dest) else _WORKS
+    return as_type(build, op.source, op.type) if _is_whole(op, op.dest) else _WORKS
 
 
 def _box(op: tensor.ExtractSlice | tensor.InsertSlice) -> list[tuple[Size, ...]]:
@@ -62,7 +68,7 @@ def _is_same_part(extract: tensor.ExtractSlice, insert: tensor.InsertSlice) -> b
     return strided and _box(extract) == _box(insert) and extract.kept == insert.kept
 
 
-def _as(build: Builder, value: Value, type: Type) -> Outcome:
+def as_type(build: Builder, value: Value, type: Type) -> Outcome:
     """`value` as `type`, where a cast can do that."""
     own = value.type
     if own == type:

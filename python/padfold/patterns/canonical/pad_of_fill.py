@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from padfold.indexing.slabs import padded_shape
-from padfold.ir import Builder, Value, linalg, shape_of, size_of, tensor
+from padfold.ir import Builder, linalg, shape_of, size_of, tensor
+from padfold.padding.bodies import same_scalar
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 
@@ -14,7 +15,7 @@ def grow_fill(pad: tensor.Pad, build: Builder) -> Outcome:
         return Declined("its source is not a fill", quiet=True)
     if reason := pad.kept_because:
         return Declined(reason)
-    if fill.element is None or border is None or not _same_bits(fill.element, border):
+    if fill.element is None or not same_scalar(fill.element, border):
         return Declined("the border is not known to be the fill's value")
     low, high = ([size_of(amount) for amount in side] for side in (pad.low, pad.high))
     if any(isinstance(amount, int) and amount < 0 for amount in (*low, *high)):
@@ -23,8 +24,3 @@ def grow_fill(pad: tensor.Pad, build: Builder) -> Outcome:
     shape = [size if extent is None else extent for extent, size in sizes]
     whole = build.empty(shape, pad.type.element, pad.type.encoding)
     return build.cast(build.fill(fill.element, whole), pad.type)
-
-
-def _same_bits(left: Value, right: Value) -> bool:
-    a, b = left.constant, right.constant
-    return left == right or (a is not None and b is not None and a.tobytes() == b.tobytes())

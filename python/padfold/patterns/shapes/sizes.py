@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from math import prod
 
-from padfold._core.data import Data
 from padfold.ir import Builder, Constant, Op, Type, tensor
 from padfold.ir.view import fold, static
-from padfold.patterns.canonical import no_ops, scalar_floats, scalar_integers
+from padfold.patterns.canonical import no_ops, scalars
 from padfold.patterns.canonical.known_element import extract_known_element
 from padfold.patterns.canonical.resolve_dim import resolve_dim
 from padfold.patterns.fold import elementwise, moves, tensor_ops
@@ -57,8 +56,7 @@ def fold_from_elements(op: Op, build: Builder) -> Outcome:
     if len(elements) < len(op.operands) or op.type.encoding:
         return _OPEN
     raw = b"".join(element.tobytes() for element in elements)
-    data = Data.from_bytes(static(op.type.shape) or (), op.type.width, raw)
-    return build.constant(Constant(op.type, data))
+    return build.constant(Constant.from_bytes(op.type, raw))
 
 
 @pattern("tensor.insert")
@@ -75,8 +73,7 @@ def fold_insert(op: Op, build: Builder, *, folder: Folder) -> Outcome:
 
 
 SCALARS = (
-    *scalar_integers.PATTERNS,
-    *scalar_floats.PATTERNS,
+    *scalars.PATTERNS,
     resolve_dim,
     decide_assert,
     check_extract,
