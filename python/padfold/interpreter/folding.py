@@ -20,7 +20,8 @@ _PIECE = 1 << 18
 class Pointwise:
     """Elementwise ops over a box of points.
 
-    Each of `sources` is a scalar, or has one axis per loop, of the loop's extent or 1. Where MLIR
+    Each of `sources` is a scalar, or has one axis per loop, of the loop's extent or 1. The `tables`
+    are read by index, and held whole. Where MLIR
     allows more than one result, as on poison, the methods raise TrapError.
     """
 
@@ -30,7 +31,9 @@ class Pointwise:
         yielded: Sequence[Value],
         sources: Mapping[Value, Constant],
         extents: Sequence[int],
+        tables: Mapping[Value, Constant],
     ) -> None:
+        self._tables = {value: table.numpy() for value, table in tables.items()}
         self._sources, self._extents = sources, extents
         self._machine = Machine(exact=True, strict=True)
         # A piece has a shape of its own, whatever the types of the ops say.
@@ -43,7 +46,7 @@ class Pointwise:
         for box in tiles([self._extents[loop] for loop in order], range(len(order)), _PIECE):
             tile = [box[order.index(loop)] for loop in range(len(order))]
             values = {value: _read(source, tile) for value, source in self._sources.items()}
-            frame = Frame(self._machine, values, grids(tile))
+            frame = Frame(self._machine, values | self._tables, grids(tile))
             with np.errstate(all="ignore"):
                 frame.steps(self._steps)
             yield tile, frame

@@ -23,9 +23,6 @@ def parse_size(text: str) -> int | str:
     return int(float(number) * base ** ("kmgt".index(prefix) + 1 if prefix else 0))
 
 
-_size = parse_size
-
-
 class FoldConstants(Pass):
     """Fold pads, transposes, slices, packs and exact arithmetic into the constants they act on.
 
@@ -43,11 +40,16 @@ class FoldConstants(Pass):
             raise OptionError(f"--fold-constants: max-growth is bytes or unlimited, not {growth!r}")
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.fold import elementwise, moves, tensor_ops
+        from padfold.patterns.fold import elementwise, gather, moves, tensor_ops
         from padfold.patterns.fold.folder import Folder
 
         module, folder = driver.module, Folder(self.max_growth)
-        patterns = [*tensor_ops.PATTERNS, *moves.PATTERNS, *elementwise.PATTERNS]
+        patterns = [
+            *tensor_ops.PATTERNS,
+            *moves.PATTERNS,
+            gather.fold_gather,
+            *elementwise.PATTERNS,
+        ]
         if module.walk("scf.for"):
             from padfold.patterns.fold import packing_loops
 

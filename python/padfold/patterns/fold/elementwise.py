@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import prod
-from typing import NamedTuple
 
 from padfold._core import op_names
 from padfold._core.data import Data
@@ -12,18 +11,12 @@ from padfold.errors import ArgumentError, RunError
 from padfold.ir import AffineMap, Builder, Constant, Op, Value, linalg, shape_of
 from padfold.ir.affine import Variable
 from padfold.ir.view import static
+from padfold.patterns.fold import small
 from padfold.patterns.fold.folder import Folder, is_storable
+from padfold.patterns.fold.small import Nest
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
-# Besides all of arith. What exp or tanh gives depends on the target's library.
-_EXACT = {
-    *(f"math.{name}" for name in ("absf", "absi", "ceil", "clampf", "copysign", "floor", "fma")),
-    *(f"math.{name}" for name in ("round", "roundeven", "sqrt", "trunc", "ctlz", "ctpop", "cttz")),
-    *(f"math.{name}" for name in ("ipowi", "isfinite", "isinf", "isnan", "isnormal")),
-    *(f"complex.{name}" for name in ("add", "sub", "neg", "conj", "create", "re", "im", "eq")),
-    *(f"complex.{name}" for name in ("neq", "bitcast", "constant")),
-    *("affine.apply", "affine.min", "affine.max", "linalg.index", "cf.assert"),
-}
+_LARGEST_TABLE = 64 << 20
 _NOT_A_CANDIDATE = Declined("it is not an elementwise op on constants", quiet=True)
 
 
@@ -41,7 +34,7 @@ def fold_elementwise(op: Op, build: Builder, *, folder: Folder) -> Outcome:
     ):
         return Declined("the shapes of the operands and the result disagree")
     orders = [range(len(shape))] * len(op.results)
-    return _fold(op, build, folder, known, _Nest([op], op.results, known, shape, orders))
+    return _fold(op, build, folder, known, Nest([op], op.results, known, shape, orders))
 
 
 @pattern
@@ -70,29 +63,23 @@ def fold_elementwise_generic(op: linalg.Structured, build: Builder, *, folder: F
     extents = [extent for _, extent in sorted(found)]
     if None in shapes or len(extents) != len(op.iterators) or min(extents, default=0) < 0:
         return Declined("the extents of the loops are not constant, or disagree")
-    sources = dict(captured)
+    sources = {value: c for value, c in captured.items() if not value.type.is_tensor}
+    tables = {value: c for value, c in captured.items() if value.type.is_tensor}
+    if tables and known:
+        return Declined("it gathers by a tensor of indices")
+    if any(table._data.nbytes > _LARGEST_TABLE for table in tables.values()):
+        return Declined("it gathers from a constant that is too large to hold in memory")
     for at in read:
         spread = _over_loops(known[operands[at]], maps[at], extents)
         if isinstance(spread, Declined):
             return spread
         sources[body.arguments[at]] = spread
     orders = [static(map.positions) or () for map in maps[first:]]
-    return _fold(op, build, folder, known, _Nest(ops, body.yielded, sources, extents, orders))
+    nest = Nest(ops, body.yielded, sources, extents, orders, tables)
+    return _fold(op, build, folder, known | tables, nest)
 
 
 PATTERNS = (fold_elementwise, fold_elementwise_generic)
-
-
-class _Nest(NamedTuple):
-    """Scalar ops over a box of points."""
-
-    ops: Sequence[Op]
-    yielded: Sequence[Value]
-    sources: Mapping[Value, Constant]
-    """What the ops read: a scalar, or a tensor with one axis per loop."""
-    extents: Sequence[int]
-    orders: Sequence[Sequence[int]]
-    """Per result, the loop of each dimension."""
 
 
 def _known(values: Sequence[Value], folder: Folder) -> dict[Value, Constant] | None:
@@ -127,10 +114,10 @@ def _over_loops(source: Constant, map: AffineMap, extents: Sequence[int]) -> Con
 
 
 def _fold(
-    op: Op, build: Builder, folder: Folder, known: Mapping[Value, Constant], nest: _Nest
+    op: Op, build: Builder, folder: Folder, known: Mapping[Value, Constant], nest: Nest
 ) -> Outcome:
     for inner in nest.ops:
-        if inner.name not in _EXACT and not inner.name.startswith("arith."):
+        if not inner.is_exact and not (inner.name == "tensor.extract" and nest.tables):
             if not inner.is_elementwise:
                 return Declined(f"its body holds a {inner.name}, which is not arithmetic")
             return Declined(f"{inner.name} is not exact in IEEE 754, so targets may differ")
@@ -145,14 +132,10 @@ def _fold(
         if count > largest or count * widest > sum(constant.nbytes for constant in stored):
             return Declined("the result would be larger than the constants it is made from")
 
-    from padfold.interpreter.folding import Pointwise
-
-    box = [1] * len(nest.extents) if uniform and count else nest.extents
-    points = Pointwise(nest.ops, nest.yielded, nest.sources, box)
+    box = nest._replace(extents=[1] * len(nest.extents)) if uniform and count else nest
     try:
-        if not op.results:
-            points.check()
-        computed = list(map(points.data, nest.yielded, nest.orders))
+        computed = small.computed(box)
+        computed = _interpreted(box) if computed is None else computed
     except (RunError, ArgumentError) as error:
         return Declined(f"it has no single value: {error.message}")
     origins = [constant._origin for constant in stored if constant._origin]
@@ -167,3 +150,12 @@ def _fold(
             return value
         values.append(build.cast(value, result.type))
     return values
+
+
+def _interpreted(nest: Nest) -> list[Data]:
+    from padfold.interpreter.folding import Pointwise
+
+    points = Pointwise(nest.ops, nest.yielded, nest.sources, nest.extents, nest.tables)
+    if not nest.yielded:
+        points.check()
+    return list(map(points.data, nest.yielded, nest.orders))

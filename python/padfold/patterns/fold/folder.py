@@ -16,6 +16,7 @@ Growth: TypeAlias = int | Literal["unlimited"] | None
 
 NOT_CONSTANT = Declined("the source is not a constant", quiet=True)
 _ALLOWANCE = 1 << 20
+_SMALL = 1 << 10
 _HOLDERS = ("arith.constant", "util.global.load", "flow.tensor.constant")
 
 
@@ -58,6 +59,13 @@ class Folder:
             return Declined("the result has an encoding")
         if type.kind != "other" and not _fits(constant.shape, type.shape):
             return Declined(f"the result would be a {constant.type}, which is no {type}")
+        if constant._data.size > 1 and _are_fills(sources):
+            # A fill is one number in the file, and compilers fuse it into the op that it feeds.
+            if (element := constant.splat) is not None:
+                whole = build.empty(constant.shape, element.type)
+                return build.cast(build.fill(build.constant(element), whole), type)
+            if constant.nbytes > _SMALL:
+                return Declined("a fill is not written out", quiet=True)
         key = _recipe(constant) if constant._step else None
         if key in self._made:
             constant, value = self._made[key]
@@ -133,6 +141,18 @@ class Folder:
 def _fits(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
     pairs = zip(shape, wanted, strict=False)
     return len(shape) == len(wanted) and all(want in (None, have) for have, want in pairs)
+
+
+def _are_fills(values: Sequence[Value]) -> bool:
+    """Whether some tensor among them is a fill, and none is a constant."""
+    found = False
+    for value in values:
+        while isinstance(op := value.op, tensor.Cast):
+            value = op.source
+        if value.type.is_tensor and value.constant is not None:
+            return False
+        found = found or isinstance(op, linalg.Fill)
+    return found
 
 
 def _filled(value: Value) -> Constant | None:

@@ -31,19 +31,24 @@ def fold_moves(op: linalg.Structured, build: Builder, *, folder: Folder) -> Outc
         extents = static(loop_extents(op))
         if extents is None:
             return Declined("a loop's extent is known only at run time")
-        moved = _moved(source, op.maps[yielded.index], op.maps[init], extents)
-        if isinstance(moved, Declined):
-            return moved
-        value = folder.emit(build, op, moved, [operands[yielded.index]])
+        result = moved(source, op.maps[yielded.index], op.maps[init], extents)
+        if isinstance(result, Declined):
+            return result
+        value = folder.emit(build, op, result, [operands[yielded.index]])
         if isinstance(value, Declined):
             return value
         results.append(build.cast(value, operands[init].type))
     return results
 
 
-def _moved(
-    source: Constant, reads: AffineMap, writes: AffineMap, extents: Sequence[int]
+def moved(
+    source: Constant,
+    reads: AffineMap,
+    writes: AffineMap,
+    extents: Sequence[int],
+    whole: bool = True,
 ) -> Constant | Declined:
+    """What the loops write. If `whole`, a dimension that is read by one loop has its extent."""
     order = static(writes.positions)
     if order is None or not writes.is_projection:
         return Declined("it does not write every element of its result")
@@ -62,10 +67,12 @@ def _moved(
         reaches = [step * (n - 1) for step, n in zip(steps[-1], shape, strict=True)]
         ends = [starts[-1] + sum(bound(reach, 0) for reach in reaches) for bound in (min, max)]
         is_inside = 0 in shape or (ends[0] >= 0 and ends[1] < extent)
-        if not is_inside or (loop is not None and extents[loop] != extent):
+        if not is_inside or (whole and loop is not None and extents[loop] != extent):
             return Declined("it reads outside its source")
     if reads.is_permutation and writes.is_permutation:
-        return source.transposed([reads.positions.index(loop) for loop in order])
+        permutation = [reads.positions.index(loop) for loop in order]
+        if shape == [source.shape[dim] for dim in permutation]:
+            return source.transposed(permutation)
     if source.splat is not None:
         return source.splat.broadcast(shape)
     offset, strides = gather_plan(source.shape, starts, steps, len(order))
