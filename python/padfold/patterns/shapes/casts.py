@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from padfold.errors import Error
+from padfold.errors import Error, VerifyError
 from padfold.ir import Block, Builder, Op, Type, Value, tensor
 from padfold.signatures import Shape, narrowed, unranked_element
 
 
 class ContradictionError(Error):
     """An op cannot run on operands of the shapes that it is now known to get."""
+
+
+def require_valid(build: Builder) -> None:
+    """The verifier knows each op's rules, and static types let it apply them to the new ops."""
+    try:
+        build._editor.check((), (), ())
+    except VerifyError as error:
+        raise ContradictionError(error.message) from None
 
 
 def is_dynamic(type: Type) -> bool:

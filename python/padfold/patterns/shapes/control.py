@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from padfold.ir import Builder, Op, Type, Value
+from padfold.ir import Builder, Op, Type, Value, control, tensor
+from padfold.ir.view import DYNAMIC, Mixed
 from padfold.patterns.shapes.casts import (
     as_type,
     join,
     known_type,
     narrow_arguments,
     narrow_operands,
+    require_valid,
+    sharpened,
 )
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -48,6 +51,49 @@ def static_branches(op: Op, build: Builder) -> Outcome:
     for (block,) in new.regions:
         narrow_operands(build, block.ops[-1], types)
     return _cast_back(build, new, op)
+
+
+@pattern
+def static_forall(op: control.Forall, build: Builder) -> Outcome:
+    """Its results have the shapes of its inits. Its inserts can change only along with it."""
+    inserts, (*ops, terminator) = op.inserts, op.body.ops
+    values = [*op.inits, *(insert.source for insert in inserts or ())]
+    if inserts is None or all(known_type(value) == value.type for value in values):
+        return Declined("nothing more is known of its shapes", quiet=True)
+    inits, editor = [sharpened(build, init) for init in op.inits], build._editor
+    body = editor.block([value.type for value in (*op.counters, *inits)])
+    shared = dict(zip(op.body.arguments, body.arguments, strict=True))
+    editor.enter(body)
+    mapping = {old: build.cast(new, old.type) for old, new in shared.items()}
+    for inner in ops:
+        build.clone(inner, mapping=mapping)
+
+    def moved(entries: Sequence[Mixed]) -> list[Mixed]:
+        return [mapping.get(n, n) if isinstance(n, Value) else n for n in entries]
+
+    sources = [sharpened(build, mapping.get(each.source, each.source)) for each in inserts]
+    writes = editor.block([])
+    editor.enter(writes)
+    for insert, source in zip(inserts, sources, strict=True):
+        # The sizes of a slice are static exactly where the type of its source is.
+        sizes = moved(insert.sizes)
+        for dim, extent in zip(insert.kept, source.type.shape, strict=True):
+            sizes[dim] = extent if extent is not None else _operand(insert, dim, mapping)
+        lists = {"offsets": moved(insert.offsets), "sizes": sizes, "strides": moved(insert.strides)}
+        build.remade(insert, [[source], [shared[insert.dest]]], [], None, **lists)
+    editor.leave()
+    build.op(terminator.name, blocks=[writes])
+    editor.leave()
+    operands = [*op.operands[: len(op.operands) - len(inits)], *inits]
+    new = build.op(op.name, operands, [init.type for init in inits], op.attributes, [body])
+    require_valid(build)
+    return _cast_back(build, new, op)
+
+
+def _operand(insert: tensor.ParallelInsertSlice, dim: int, mapping: dict[Value, Value]) -> Value:
+    """The copy of the operand that gives a dynamic size, even if it is a constant."""
+    size = insert.segment(3)[insert.attr("static_sizes")[:dim].count(DYNAMIC)]
+    return mapping.get(size, size)
 
 
 @pattern(*LOOPS)

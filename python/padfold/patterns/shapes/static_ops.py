@@ -8,7 +8,6 @@ from math import prod
 from typing import Any, TypeVar
 
 from padfold._core import op_names
-from padfold.errors import VerifyError
 from padfold.indexing.reassociation import common_shape, reassociate
 from padfold.ir import Builder, Op, Value, linalg, tensor
 from padfold.ir.builder import Index
@@ -19,6 +18,7 @@ from padfold.patterns.shapes.casts import (
     is_dynamic,
     known_type,
     meet,
+    require_valid,
     sharpened,
 )
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
@@ -42,11 +42,7 @@ def refines(*names: str) -> Callable[[Callable[[_Root, Builder], Op | Value | No
                 return _NOTHING_NEW
             pairs = zip(new.results if isinstance(new, Op) else [new], op.results, strict=True)
             results = [build.cast(value, old.type) for value, old in pairs]
-            try:
-                # The verifier knows each op's rules, and static types let it apply them.
-                build._editor.check((), (), ())
-            except VerifyError as error:
-                raise ContradictionError(error.message) from None
+            require_valid(build)
             return results
 
         PATTERNS.append(pattern(*names)(function))

@@ -31,6 +31,7 @@ from padfold.signatures import Shapes, entry_function, input_types
 
 # These bound the growth of the module, and the time that nested trials of loops take.
 _MOST_COPIES, _DEEPEST_CALL, _DEEPEST_TRIAL = 64, 32, 3
+_AFTER_THE_BODY = {"scf.if": regions.static_branches, "scf.forall": regions.static_forall}
 _SIZE_TYPES = (Type("index"), Type("i64"))
 
 
@@ -94,7 +95,8 @@ def _drop_replaced(driver: Driver, originals: Sequence[Function]) -> None:
 class _Sweep:
     def __init__(self, driver: Driver, trials: int = 0) -> None:
         self._driver, self._trials = driver, trials
-        self._first = _by_root([regions.take_branch, *sizes.SCALARS, *static_ops.PATTERNS])
+        branching = [regions.take_branch, regions.static_forall]
+        self._first = _by_root([*branching, *sizes.SCALARS, *static_ops.PATTERNS])
         self._lists = _by_root(sizes.list_patterns())
         self._created: list[Op] = []
         self._stack: list[Function] = []
@@ -136,8 +138,8 @@ class _Sweep:
             for position, blocks in enumerate(op.regions):
                 for block in blocks:
                     self._block(block, certain and position == 0 and _is_entered(op))
-        if name == "scf.if":
-            self._apply([regions.static_branches], op)
+        if name in _AFTER_THE_BODY:
+            self._apply([_AFTER_THE_BODY[name]], op)
         elif op.is_live and len(op.results) == 1 and sizes.lists_sizes(op.type):
             self._apply(self._lists[name], op)
         return ()
