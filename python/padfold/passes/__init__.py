@@ -9,6 +9,7 @@ from padfold.passes.graph import (
     EraseTrivialGenerics,
     FuseElementwiseOps,
     FusePad,
+    GeneralizeNamedOps,
 )
 from padfold.passes.input_shapes import SetInputShapes
 from padfold.passes.pack_matmuls import PackMatmuls
@@ -23,6 +24,7 @@ __all__ = [
     "FoldConstants",
     "FuseElementwiseOps",
     "FusePad",
+    "GeneralizeNamedOps",
     "PackMatmuls",
     "PadOps",
     "PadToMultiple",

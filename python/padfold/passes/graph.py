@@ -22,6 +22,17 @@ class ConvertElementwiseToLinalg(Pass):
         driver.apply([convert_elementwise], once=True)
 
 
+class GeneralizeNamedOps(Pass):
+    """Turn named linalg ops into generics."""
+
+    flag: ClassVar[str] = "linalg-generalize-named-ops"
+
+    def run(self, driver: Driver) -> None:
+        from padfold.patterns.generalize import generalize
+
+        driver.apply([generalize], once=True)
+
+
 class FuseElementwiseOps(Pass):
     """Merge all-parallel generics into the generics that consume them."""
 
