@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from padfold._core import Module, save_parts
-from padfold._core.data import Document, Source
+from padfold._core.data import Document, Source, remove_on_abort
 from padfold.errors import ArgumentError, Error, FileError, Location, ParseError
 
 
@@ -23,6 +23,7 @@ def read(name: str, content: bytes | None) -> IO[bytes]:
     """A temporary file with the text of the file `name`, or of `content` if that is given."""
     source = os.path.abspath(name) if content is None else "-"
     text = tempfile.NamedTemporaryFile(suffix=".mlir")  # noqa: SIM115
+    remove_on_abort(text.name)
     try:
         if failure := _convert(name, [source, "--mlir-print-debuginfo"], text, content):
             raise ParseError(f"iree-opt cannot read this bytecode: {failure}", Location(name, 1, 1))
@@ -45,6 +46,8 @@ def write(
     _tool(name)
     with tempfile.TemporaryDirectory() as folder:
         text, code = Path(folder, "model.mlir"), Path(folder, "model.bin")
+        for temporary in (text, code, folder):
+            remove_on_abort(temporary)
         save_parts(modules, text, False, debuginfo, progress)
         # An op without a location would get its place in the temporary file.
         flags = ["--emit-bytecode", *(() if debuginfo else ["--strip-debuginfo"])]
