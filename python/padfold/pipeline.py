@@ -13,7 +13,7 @@ from padfold.ir import Module
 from padfold.passes.base import Pass
 from padfold.rewriting.driver import Checker, Driver
 from padfold.rewriting.pattern import Pattern
-from padfold.rewriting.report import PassReport, Report
+from padfold.rewriting.report import PassReport, Remark, Report
 
 # The modules that are being rewritten, by identity, each with a token of its rewriter.
 _CLAIMS: dict[int, object] = {}
@@ -60,16 +60,33 @@ def _run(
 ) -> Iterator[PassReport]:
     size = module._census()
     for _, group in groupby(enumerate(steps), lambda s: -1 if isinstance(s[1], Pattern) else s[0]):
-        members = [step for _, step in group]
+        positions, members = zip(*group, strict=True)
+        is_first, is_last = positions[0] == 0, positions[-1] == len(steps) - 1
         first, start = members[0], time.perf_counter()
         done = PassReport(first.flag if isinstance(first, Pass) else "patterns")
         driver = Driver(module, done, checker)
+        if is_first and (unknown := driver.editor.unknown_ops()):
+            from padfold.dialects import lowering_advice
+
+            done.notes += filter(None, [lowering_advice(unknown)])
         if isinstance(first, Pass):
             first.run(driver)
         else:
             driver.apply([step for step in members if isinstance(step, Pattern)])
         driver.finish()
+        if is_last:
+            done.remarks += _set_aside(module)
         before, size = size, module._census()
         done.ops, done.constant_bytes = zip(before, size, strict=True)
         done.seconds = time.perf_counter() - start
         yield done
+
+
+def _set_aside(module: Module) -> Iterator[Remark]:
+    """A remark for each op that no pattern was tried on, or that hides others from them."""
+    for op in module._set_aside():
+        hidden = (
+            f"the ops inside {op.name} are skipped, as its custom form is unknown; "
+            "in generic form (--mlir-print-op-generic) they are rewritten"
+        )
+        yield Remark(op.location, "every pass", op.why_opaque or hidden)

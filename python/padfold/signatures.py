@@ -40,6 +40,10 @@ def entry_function(module: Module, name: str | None) -> Function:
     public = [f for f in defined if f.attr("sym_visibility", "public") == "public"]
     if name is None and len(public) == 1:
         return public[0]
+    for op in module._set_aside():
+        is_candidate = op.attr("function_type") and (name is None or op.attr("sym_name") == wanted)
+        if op.why_opaque and is_candidate:
+            raise ArgumentError(op.why_opaque, op.location)
     known = ", ".join(f"@{function.symbol}" for function in (public or defined)[:8])
     hint = f"choose an entry from {known}" if known else "the module defines none"
     raise ArgumentError(f"there is no function @{wanted}: {hint}", module.op.location)

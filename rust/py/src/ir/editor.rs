@@ -249,6 +249,18 @@ impl Editor {
         self.edit(py, |_, module| set(module))?.or_raise()
     }
 
+    /// The ops that no table row describes.
+    fn unknown_ops<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
+        let mut found = Vec::new();
+        self.edit(py, |_, module| {
+            module.op(module.top).walk(&mut |op| {
+                found.extend(op.family().is_none().then_some(op.id));
+                !op.has_implied_body()
+            });
+        })?;
+        views(self.0.bind(py), found)
+    }
+
     fn set_type(&self, value: &Any<'_>, r#type: &Type) -> PyResult<()> {
         let id = self.value(value)?;
         self.edit(value.py(), |_, module| module[id].ty = r#type.0.clone())
