@@ -60,6 +60,22 @@ util.initializer {{
         f'%r = "x.call"() {{to = @m::@main}} : () -> {T}',
         "module @m {" + main(f"%r = arith.constant dense<§> : {T}") + "}",
     ),
+    "digits after a name": main(f"%0 = x.a : index\n%r = x.load %x[%0-§] : {T}"),
+    "digits after a local": main(f"%r = x.op {{\n%0 = x.a\nx.load %x[%0-§]\n}} : {T}"),
+    "result of a local": main(f"%r = x.op {{\n%0:3 = x.a\nx.b %0#§\n}} : {T}", "#1 = 0\n#2 = 0"),
+    "word like a local": main(f"%r = x.op {{\nx.a #x.b<%w§>\n}} : {T}"),
+    "long alias": main(holding("#x.a<#long>"), f'#long = "{"a" * 5000}§"'),
+    "weights in an alias": main(holding("#x.a<#w>"), f"#w = [dense<[0, §]> : {T}]"),
+    "callee in a circle": main(
+        f"%r = call @a(%x) : ({T}) -> {T}",
+        main(f"%r = call @b(%x) : ({T}) -> {T}").replace("@main", "private @a")
+        + main(f'%r = "x.op"() {{a = [@a, §]}} : () -> {T}').replace("@main", "private @b"),
+    ),
+    "alias in the signature": MAP + "\nfunc.func @main(%x: tensor<2xi8, #x.e<#map>>) { return }",
+    "attribute of the function": "func.func @main() attributes {x.a = §} { return }",
+    "attribute of an argument": "func.func @main(%x: i8 {x.a = §}) { return }",
+    "attribute of a result": "func.func @main(%x: i8) -> (i8 {x.a = §}) { return %x : i8 }",
+    "attribute of a declaration": "func.func private @main() attributes {x.a = §}",
     "unknown return": 'func.func @main() {\n"x.return"() {a = §} : () -> ()\n}',
 }
 
@@ -83,6 +99,40 @@ def test_unknown_ops_match_under_other_names():
         "#other = affine_map<(d0) -> (d0 + 1)>",
     )
     assert verdicts(before, after) == {"main": "proved"}
+
+
+def test_an_alias_is_what_it_stands_for():
+    text = "{} func.func @main(%x: tensor<2xi8, #x.e<[{}]>>) {{ return }}"
+    map = "affine_map<(d0) -> (d0 + 1)>"
+    before = text.format(f"#a = {map}\n", "#a")
+    for after in text.format(f"#b = {map}\n", "#b"), text.format("", map):
+        assert verdicts(before, after) == {"main": "proved"}
+
+
+def test_the_names_inside_an_unknown_op_do_not_count():
+    text = main(f"%r = x.op {{\n%a = x.one\n%b = x.two\nx.yield %a\n}} : {T}")
+    assert verdicts(text, text.replace("%a", "%c")) == {"main": "proved"}
+    assert verdicts(text, text.replace("yield %a", "yield %b")) != {"main": "proved"}
+
+
+def test_the_attributes_of_a_module_count():
+    text = "module attributes {x.target = §} { func.func @main() { return } }"
+    before, after = (text.replace("§", digit) for digit in "12")
+    assert verdicts(before, after) == {"main": "proved", "<module>": "unknown"}
+
+
+def test_elided_weights_equal_nothing():
+    text = main(f"%r = arith.constant dense_resource<__elided__> : {T}")
+    assert verdicts(text, text) == {"main": "unknown"}
+
+
+def test_long_chains_of_calls_and_aliases_need_no_deep_stack():
+    count = 3000
+    aliases = "".join(f"#a{n + 1} = #x.a<#a{n}, #a{n}>\n" for n in range(count))
+    calls = (f"func.func @f{n}() {{ call @f{n + 1}() : () -> ()\nreturn }}\n" for n in range(count))
+    last = f'func.func @f{count}() {{ "x.op"() {{a = #x.a<#a{count}>}} : () -> ()\nreturn }}'
+    text = "#a0 = 1\n" + aliases + "".join(calls) + last
+    assert set(verdicts(text, text).values()) == {"proved"}
 
 
 def test_a_function_of_another_dialect_is_not_passed_over():

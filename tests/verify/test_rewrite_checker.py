@@ -146,6 +146,48 @@ def test_a_trap_must_not_leave_a_loop_that_may_be_empty():
         assert_proved(hoist, LOOP)
 
 
+def test_a_trap_must_not_move_ahead_of_a_call():
+    @pattern("arith.divui", "arith.maxui")
+    def hoist(op, build):
+        first = op.block.ops[0]
+        if op == first or first.name != "func.call":
+            return Declined("it is ahead of the call")
+        with build.before(first):
+            return build.clone(op).result
+
+    text = """func.func private @stop(i32)
+    func.func @main(%x: i32, %y: i32) -> i32 {
+      call @stop(%y) : (i32) -> ()
+      %q = arith.§ %x, %y : i32
+      return %q : i32
+    }"""
+    assert_proved(hoist, text.replace("§", "maxui"))
+    with pytest.raises(AssertionError, match=r"not proved.*may trap"):
+        assert_proved(hoist, text.replace("§", "divui"))
+
+
+def test_a_trap_says_nothing_to_an_earlier_call():
+    @pattern("arith.divui")
+    def divisor_is_positive(op, build):
+        (clamp,) = op.parent.walk("arith.maxui") or [None]
+        if clamp is None:
+            return Declined("it is done")
+        build.replace(clamp.result, clamp.operands[0])
+        return build.clone(op).result
+
+    text = """func.func private @show(i32)
+    func.func @main(%x: i32) -> (i32, i32) {
+      %one = arith.constant 1 : i32
+      %y = arith.maxui %x, %one : i32
+      §
+      %r = arith.divui %one, %x : i32
+      return %r, %y : i32, i32
+    }"""
+    assert_proved(divisor_is_positive, text.replace("§", ""))
+    with pytest.raises(AssertionError, match="not proved"):
+        assert_proved(divisor_is_positive, text.replace("§", "call @show(%y) : (i32) -> ()"))
+
+
 def test_a_pattern_may_rely_on_producers():
     @pattern
     def lanes_are_known(pad: tensor.Pad, build):

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, TypeAlias, final
 
 from typing_extensions import disjoint_base
 
+from padfold._core import compare as compare
 from padfold._core import data as data
 from padfold._core.data import Data
 from padfold.errors import Location
@@ -21,6 +22,7 @@ __all__ = [
     "Op",
     "Type",
     "Value",
+    "compare",
     "data",
     "load",
     "load_parts",

@@ -10,9 +10,12 @@ import traceback
 from padfold._core.data import Document
 from padfold.cli.common import Parser
 from padfold.errors import Error, FileError, OptionError
+from padfold.passes import SetInputShapes
+from padfold.signatures import Shapes
 
 _EXAMPLES = """\
 padfold check model.mlir padded.mlir
+padfold check dynamic.mlir static.mlir --input-shapes=1x128,_
 padfold check before.mlir after.mlir --junit report.xml --counterexample inputs/
 
 The first line of output is the verdict. The exit status is 0 for proved, 1 for differs,
@@ -47,6 +50,14 @@ def _stems(names: list[str]) -> list[str]:
     return list(stems.values())
 
 
+def _input_shapes(text: str | None, function: str | None) -> tuple[Shapes | None, str | None]:
+    """They are written as for the pass, so `shapes=1x128,_ function=NAME` is understood too."""
+    if text is None:
+        return None, function
+    options = SetInputShapes.parse(text)
+    return options.shapes, function or options.function
+
+
 def _announce(name: str) -> None:
     print(f"\r\x1b[Kchecking {name[:60]!r} ...", end="", file=sys.stderr, flush=True)
 
@@ -67,6 +78,13 @@ def main(argv: list[str]) -> int:
     add("before", metavar="BEFORE", help="the original: an MLIR file, or - for standard input")
     add("after", metavar="AFTER", help="the program that should agree with it")
     add("--timeout", type=float, metavar="SECONDS", help="the limit per function (default: 60)")
+    add(
+        "--input-shapes",
+        "--set-input-shapes",
+        metavar="SHAPES",
+        help="compare only on inputs of these shapes, as in 1x128,_",
+    )
+    add("--function", metavar="NAME", help="the function that has those inputs (default: main)")
     add("--json", metavar="FILE", help="write a JSON report; - prints it in place of the text")
     add("--junit", metavar="FILE", help="write a JUnit XML report, likewise")
     add("--counterexample", metavar="DIR", help="save the inputs of each difference as .npy files")
@@ -75,13 +93,22 @@ def main(argv: list[str]) -> int:
         raise OptionError("only one file can be the standard stream")
     _check_reports([path for path in (args.json, args.junit) if path], [args.before, args.after])
 
+    shapes, function = _input_shapes(args.input_shapes, args.function)
+
     from padfold.verify import check, reports
     from padfold.verify.functions import TIMEOUT
 
     timeout, watched = TIMEOUT if args.timeout is None else args.timeout, sys.stderr.isatty()
     try:
         progress = _announce if watched else None
-        result = check(args.before, args.after, timeout=timeout, progress=progress)
+        result = check(
+            args.before,
+            args.after,
+            timeout=timeout,
+            input_shapes=shapes,
+            function=function,
+            progress=progress,
+        )
     except (Error, OSError, MemoryError):
         raise
     except Exception:

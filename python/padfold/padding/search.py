@@ -11,7 +11,7 @@ from itertools import islice
 from padfold import smt
 from padfold.ir import Type, Value, linalg
 from padfold.padding.bodies import scalar
-from padfold.padding.neutral import Lane, Plan, Question
+from padfold.padding.questions import Lane, Plan, Question
 from padfold.padding.trials import Trial, bytes_of
 from padfold.rewriting.pattern import Declined
 from padfold.smt import Scalar

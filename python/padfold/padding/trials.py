@@ -10,7 +10,7 @@ import z3
 from padfold import smt
 from padfold.ir import Type, Value, linalg
 from padfold.ir.builder import INDEX
-from padfold.padding.neutral import Lane, Question
+from padfold.padding.questions import Lane, Question
 from padfold.smt import Evaluation, Scalar, bodies
 from padfold.smt.formats import is_nan
 from padfold.smt.scalars import parts, unknown
@@ -59,7 +59,7 @@ class Trial:
                 value = self.any(operand, type)
                 lanes = operand >= self._first and operand - self._first not in lane.kept
                 if (lanes or operand in lane.padded) and self._pick is None:
-                    value = value._replace(undefined=z3.Bool(unique("poison")))
+                    value = value._replace(poison=z3.Bool(unique("poison")))
             arguments.append(value)
         return arguments
 

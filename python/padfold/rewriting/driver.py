@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
 
 from padfold._core import Editor
+from padfold._core.compare import restore
 from padfold.errors import Error, OptionError, PatternError
 from padfold.ir import Builder, Constant, Module, Op, Value
 from padfold.rewriting.pattern import Declined, Pattern
@@ -30,12 +32,30 @@ class Rewrite(NamedTuple):
     """The new constants, which remember how they were made."""
 
 
-Checker: TypeAlias = Callable[[Rewrite], None]
-"""Raises to refuse a rewrite."""
+class Edit(NamedTuple):
+    """A change that is no pattern, and has been made in place."""
+
+    name: str
+    before: Module
+    """A clone from before the change."""
+    after: Module
+    narrows: bool
+    """Arguments may have gained static extents. The change need hold only for such inputs."""
+    is_cleanup: bool
+    """It only removes dead and duplicate ops."""
+    count: int
+    """How many rewrites it counts as."""
+
+
+class Checker(Protocol):
+    """Each method raises to refuse a change, which the driver then undoes."""
+
+    def rewrite(self, rewrite: Rewrite) -> None: ...
+    def edit(self, edit: Edit) -> None: ...
 
 
 class Driver:
-    """What a pass works with."""
+    """What a pass works with. Each change that it makes is one that the checker sees."""
 
     def __init__(self, module: Module, report: PassReport, checker: Checker | None = None) -> None:
         self.module = module
@@ -94,7 +114,7 @@ class Driver:
                 raise PatternError(message, op.location) from error
             if self._checker is not None:
                 replaced, created = list(zip(old, new, strict=True)), editor.created()
-                self._checker(
+                self._checker.rewrite(
                     Rewrite(pattern.name, op, replaced, created, build._erased, build._constants)
                 )
                 editor.commit(old, new, build._erased)
@@ -103,6 +123,38 @@ class Driver:
             raise
         self.report.applied[pattern.name] += 1
         return True
+
+    @contextmanager
+    def edit(self, name: str, narrows: bool = False) -> Iterator[Editor]:
+        """Change the module in place, as one rewrite. A check proves whole functions for it."""
+        before = self._checker and self.module.clone()
+        yield self.editor
+        self._accept(name, before, narrows, False, 1)
+
+    def remove_dead_code(self) -> int:
+        """Erase the ops that have no effect and no user, and return how many went."""
+        return self._clean_up("remove_dead_code", self.editor.remove_dead_code)
+
+    def merge_equal_ops(self) -> int:
+        """Replace each pure op by an equal one that dominates it, and return how many went."""
+        return self._clean_up("merge_equal_ops", self.editor.merge_equal_ops)
+
+    def _clean_up(self, name: str, work: Callable[[], int]) -> int:
+        before = self._checker and self.module.clone()
+        if count := work():
+            self._accept(name, before, False, True, count)
+        return count
+
+    def _accept(
+        self, name: str, before: Module | None, narrows: bool, is_cleanup: bool, count: int
+    ) -> None:
+        if self._checker is not None and before is not None:
+            try:
+                self._checker.edit(Edit(name, before, self.module, narrows, is_cleanup, count))
+            except BaseException:
+                restore(self.module, before)
+                raise
+        self.report.applied[name] += count
 
     def finish(self) -> None:
         """Turn the refusals that still stand into remarks."""

@@ -6,8 +6,6 @@ from padfold.smt.scalars import Scalar, agrees, constant, read, variable
 from padfold.smt.solver import Answer, solve
 from padfold.smt.terms import UnsupportedError, all_of, any_of, negate
 
-Outcome = Evaluation
-
 __all__ = [
     "Answer",
     "Budget",

@@ -14,8 +14,17 @@ from padfold.ir.affine import Variable
 from padfold.ir.builder import INDEX
 from padfold.ir.dim import evaluate
 from padfold.smt.integers import is_set, wrap
-from padfold.smt.ops import Evaluation, apply, is_scalar_op, literal
-from padfold.smt.scalars import Scalar, empty_element, is_scalar_type, is_wide, select, unknown
+from padfold.smt.ops import Evaluation, apply, is_scalar_op, literal, steered
+from padfold.smt.scalars import (
+    Scalar,
+    empty_element,
+    is_scalar_type,
+    is_wide,
+    misused,
+    select,
+    unknown,
+    unknown_risk,
+)
 from padfold.smt.terms import (
     OPERATORS,
     Condition,
@@ -33,8 +42,7 @@ from padfold.smt.terms import (
 )
 
 _AFFINE = ("affine.apply", "affine.min", "affine.max")
-_QUERIES = ("tensor.extract", "tensor.dim", "tensor.rank")
-_DIVISIONS = ("divsi", "divui", "remsi", "remui", "ipowi")
+QUERIES = ("tensor.extract", "tensor.dim", "tensor.rank")
 
 
 class Surroundings(Protocol):
@@ -51,14 +59,10 @@ def is_modelled(op: Op) -> bool:
     """Whether `scalar_op` takes it."""
     if not all(is_scalar_type(result.type) for result in op.results):
         return False
-    if op.name in _QUERIES:
+    if op.name in QUERIES:
         source = op.operands[0].type
         return source.is_tensor and is_scalar_type(source.element)
     return op.name in (*_AFFINE, "ub.poison") or is_scalar_op(op)
-
-
-def may_trap(op: Op) -> bool:
-    return op.name.endswith(_DIVISIONS) or op.name in ("cf.assert", "scf.if", *_AFFINE, *_QUERIES)
 
 
 def require_modelled(op: Op) -> None:
@@ -108,18 +112,17 @@ def settle(context: Surroundings, term: Term) -> Term:
 
 
 def scalar_op(context: Surroundings, op: Op, operands: Sequence[Any]) -> Evaluation:
-    if not (is_scalar_op(op) or is_modelled(op)):
+    if not (is_scalar_op(op) or is_modelled(op) or op.name in QUERIES):
         raise UnsupportedError(f"{op.name} is not modelled")
-    if op.name in _QUERIES:
+    if op.name in QUERIES:
         return _query(context, op.name, operands[0], operands[1:])
     if op.name == "ub.poison":
-        return Evaluation((empty_element(op.type)._replace(blank=False),))
+        return Evaluation((empty_element(op.type)._replace(poison=True, blank=False),))
     if op.name in _AFFINE:
         results, trap = apply_map(op.attr("map"), [operand.term for operand in operands])
         exact = [settle(context, wrap(result)) for result in results]
         term = reduce(OPERATORS["max" if op.name == "affine.max" else "min"], exact)
-        undefined = any_of(*(operand.undefined for operand in operands))
-        value = Scalar(INDEX, settle(context, term), undefined)
+        value = steered(Scalar(INDEX, settle(context, term)), operands)
         return _with_blanks(op, operands, Evaluation((value,), trap))
     outcome = _with_blanks(op, operands, apply(op, operands))
     if not is_wide(operands[-1].type):
@@ -141,28 +144,33 @@ def _with_blanks(op: Op, operands: Sequence[Scalar], outcome: Evaluation) -> Eva
         blanks = [blanks[0], any_of(*blanks[1:])]
     meet = any_of(*(all_of(*pair) for pair in itertools.combinations(blanks, 2)))
     kind = op.name, op.attr("predicate"), op.attr("map"), *(operand.type for operand in operands)
-    values = []
+    values, risk = [], ".".join((op.name, *sorted(op.flags)))
     for position, value in enumerate(outcome.values):
         name = ".".join(map(str, ("blanks", position, value.type, *kind)))
         mixed = unknown(value.type, name, [operand.term for operand in operands])
-        blank = any_of(value.blank, blanks[0]) if op.name == "arith.select" else any_of(*blanks)
-        values.append(value._replace(term=choose(meet, mixed, value.term), blank=blank))
+        poison = any_of(value.poison, op.may_poison and all_of(meet, unknown_risk(risk, operands)))
+        values.append(value._replace(term=choose(meet, mixed, value.term), poison=poison))
     return Evaluation(tuple(values), outcome.trap)
 
 
 def _query(context: Surroundings, name: str, source: Any, operands: Sequence[Scalar]) -> Evaluation:
     index = [operand.term for operand in operands]
-    undefined = any_of(*(operand.undefined for operand in operands))
+    undefined = any_of(*(misused("index", operand) for operand in operands))
     if name == "tensor.extract":
         trap = any_of(undefined, negate(inside(index, source.shape)))
-        return Evaluation((context.read(source, index),), trap)
+        return Evaluation((_looked_up(context.read(source, index), operands),), trap)
     if name == "tensor.rank":
         return Evaluation((Scalar(INDEX, len(source.shape)),))
     extent: Integer = 0
     for dim, size in enumerate(source.shape):
         extent = choose(equal(index[0], dim), size, extent)
     trap = any_of(undefined, negate(inside(index, [len(source.shape)])))
-    return Evaluation((Scalar(INDEX, settle(context, wrap(extent))),), trap)
+    return Evaluation((_looked_up(Scalar(INDEX, settle(context, wrap(extent))), operands),), trap)
+
+
+def _looked_up(value: Scalar, keys: Sequence[Scalar]) -> Scalar:
+    """`value`, as chosen by an index or a condition. If that is poison, the op has trapped."""
+    return value._replace(blank=any_of(value.blank, *(key.blank for key in keys)))
 
 
 def run_body(
@@ -194,8 +202,8 @@ def _run(
             taken = context.decide(is_set(operands[0].term))
             pairs = zip(sides[0].values, sides[1].values, strict=True)
             trap = any_of(all_of(taken, sides[0].trap), all_of(negate(taken), sides[1].trap))
-            merged = tuple(select(taken, *pair) for pair in pairs)
-            outcome = Evaluation(merged, any_of(trap, operands[0].undefined))
+            merged = tuple(_looked_up(select(taken, *pair), operands) for pair in pairs)
+            outcome = Evaluation(merged, any_of(trap, misused("condition", operands[0])))
         elif not operands and len(op.results) == 1 and op.result.constant is not None:
             outcome = Evaluation((literal(op.result) or values[op.result],))
         else:

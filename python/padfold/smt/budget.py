@@ -28,6 +28,10 @@ class Budget:
         return part
 
     @property
+    def is_timed(self) -> bool:
+        return self.deadline < math.inf
+
+    @property
     def left(self) -> float:
         return min(self.seconds, self.deadline - time.monotonic())
 

@@ -50,16 +50,20 @@ IDENTITIES = {
     "minimumf": INF,
     "maxnumf": math.nan,
     "minnumf": math.nan,
+    "maximumnumf": math.nan,
+    "minimumnumf": math.nan,
 }
 """The right operand under which an op gives its left one."""
 
-COMMUTATIVE = ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
+COMMUTATIVE = tuple(name for name in IDENTITIES if name not in ("subf", "divf"))
 
 
-def _extreme(larger: bool) -> Callable[[Term, Term], Term]:
+def _extreme(larger: bool, nan_wins: bool = True) -> Callable[[Term, Term], Term]:
     def pick(a: Term, b: Term) -> Term:
         above = z3.Or(z3.fpGT(a, b), z3.And(z3.fpEQ(a, b), z3.fpIsNegative(b)))
-        return z3.If(z3.fpIsNaN(a), a, z3.If(z3.fpIsNaN(b), b, z3.If(above == larger, a, b)))
+        first, second = (a, b) if nan_wins else (b, a)
+        ordered = z3.If(above == larger, a, b)
+        return z3.If(z3.fpIsNaN(a), first, z3.If(z3.fpIsNaN(b), second, ordered))
 
     return pick
 
@@ -77,20 +81,24 @@ EXACT: dict[str, Callable[..., Term]] = {
     "fma": lambda a, b, c: z3.fpFMA(z3.RNE(), a, b, c),
     "maximumf": _extreme(True),
     "minimumf": _extreme(False),
+    "maximumnumf": _extreme(True, nan_wins=False),
+    "minimumnumf": _extreme(False, nan_wins=False),
     "floor": _rounded(z3.RTN),
     "ceil": _rounded(z3.RTP),
     "trunc": _rounded(z3.RTZ),
     "round": _rounded(z3.RNA),
     "roundeven": _rounded(z3.RNE),
 }
-CONVERSIONS = ("extf", "truncf", "sitofp", "uitofp")
+ROUNDING_MODES = ("RNE", "RTN", "RTP", "RTZ", "RNA")
+"""Z3's names for the values of the attribute `roundingmode`, in order."""
+CONVERSIONS = ("extf", "truncf", "convertf", "sitofp", "uitofp")
 SIGNS = ("negf", "absf", "copysign")
 CLASSES = ("isnan", "isinf", "isfinite", "isnormal")
 
 
 def definition(name: str, types: Sequence[Type], type: Type, *operands: Term) -> Term | None:
     """The Z3 float that an op gives, if that is fixed."""
-    sort = float_sort(type)
+    sort, (name, _, mode) = float_sort(type), name.partition(".")
     if sort is None or (name not in EXACT and name not in CONVERSIONS):
         return None
     if name in ("sitofp", "uitofp"):
@@ -99,7 +107,9 @@ def definition(name: str, types: Sequence[Type], type: Type, *operands: Term) ->
         extend = z3.SignExt if name == "sitofp" else z3.ZeroExt
         return convert(z3.RNE(), extend(1, operands[0]), sort)
     numbers = list(map(number, operands, types))
-    return EXACT[name](*numbers) if name in EXACT else z3.fpFPToFP(z3.RNE(), numbers[0], sort)
+    if name in EXACT:
+        return EXACT[name](*numbers)
+    return z3.fpFPToFP(getattr(z3, mode or "RNE")(), numbers[0], sort)
 
 
 @cache

@@ -10,7 +10,7 @@ import z3
 
 from padfold.ir import Type
 from padfold.smt import terms
-from padfold.smt.scalars import Scalar, fits, is_wide, unknown
+from padfold.smt.scalars import Scalar, fits, is_wide, misused, unknown
 from padfold.smt.terms import (
     Condition,
     Integer,
@@ -139,10 +139,12 @@ def _divide(name: str, left: Scalar, right: Scalar, flags: Collection[str]) -> R
         ceiling = choose(all_of(remainder != 0, positive), quotient + 1, quotient)
     value = {"div": quotient, "rem": remainder, "floordiv": floor, "ceildiv": ceiling}[name[:-2]]
     overflow = signed and all_of(a == -(1 << left.type.bits - 1), b == -1)
+    # An undefined dividend may be the least integer.
+    risky = signed and all_of(misused(name, left, right), b == -1)
     return Result(
         (wrap(value) if is_wide(left.type) else value,),
-        "isExact" in flags and remainder != 0,
-        any_of(b == 0, overflow, right.undefined),
+        "exact" in flags and remainder != 0,
+        any_of(b == 0, overflow, misused("divisor", right), risky),
     )
 
 
@@ -163,7 +165,7 @@ def _shift(name: str, left: Scalar, right: Scalar, flags: Collection[str]) -> Re
         z3.UGE(b, left.type.bits),
         "nsw" in flags and value >> b != a,
         "nuw" in flags and z3.LShR(value, b) != a,
-        "isExact" in flags and value << b != a,
+        "exact" in flags and value << b != a,
     )
     return Result((from_bits(value, left.type),), poison)
 
@@ -172,6 +174,8 @@ def _extended(name: str, left: Scalar, right: Scalar, flags: Collection[str]) ->
     a, b, type, width = bits(left), bits(right), left.type, left.type.bits
     if name == "addui_extended":
         return Result((from_bits(a + b, type), flag(z3.ULT(a + b, a))))
+    if name == "subui_extended":
+        return Result((from_bits(a - b, type), flag(z3.ULT(a, b))))
     extend = z3.SignExt if name == "mulsi_extended" else z3.ZeroExt
     high = z3.Extract(2 * width - 1, width, extend(width, a) * extend(width, b))
     return Result((from_bits(a * b, type), from_bits(high, type)))
@@ -179,8 +183,8 @@ def _extended(name: str, left: Scalar, right: Scalar, flags: Collection[str]) ->
 
 def _power(name: str, left: Scalar, right: Scalar, flags: Collection[str]) -> Result:
     value = unknown(left.type, f"ipowi.{left.type}", (left.term, right.term))
-    zero = any_of(left.term == 0, left.undefined)
-    return Result((value,), trap=all_of(zero, any_of(right.term < 0, right.undefined)))
+    zero = any_of(left.term == 0, misused("base", left))
+    return Result((value,), trap=all_of(zero, any_of(right.term < 0, misused("exponent", right))))
 
 
 _FAMILIES = {
@@ -189,7 +193,7 @@ _FAMILIES = {
     _extreme: "minsi maxsi minui maxui",
     _bitwise: "andi ori xori",
     _shift: "shli shrsi shrui",
-    _extended: "addui_extended mulsi_extended mului_extended",
+    _extended: "addui_extended subui_extended mulsi_extended mului_extended",
     _power: "ipowi",
 }
 BINARY: dict[str, Callable[[str, Scalar, Scalar, Collection[str]], Result]] = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from padfold.ir import Op, Type, Value
 from padfold.smt import floats, integers
 from padfold.smt.formats import bits_of, float_sort, is_infinite, is_nan
 from padfold.smt.integers import Result, flag
-from padfold.smt.scalars import Scalar, constant, observed, parts, select, sort_of, unknown
+from padfold.smt.scalars import Scalar, constant, misused, observed, parts, select, sort_of, unknown
 from padfold.smt.terms import (
     Condition,
     Term,
@@ -24,20 +23,14 @@ from padfold.smt.terms import (
     same,
 )
 
-_FASTMATH = ("afn", "arcp", "contract", "ninf", "nnan", "nsz", "reassoc")
-_MOVES = ("select", "bitcast", "cmpi", "cmpf", "fptosi", "fptoui")
+LICENCES = frozenset({"afn", "arcp", "contract", "nsz", "reassoc"})
+"""The fastmath flags that let a result stray. The other two only make poison."""
+EITHER_ZERO = frozenset({"arith.maxnumf", "arith.minnumf"})
+"""Between +0.0 and -0.0, these may give either."""
+
+# The predicate `ogt` of `arith.cmpf`.
+_GREATER = 2
 _COMPLEX_MOVES = ("create", "re", "im", "neg", "conj")
-_EXACT = {
-    *_MOVES,
-    *integers.BINARY,
-    *integers.UNARY,
-    *integers.CASTS,
-    *floats.EXACT,
-    *floats.CONVERSIONS,
-    *floats.SIGNS,
-    *floats.CLASSES,
-    "remf",
-}
 
 
 class Evaluation(NamedTuple):
@@ -54,15 +47,7 @@ def is_scalar_op(op: Op) -> bool:
 
 def is_exact(op: Op) -> bool:
     """Whether every correct implementation of this scalar op gives the same bits."""
-    dialect, _, name = op.name.partition(".")
-    known = (*_COMPLEX_MOVES, "add", "sub", "eq", "neq") if dialect == "complex" else _EXACT
-    return (name in known or dialect == "cf") and "fastmath" not in op.attributes
-
-
-def may_poison(op: Op) -> bool:
-    if op.name in ("arith.shli", "arith.shrsi", "arith.shrui", "arith.fptosi", "arith.fptoui"):
-        return True
-    return op.name == "ub.poison" or (op.is_elementwise and bool(_flags(op)))
+    return op.is_exact and "fastmath" not in op.attributes and op.name not in EITHER_ZERO
 
 
 def literal(value: Value) -> Scalar | None:
@@ -71,46 +56,36 @@ def literal(value: Value) -> Scalar | None:
     return None if known is None else constant(value.type, known.tobytes())
 
 
-def _flags(op: Op) -> set[str]:
-    flags: set[str] = set()
-    for name, attribute in op.attributes.items():
-        if name in ("fastmath", "overflowFlags"):
-            flags.update(re.findall(r"\w+", str(attribute).partition("<")[2]))
-        elif name == "isExact":
-            flags.add(name)
-    return (flags | set(_FASTMATH) if "fast" in flags else flags) - {"fast", "none"}
-
-
 def apply(op: Op, operands: Sequence[Scalar]) -> Evaluation:
     """What an op of `arith`, `math` or `complex`, or a `cf.assert`, does with these operands."""
     if op.name == "cf.assert":
-        return Evaluation(
-            (), any_of(negate(integers.is_set(operands[0].term)), operands[0].undefined)
-        )
+        fails = negate(integers.is_set(operands[0].term))
+        return Evaluation((), any_of(fails, misused("assertion", operands[0])))
     if not is_scalar_op(op):
         raise UnsupportedError(f"{op.name} is not modelled")
-    for name in op.attributes:
-        if name in ("roundingmode", "nonNeg"):
-            raise UnsupportedError(f"{op.name} with {name} is not modelled")
     types = [result.type.element for result in op.results]
     for type in types:
         sort_of(type)
     if op.name == "arith.select":
         condition = operands[0]
         chosen = select(integers.is_set(condition.term), operands[1], operands[2])
-        return Evaluation(
-            (chosen._replace(undefined=any_of(chosen.undefined, condition.undefined)),)
-        )
+        return Evaluation((steered(chosen, [condition]),))
 
-    flags = _flags(op)
+    flags = op.flags
     result, computed = _result(op, operands, types[0], flags)
     if all(is_number(operand.term) for operand in operands):
         result = Result(tuple(map(lower, result.terms)), lower(result.poison), lower(result.trap))
     values = [Scalar(type, term) for type, term in zip(types, result.terms, strict=True)]
     poison = any_of(result.poison, _forbidden(flags, [*operands, *values]))
-    undefined = any_of(poison, *(operand.undefined for operand in operands))
-    marked = (Scalar(value.type, value.term, undefined, poison, computed) for value in values)
+    marked = (steered(Scalar(x.type, x.term, poison, poison, computed), operands) for x in values)
     return Evaluation(tuple(marked), result.trap)
+
+
+def steered(value: Scalar, sources: Sequence[Scalar]) -> Scalar:
+    """`value`, made as undefined as the scalars that it depends on."""
+    poison = any_of(value.poison, *(source.poison for source in sources))
+    blank = any_of(value.blank, *(source.blank for source in sources))
+    return value._replace(poison=poison, blank=blank)
 
 
 def _forbidden(flags: Collection[str], values: Sequence[Scalar]) -> Condition:
@@ -130,7 +105,7 @@ def _result(
     """The op's result, and whether float arithmetic made it."""
     dialect, _, name = op.name.partition(".")
     first = operands[0]
-    licence = ",".join(w for w in _FASTMATH if w in flags and w not in ("nnan", "ninf"))
+    licence = ",".join(sorted(LICENCES.intersection(flags)))
     inherited = any_of(*(operand.computed for operand in operands))
     if name == "bitcast":
         return Result((integers.from_bits(integers.bits(observed(first)), type),)), False
@@ -152,10 +127,18 @@ def _result(
         return floats.to_integer(name, first, type), False
     if name in floats.SIGNS and "nsz" not in flags:
         return Result((floats.sign(name, [first, *map(observed, operands[1:])]),)), first.computed
-    if type.kind != "float":
+    # Any other float op is at least a function of its operands, if its row has no more to say.
+    if type.kind != "float" or op.may_trap:
         raise UnsupportedError(f"{op.name} is not modelled")
+    if (mode := op.attr("roundingmode")) is not None:
+        name = f"{name}.{floats.ROUNDING_MODES[mode]}"
     names = ["sin", "cos"] if name == "sincos" else [name]
-    return Result(tuple(floats.arithmetic(n, operands, type, licence) for n in names)), True
+    terms = tuple(floats.arithmetic(n, operands, type, licence) for n in names)
+    if name == "clampf":
+        return Result(terms, floats.compare(_GREATER, operands[1], operands[2])), True
+    if op.may_poison and not {"nnan", "ninf"}.intersection(flags):
+        raise UnsupportedError(f"the poison of {op.name} is not modelled")
+    return Result(terms), True
 
 
 def _complex(name: str, operands: Sequence[Scalar], type: Type, licence: str) -> Term:

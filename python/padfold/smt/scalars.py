@@ -35,14 +35,18 @@ from padfold.smt.terms import (
 class Scalar(NamedTuple):
     type: Type
     term: Term
-    undefined: Condition = False
-    """It is poison, or comes from poison or from `tensor.empty`."""
+    poison: Condition = False
+    """It is poison, or is computed from poison."""
     free: Condition = False
     """It is undefined, and nothing has computed with it: any value may stand for it."""
     computed: Condition = False
     """Float arithmetic made it, so a NaN's payload means nothing."""
     blank: Condition = False
-    """It comes from `tensor.empty`."""
+    """It is computed from `tensor.empty`. It may still have one value, as `x & 0` has."""
+
+    @property
+    def undefined(self) -> Condition:
+        return any_of(self.poison, self.blank)
 
 
 def is_scalar_type(type: Type) -> bool:
@@ -84,7 +88,7 @@ def variable(type: Type, label: str = "x") -> Scalar:
 
 def empty_element(type: Type) -> Scalar:
     """An element of `tensor.empty`."""
-    return Scalar(type, unknown(type, f"arbitrary.{type}"), undefined=True, free=True, blank=True)
+    return Scalar(type, unknown(type, f"arbitrary.{type}"), free=True, blank=True)
 
 
 def constant(type: Type, raw: bytes) -> Scalar:
@@ -123,10 +127,26 @@ def observed(value: Scalar) -> Scalar:
     return value._replace(term=choose(is_open, payload, value.term))
 
 
+def misused(use: str, *values: Scalar) -> Condition:
+    """When an op traps because the operands that steer it are undefined.
+
+    Poison always traps. A value from `tensor.empty` may be harmless, so whether it traps is an
+    unknown function of its use: that excuses no input of the original, and the other program is
+    safe only where the original does the same.
+    """
+    trap, blank = any_of(*(x.poison for x in values)), any_of(*(x.blank for x in values))
+    return trap if blank is False else any_of(trap, all_of(blank, unknown_risk(use, values)))
+
+
+def unknown_risk(use: str, values: Sequence[Scalar]) -> Condition:
+    name = ".".join(map(str, ("risk", use, *(value.type for value in values))))
+    return call(name, [value.term for value in values], z3.BoolSort())
+
+
 def agrees(before: Scalar, after: Scalar) -> Condition:
     """Whether `after` may stand for `before`: the same bits, or any NaN for a computed NaN."""
-    defined = implies(after.undefined, before.undefined)
-    return any_of(before.free, all_of(defined, _same_value(before, after)))
+    value = all_of(implies(after.blank, before.undefined), _same_value(before, after))
+    return all_of(implies(after.poison, before.poison), any_of(before.free, value))
 
 
 def _same_value(before: Scalar, after: Scalar) -> Condition:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from padfold import interrupts
@@ -13,12 +13,11 @@ from padfold._core import load
 from padfold.errors import ArgumentError
 from padfold.ir import Module
 from padfold.ir.control import Function
+from padfold.signatures import Shapes, entry_function, input_types
 from padfold.smt import Budget
-from padfold.smt.ops import may_poison
 from padfold.verify.limits import last_before
-from padfold.verify.programs.files import File, is_private
-from padfold.verify.programs.fingerprints import Fingerprints
-from padfold.verify.programs.program import RETURNS, Program
+from padfold.verify.programs.modules import Modules, functions, is_private
+from padfold.verify.programs.program import RETURNS, Program, makes_poison
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.replay import Tester
 from padfold.verify.symbolic.prover import Claim, Failure, prove
@@ -45,77 +44,58 @@ def check(
     after: _Source,
     *,
     timeout: float = TIMEOUT,
+    input_shapes: Shapes | None = None,
+    function: str | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> CheckResult:
     """Whether each function of `after` computes what its namesake in `before` does.
 
     Both are modules or paths. `timeout` is in seconds per function, and `progress` is called with
     each function's name as its check starts.
+
+    With `input_shapes`, such as `[(1, 128), None]`, one function is compared only on inputs of
+    those shapes: the one named `function`, or else @main or the only public one.
     """
     if not timeout > 0:
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
-    modules = [x if isinstance(x, Module) else load(x) for x in (before, after)]
-    olds, news = map(_functions, modules)
-    files = {module: File(module) for module in modules}
+    if function is not None and input_shapes is None:
+        raise ArgumentError("a function is named only to say which one the input shapes are for")
+    modules = Modules(*(x if isinstance(x, Module) else load(x) for x in (before, after)))
+    entry = None if input_shapes is None else entry_function(modules.before, function)
+    if entry is not None and input_shapes is not None:
+        # This raises if the shapes do not fit, before any time is spent on other functions.
+        input_types(entry, input_shapes)
+    olds, news = functions(modules.before), functions(modules.after)
     results = []
     for name in {**olds, **news}:
         old, new, start = olds.get(name), news.get(name), time.monotonic()
         if progress:
             progress(name)
-        if old is not None and new is not None:
-            result = _check_function(
-                name, old, new, files, Budget(min(timeout, _FOREVER), timed=True)
-            )
-        elif not is_private(old or news[name]):
-            missing = "the second program" if old else "the first program"
-            result = FunctionResult(name, "differs", f"{missing} has no such function")
+        if old is None or new is None:
+            result = missing_function(name, old, new)
         else:
-            # A private function matters only to its callers, whose checks look into it.
-            continue
-        results.append(dataclasses.replace(result, seconds=time.monotonic() - start))
-    if _outside(files[modules[0]]) != _outside(files[modules[1]]):
-        reason = "an op outside the functions has changed, and such ops are not modelled"
-        results.append(FunctionResult(_OUTSIDE, "unknown", reason))
+            shapes, budget = (
+                input_shapes if old == entry else None,
+                Budget(min(timeout, _FOREVER), timed=True),
+            )
+            result = compare_function(name, old, new, modules, shapes, budget)
+        if result is not None:
+            results.append(dataclasses.replace(result, seconds=time.monotonic() - start))
+    if change := modules.outside_change():
+        results.append(FunctionResult(_OUTSIDE, "unknown", change))
     if not results:
         raise ArgumentError("the programs have no function to compare")
     return CheckResult(tuple(results))
 
 
-def _outside(file: File) -> list[Hashable]:
-    """Initializers, public globals, and functions of other dialects."""
-    prints = Fingerprints(file)
-    return [prints.op(op) for op in file.loose if not is_private(op)]
-
-
-def _functions(module: Module) -> dict[str, Function]:
-    """By name, which for a function of a nested module is `module::function`."""
-    found: dict[str, Function] = {}
-    for function in (op for op in module.walk() if isinstance(op, Function)):
-        path, parent = [function.symbol], function.parent
-        while parent is not None and parent != module.op:
-            path += [parent.attr("sym_name")] if parent.attr("sym_name") else []
-            parent = parent.parent
-        name = "::".join(reversed(path))
-        # Modules without names may each define the same function.
-        while name in found:
-            name += "'"
-        found[name] = function
-    return found
-
-
-def _signature_change(old: Function, new: Function) -> str | None:
-    if is_private(new) and not is_private(old):
-        return "it is public before, and private after"
-    for word, olds, news in (
-        ("argument", old.signature.inputs, new.signature.inputs),
-        ("result", old.signature.results, new.signature.results),
-    ):
-        if len(olds) != len(news):
-            return f"the number of {word}s is {len(olds)} before, and {len(news)} after"
-        for position, (was, now) in enumerate(zip(olds, news, strict=True)):
-            if was != now:
-                return f"{word} {position} is {was} before, and {now} after"
-    return None
+def missing_function(
+    name: str, old: Function | None, new: Function | None
+) -> FunctionResult | None:
+    """A private function gets no verdict, since the checks of its callers look into it."""
+    if all(one is None or is_private(one) for one in (old, new)):
+        return None
+    missing = "the second program" if old else "the first program"
+    return FunctionResult(name, "differs", f"{missing} has no such function")
 
 
 def _is_straight(function: Function) -> bool:
@@ -130,36 +110,40 @@ def _program(function: Function) -> Program:
     return Program(body.arguments, [function], ())
 
 
-def claim_of(old: Function, new: Function, files: Mapping[Module, File] | None = None) -> Claim:
+def claim_of(
+    old: Function, new: Function, modules: Modules | None = None, shapes: Shapes | None = None
+) -> Claim:
     before, after = _program(old), _program(new)
-    defined = not any(map(may_poison, before.every_op + after.every_op))
-    files = files or {op.module: File(op.module) for op in (old, new)}
-    return Claim(before, after, defined=defined, files=files)
+    modules = modules or Modules(old.module, new.module)
+    return Claim(
+        before,
+        after,
+        derived={} if modules.are_clones else None,
+        defined=not makes_poison(before.every_op + after.every_op),
+        digests=modules.digests,
+        narrowed=None if shapes is None else input_types(old, shapes),
+    )
 
 
-def _is_identical(old: Function, new: Function, files: Mapping[Module, File]) -> bool:
-    # Counting the ops first spares most pairs the reading of their weights.
-    if len(old.walk()) != len(new.walk()):
-        return False
-    try:
-        return Fingerprints(files[old.module]).op(old) == Fingerprints(files[new.module]).op(new)
-    except RecursionError:
-        return False
-
-
-def _check_function(
-    name: str, old: Function, new: Function, files: Mapping[Module, File], budget: Budget
+def compare_function(
+    name: str, old: Function, new: Function, modules: Modules, shapes: Shapes | None, budget: Budget
 ) -> FunctionResult:
-    if change := _signature_change(old, new):
+    """The verdict on one pair of functions, for inputs of `shapes` if those are given."""
+    if change := modules.signature_change(old, new, shapes):
         return FunctionResult(name, "differs", f"the signatures differ: {change}")
     if old.is_declaration != new.is_declaration:
         return FunctionResult(name, "unknown", "only one of the programs gives it a body")
-    if old.is_declaration or _is_identical(old, new, files):
-        return FunctionResult(name, "proved", "it is unchanged")
-    claim, late = claim_of(old, new, files), FunctionResult(name, "unknown", _CUT_OFF)
-    inputs.prepare(claim)
-    results = _results(name, claim, _is_straight(old) and _is_straight(new), budget)
-    return last_before(budget.deadline, results, late)
+    if old.is_declaration or modules.is_identical(old, new):
+        result = FunctionResult(name, "proved", "it is unchanged")
+    else:
+        claim = claim_of(old, new, modules, shapes)
+        inputs.prepare(claim)
+        results = _results(name, claim, _is_straight(old) and _is_straight(new), budget)
+        result = last_before(budget.deadline, results, FunctionResult(name, "unknown", _CUT_OFF))
+    if result.verdict == "proved" and (attribute := modules.attribute_change(old, new)):
+        reason = f"it computes the same, but its attribute {attribute} has changed"
+        return FunctionResult(name, "unknown", reason)
+    return result
 
 
 def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterator[FunctionResult]:
@@ -171,7 +155,10 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
 
     found = None
-    if not tester.is_costly:
+    if claim.derived is not None:
+        # An edit by a pass is nearly always right, so its proof comes first.
+        pass
+    elif not tester.is_costly:
         found = tester.glance(_FIRST_ROUNDS, min(1.0, limit / 10))
     elif (arrays := tester.screen(limit / 4)) is not None:
         yield FunctionResult(name, "unknown", _UNCONFIRMED)
@@ -180,7 +167,7 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and straight:
         yield unproved(Failure(_CUT_OFF))
-        stopped, _ = prove(claim, budget.part(budget.left - limit / 4, timed=True))
+        stopped, _ = prove(claim, budget.part(budget.left - limit / 4, budget.is_timed))
         if stopped is None:
             yield FunctionResult(name, "proved", runs=tester.runs)
             return

@@ -30,12 +30,6 @@ _GRACE = 0.5
 _CALLS, _CALL = 16, 2e-6
 
 
-def time_limit(deadline: float) -> Any:
-    budget = Budget(math.inf)
-    budget.deadline = deadline
-    return metered(budget)
-
-
 @contextmanager
 def metered(budget: Budget) -> Iterator[None]:
     """Charge each Python call to `budget`, and raise at one that it cannot pay for."""
@@ -60,7 +54,7 @@ def last_before(deadline: float, answers: Iterator[T], default: T) -> T:
 
     Where a fork is safe, a child works them out and is killed when late. Elsewhere all are awaited.
     """
-    if sys.platform != "linux" or threading.active_count() > 1:
+    if deadline == math.inf or sys.platform != "linux" or threading.active_count() > 1:
         return next(iter(deque(answers, maxlen=1)), default)
     reader, writer = Pipe(duplex=False)
     with warnings.catch_warnings():

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 
-from padfold.ir import Constant, Module
-from padfold.rewriting.driver import Rewrite
+from padfold._core import compare
+from padfold.errors import Location
+from padfold.ir import Constant, Module, Op, control
+from padfold.rewriting.driver import Edit, Rewrite
 from padfold.rewriting.report import Report, Unproved
 from padfold.smt import Budget
-from padfold.smt.ops import may_poison
 from padfold.verify import slices
+from padfold.verify.edits import unproved_parts
 from padfold.verify.functions import explain, refute
+from padfold.verify.programs.program import Program, makes_poison
 from padfold.verify.refuting.replay import Tester
 from padfold.verify.symbolic.prover import Claim, Failure, prove
 from padfold.verify.verdicts import RewriteError
@@ -32,13 +35,37 @@ class RewriteChecker:
         self._proofs: dict[Hashable, Failure | None] = {}
         self._derived: dict[int, Constant] = {}
         self._defined: dict[Module, bool] = {}
+        self._silent: set[Op] = set()
+        """The functions that are known to hold no call and no store."""
 
-    def __call__(self, rewrite: Rewrite) -> None:
+    def edit(self, edit: Edit) -> None:
+        self._defined.clear()
+        self._silent.clear()
+        parts = list(unproved_parts(edit))
+        for op, result in parts:
+            if result.verdict == "differs":
+                cause = "" if result.counterexample else f": {result.reason}"
+                message = f"{edit.name} is wrong on @{result.name}{cause}"
+                raise RewriteError(message, op.location, edit.name, result.counterexample)
+        if not parts:
+            self._report.verdicts["proved"] += edit.count
+            return
+        op, worst = max(parts, key=lambda part: part[1].verdict == "unknown")
+        self._unproved(edit.name, f"@{worst.name}", op.location, worst.verdict, worst.reason)
+        self._report.verdicts[worst.verdict] += edit.count
+
+    def _unproved(self, name: str, on: str, location: Location, verdict: str, reason: str) -> None:
+        if self._strict:
+            message = f"pattern {name} is {verdict}, and not proved, on {on}: {reason}"
+            raise RewriteError(message, location, name)
+        self._report.unproved.append(Unproved(location, name, f"{verdict}: {reason}"))
+
+    def rewrite(self, rewrite: Rewrite) -> None:
         made = _lineage(rewrite)
         self._derived.update(made)
         failures = []
         for claim in self._claims(rewrite, made):
-            key = slices.key(claim)
+            key = slices.key(claim), tuple(claim.stages.values())
             if key in self._proofs:
                 failure, read_data = self._proofs[key], False
             else:
@@ -50,27 +77,37 @@ class RewriteChecker:
                 return
             failures.append((claim, failure))
         verdict, reason = self._test(rewrite, failures)
-        location, name = rewrite.root.location, rewrite.pattern
-        if self._strict:
-            message = (
-                f"pattern {name} is {verdict}, and not proved, on {rewrite.root.name}: {reason}"
-            )
-            raise RewriteError(message, location, name)
+        self._unproved(rewrite.pattern, rewrite.root.name, rewrite.root.location, verdict, reason)
         self._report.verdicts[verdict] += 1
-        self._report.unproved.append(Unproved(location, name, f"{verdict}: {reason}"))
 
     def _claims(self, rewrite: Rewrite, made: dict[int, Constant]) -> Iterator[Claim]:
         """Each has more of the program in it than the last. Any one of them is enough."""
         module, slicer, size = rewrite.root.module, slices.Slicer(rewrite), None
         if module not in self._defined:
-            self._defined[module] = not any(map(may_poison, module.walk()))
+            self._defined[module] = not makes_poison(module.walk())
         for reach in _REACHES:
             before, after = slicer.programs(reach)
-            self._defined[module] &= not any(map(may_poison, after.every_op))
+            self._defined[module] &= not makes_poison(after.every_op)
             # A pattern may reuse a constant that an earlier rewrite made.
             derived = made if reach == _REACHES[0] else self._derived
             if size != (size := (len(before.ops), len(derived))):
-                yield Claim(before, after, derived, self._defined[module])
+                stages = self._stages(rewrite, before, after)
+                yield Claim(before, after, derived, self._defined[module], True, stages)
+
+    def _stages(self, rewrite: Rewrite, before: Program, after: Program) -> dict[Op, int]:
+        """For `Claim.stages`. It is empty if no call or store stands between any of the ops."""
+        function = rewrite.root
+        while (parent := function.parent) and not isinstance(function, control.Function):
+            function = parent
+        if function in self._silent:
+            return {}
+        defining = (value.op or value.block.ops[0] for value in (*before.results, *after.results))
+        ops = list(dict.fromkeys([*before.ops, *after.ops, *defining]))
+        numbers = compare.stages(function.module, function, ops, rewrite.created)
+        if numbers is None:
+            self._silent.add(function)
+        ranks = {number: rank for rank, number in enumerate(sorted(set(numbers or ())))}
+        return {op: ranks[n] for op, n in zip(ops, numbers or (), strict=False) if len(ranks) > 1}
 
     def _test(self, rewrite: Rewrite, failures: list[tuple[Claim, Failure]]) -> tuple[str, str]:
         """The widest slice that can be run decides: its inputs are the likeliest to occur."""

@@ -1,6 +1,7 @@
 //! The core of padfold. A module imports only those listed before it:
-//! `error`, `index`, `kernels`, `io`, `constants`, `ir`, `dialects`, `syntax`, `rewrite`.
+//! `error`, `index`, `kernels`, `io`, `constants`, `ir`, `dialects`, `syntax`, `rewrite`, `compare`.
 
+pub mod compare;
 pub mod constants;
 pub mod dialects;
 pub mod error;

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+mod compare;
 mod data;
 mod errors;
 mod ir;
@@ -10,6 +11,8 @@ mod ir;
 mod _core {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::compare::compare;
     #[pymodule_export]
     use crate::data::data;
     #[pymodule_export]
@@ -24,6 +27,7 @@ mod _core {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         // A submodule of an extension is importable only once it is listed here.
         let modules = module.py().import("sys")?.getattr("modules")?;
+        modules.set_item("padfold._core.compare", module.getattr("compare")?)?;
         modules.set_item("padfold._core.data", module.getattr("data")?)
     }
 }

@@ -234,3 +234,74 @@ func.func @wide.exact.differs(%a: i64) -> i64 {
   %r = arith.divsi %a, %two exact : i64
   return %r : i64
 }
+
+// (x & 0) | 1 is 1 for any x, so the division is defined, and its result counts.
+func.func @masked(%m: i32, %z: i32) -> i32 {
+  %rare = arith.constant 123456789 : i32
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %e = tensor.empty() : tensor<i32>
+  %x = tensor.extract %e[] : tensor<i32>
+  %g = arith.cmpi eq, %m, %rare : i32
+  %u = arith.select %g, %x, %zero : i32
+  %s = arith.andi %u, %zero : i32
+  %d = arith.ori %s, %one : i32
+  %q = arith.divui %z, %d : i32
+  return %q : i32
+}
+func.func @masked.quotient.proved(%m: i32, %z: i32) -> i32 {
+  return %z : i32
+}
+func.func @masked.rare.differs(%m: i32, %z: i32) -> i32 {
+  %rare = arith.constant 123456789 : i32
+  %g = arith.cmpi eq, %m, %rare : i32
+  %r = arith.select %g, %m, %z : i32
+  return %r : i32
+}
+
+func.func @masked_index(%m: index, %t: tensor<1xi32>) -> index {
+  %rare = arith.constant 123456789 : index
+  %zero = arith.constant 0 : index
+  %e = tensor.empty() : tensor<index>
+  %x = tensor.extract %e[] : tensor<index>
+  %g = arith.cmpi eq, %m, %rare : index
+  %u = arith.select %g, %x, %zero : index
+  %i = arith.muli %u, %zero : index
+  %v = tensor.extract %t[%i] : tensor<1xi32>
+  %ok = arith.cmpi eq, %i, %zero : index
+  cf.assert %ok, "zero"
+  %r = arith.select %g, %m, %zero : index
+  return %r : index
+}
+func.func @masked_index.rare.differs(%m: index, %t: tensor<1xi32>) -> index {
+  %zero = arith.constant 0 : index
+  return %zero : index
+}
+
+// A mask clears an element of tensor.empty, and does not clear poison.
+func.func @cleared_scalar() -> i32 {
+  %zero = arith.constant 0 : i32
+  %e = tensor.empty() : tensor<i32>
+  %x = tensor.extract %e[] : tensor<i32>
+  %r = arith.andi %x, %zero : i32
+  return %r : i32
+}
+func.func @cleared_scalar.poison.tested() -> i32 {
+  %zero = arith.constant 0 : i32
+  %x = ub.poison : i32
+  %r = arith.andi %x, %zero : i32
+  return %r : i32
+}
+
+// A tensor that is only asked for its extent takes no memory, however large it is.
+func.func @extent(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %e = tensor.empty(%n) : tensor<?xi8>
+  %r = tensor.dim %e, %c0 : tensor<?xi8>
+  return %r : index
+}
+func.func @extent.capped.tested(%n: index) -> index {
+  %cap = arith.constant 0x100000000000000 : index
+  %r = arith.minsi %n, %cap : index
+  return %r : index
+}

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from padfold._core import op_names
-from padfold.ir import Attribute, Block, Constant, Op, Type, Value
-from padfold.verify.programs.files import KNOWN, File, symbols
-
-# Ops whose attributes neither name a symbol nor hold weights.
-_PLAIN = frozenset([*op_names("structured"), *op_names("elementwise")])
+from padfold._core.compare import Digests, data_digest
+from padfold.ir import Constant, Module, Op, Value
 
 
 def content(constant: Constant) -> Hashable:
     """A key for the type and the data. It reads the data, unless that is a splat."""
     splat = constant.splat
-    if splat is not None:
-        return constant.type, splat.tobytes()
-    return constant.type, "sha256", hashlib.sha256(constant.tobytes()).digest()
+    return constant.type, data_digest((splat or constant)._data)
 
 
 class Fingerprints:
     """Values and blocks are numbered as they are met, so one instance spans one program."""
 
-    def __init__(self, file: File | None, data: Callable[[Constant], Hashable] = content) -> None:
-        """Without `file`, the keys may be compared only with others from the same module."""
-        self._file = file
+    def __init__(
+        self, digests: Mapping[Module, Digests] | None, data: Callable[[Constant], Hashable]
+    ) -> None:
+        """`data` gives the key of a constant. `digests` holds those that are worked out already."""
+        self._digests = dict(digests or {})
         self._data = data
         self._numbers: dict[Hashable, int] = {}
 
@@ -34,46 +29,19 @@ class Fingerprints:
         return self._numbers.setdefault(entity, len(self._numbers))
 
     def values(self, values: Iterable[Value]) -> Hashable:
-        return tuple((self.number(value), self._type(value.type)) for value in values)
-
-    def _type(self, type: Type) -> Hashable:
-        if self._file is None or (type.kind != "other" and not set("#!") & set(str(type))):
-            return type
-        return self._file.spelled(str(type))
+        """The types count by their text, which tells them apart only within one module."""
+        return tuple((self.number(value), value.type) for value in values)
 
     def op(self, op: Op) -> Hashable:
         """It covers the regions, and the functions and globals that the op names."""
-        results = op.results
-        if len(results) == 1 and not op.operands and (constant := op.result.constant) is not None:
-            return "constant", self.values(results), self._data(constant)
-        attributes = sorted(op.attributes.items(), key=lambda pair: pair[0])
-        return (
-            op.name,
-            self.values(op.operands),
-            self.values(results),
-            tuple((n, a if op.name in _PLAIN else self._attribute(op, a)) for n, a in attributes),
-            tuple(tuple(map(self._block, region)) for region in op.regions),
-            tuple(map(self.number, op.successors)),
-            None if op.name in KNOWN else self._text(op, str(op)),
-        )
-
-    def _block(self, block: Block) -> Hashable:
-        return self.number(block), self.values(block.arguments), tuple(map(self.op, block.ops))
-
-    def _attribute(self, op: Op, attribute: Attribute) -> Hashable:
-        value = attribute.value
-        return self._data(value) if isinstance(value, Constant) else self._text(op, str(attribute))
-
-    def _text(self, op: Op, text: str) -> Hashable:
-        text = self._file.spelled(text) if self._file else text
-        if "__elided__" in text:
-            # Data that was left out may be anything, so it equals nothing else.
+        if (module := op.module) not in self._digests:
+            self._digests[module] = Digests(module)
+        digest, holes = self._digests[module].outline(op)
+        constants = [value.constant for value in holes]
+        if digest is None or None in constants:
+            # Data that is not at hand may be anything, so it equals nothing else.
             return object()
-        definers = self._file.definers if self._file else {}
-        targets = [x for name in symbols(text) for x in (op.lookup(name), *definers.get(name, ()))]
-        return text, tuple(target and self._target(target) for target in targets)
-
-    def _target(self, target: Op) -> Hashable:
-        met = target in self._numbers
-        number = self.number(target)
-        return number if met else self.op(target)
+        blocks = (block for region in op.regions for block in region)
+        entities = (*op.operands, *op.captures, *op.results, *blocks, *op.successors)
+        weights = (self._data(constant) for constant in constants if constant is not None)
+        return digest, tuple(map(self.number, entities)), tuple(weights)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,6 +50,16 @@ class Program:
         """About how many iterations a run takes, if each loop of `scf` runs once."""
         nests = (op for op in self.every_op if isinstance(op, linalg.Structured) and op.on_tensors)
         return self.largest + sum(_count(op.loop_shape) for op in nests)
+
+
+def makes_poison(ops: Iterable[Op]) -> bool:
+    """Whether one of the ops may give poison. An external function may return it."""
+
+    def is_external(call: Op) -> bool:
+        callee = call.lookup(call.attr("callee"))
+        return not isinstance(callee, control.Function) or callee.is_declaration
+
+    return any(is_external(op) if op.name in CALLS else op.may_poison for op in ops if op.results)
 
 
 def _count(shape: Sequence[int | None]) -> int:

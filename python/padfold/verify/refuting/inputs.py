@@ -176,8 +176,8 @@ def samples(claim: Claim, budget: Budget, tame: bool) -> Iterator[list[Array]]:
         drawn = sizes.draw(rng, _OPENING[round] if round < len(_OPENING) else None)
         shared = rng.choice([None, *kinds, kinds[-3 % len(kinds)]])
         arrays = []
-        for value, symbolic in zip(claim.before.inputs, sizes.attempt.inputs, strict=True):
-            type, kind = value.type, shared or rng.choice(kinds)
+        for type, symbolic in zip(claim.input_types, sizes.attempt.inputs, strict=True):
+            kind = shared or rng.choice(kinds)
             is_integer = type.element.kind in ("int", "index")
             if round < len(opening):
                 kind = opening[round][not is_integer]

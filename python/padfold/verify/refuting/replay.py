@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from padfold.interpreter.machine import Machine
 from padfold.ir import Op, Value, control
 from padfold.smt import UnsupportedError
 from padfold.smt.budget import Budget, OutOfTimeError
+from padfold.smt.ops import EITHER_ZERO, LICENCES
 from padfold.smt.scalars import is_scalar_type
 from padfold.verify.limits import metered
 from padfold.verify.programs.program import Program, entry_values, is_then
@@ -35,8 +35,6 @@ _MORE_FILLINGS = range(20, 120)
 # How far two libraries may be apart on `tanh` and the like, in units of the last place.
 _ULPS = 4
 _LATE = "the time limit passed"
-_EITHER_ZERO = {"arith.maxnumf", "arith.minnumf"}
-_LICENCE = re.compile(r"<.*\b(fast|afn|arcp|contract|nsz|reassoc)\b")
 
 
 def _computes_floats(op: Op) -> bool:
@@ -61,22 +59,21 @@ class Tester:
         """Those in which it did, or did not come to the rewrite."""
         self.obstacle: str | None = None
         """Why no more runs are possible."""
-        self.is_costly = claim.before.work >= _QUICK_RUN
+        self.is_costly = (claim.after if claim.narrowed else claim.before).work >= _QUICK_RUN
         """A run that keeps the order of sums takes longer than most proofs."""
         self._fillings = _FILLINGS[:3] if self.is_costly else _FILLINGS
         ops = (*claim.before.every_op, *claim.after.every_op)
         # Where nothing computes a float, a NaN's payload is data like any other.
         self._by_bits = not any(map(_computes_floats, ops))
-        flags = (str(op.attr("fastmath", "")) for op in claim.before.every_op if op.is_elementwise)
-        self._is_licensed = any(map(_LICENCE.search, flags))
+        self._is_licensed = any(op.flags & LICENCES for op in claim.before.every_op)
         # What replaces an inexact op may give another of its right results than the interpreter.
         self._replaced = set(_inexact(claim.before) - _inexact(claim.after))
         self._samples: Iterator[list[Array]] = inputs.samples(claim, budget, self._is_licensed)
         if max(claim.before.largest, claim.after.largest) > _LARGEST:
             self.obstacle = "the tensors are too large to run"
-        for value in claim.before.inputs:
-            if value.type.kind in ("memref", "vector") or not is_scalar_type(value.type.element):
-                self.obstacle = f"the interpreter takes no input of type {value.type}"
+        for type in claim.input_types:
+            if type.kind in ("memref", "vector") or not is_scalar_type(type.element):
+                self.obstacle = f"the interpreter takes no input of type {type}"
 
     def glance(self, rounds: int, seconds: float) -> Counterexample | None:
         """`search`, cut off after `seconds` even in the middle of a run."""
@@ -227,9 +224,9 @@ class Tester:
         if not self._replaced or old.shape != new.shape or old.dtype.kind in "iub":
             return excused
         left, right = old.astype(np.complex128), new.astype(np.complex128)
-        if self._replaced & _EITHER_ZERO:
+        if self._replaced & EITHER_ZERO:
             excused = excused | (left == 0) & (right == 0)
-        if self._replaced - _EITHER_ZERO:
+        if self._replaced - EITHER_ZERO:
             slack = _ULPS * _unit(old) * np.abs(left)
             excused = excused | (np.abs(left - right) < slack) & np.isfinite(left)
         return np.asarray(excused)

@@ -23,6 +23,7 @@ from padfold.smt.terms import (
     call,
     identity,
     implies,
+    lift,
     lower,
     negate,
     same,
@@ -98,15 +99,19 @@ def any_index(*shapes: Index) -> list[Integer]:
 
 
 def unknown_element(type: Type, name: str, index: Index, defined: bool) -> Scalar:
-    undefined = False if defined else call(f"{name}.undefined", index, z3.BoolSort())
-    return Scalar(type, unknown(type, name, index), undefined)
+    poison = False if defined else call(f"{name}.poison", index, z3.BoolSort())
+    return Scalar(type, unknown(type, name, index), poison)
 
 
 class Context:
     def __init__(self, budget: Budget) -> None:
-        self.budget, self.deadline = budget, budget.deadline
+        self.budget = budget
         self.assumptions: list[Term] = []
         """What holds whenever the original program does not trap."""
+        self.stage = 0
+        """How many calls and stores the original has behind it, while it is being run."""
+        self._passed = 0
+        self._barriers: dict[int, Term] = {}
         self.lemmas: dict[str, Lemmas] = {}
         self.linearized: dict[object, tuple[Term, Index, Index]] = {}
         """Per linear offset, the index and the shape that it was made of."""
@@ -142,12 +147,40 @@ class Context:
         finally:
             self._cases.pop()
 
+    @property
+    def reached(self) -> Condition:
+        """What holds if the original comes to its present op.
+
+        A call may never return, and a store is seen even if a trap follows. So what the original
+        does after one says nothing until the other program has done the same: see `pass_to`.
+        """
+        if self.has_passed(self.stage):
+            return all_of(*self.conditions)
+        if self.stage not in self._barriers:
+            self._barriers[self.stage] = z3.Bool(unique("passed"))
+        return all_of(*self.conditions, self._barriers[self.stage])
+
+    def has_passed(self, stage: int) -> bool:
+        return stage <= self._passed
+
+    def pass_to(self, stage: int) -> None:
+        """The other program has repeated the calls and stores that come before this stage."""
+        while self._passed < stage:
+            self._passed += 1
+            if (barrier := self._barriers.pop(self._passed, None)) is not None:
+                self._add(barrier)
+                for case in self._cases:
+                    case.decided.clear()
+
+    def _add(self, assumption: Term) -> None:
+        self.assumptions.append(assumption)
+        self._solver.add(assumption)
+
     def assume(self, condition: Condition) -> None:
-        """From now on, take it to hold whenever the present case does."""
-        guarded = lower(implies(all_of(*self.conditions), condition))
+        """From now on, take it to hold whenever the present op is reached."""
+        guarded = condition is True or lower(implies(self.reached, condition))
         if guarded is not True:
-            self.assumptions.append(z3.BoolVal(False) if guarded is False else guarded)
-            self._solver.add(self.assumptions[-1])
+            self._add(lift(guarded))
 
     def learn(self, fact: Condition) -> None:
         """Take it to hold, for as long as the present case is studied."""

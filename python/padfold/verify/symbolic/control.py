@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from padfold.ir import Op, control
+from padfold.ir import Op, Value, control
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.integers import is_set
 from padfold.smt.scalars import select
@@ -58,8 +58,7 @@ def _call(machine: Machine, op: Op, *arguments: Symbolic) -> list[Symbolic]:
 @models("scf.if")
 def _if(machine: Machine, op: Op, condition: Scalar) -> list[Symbolic]:
     context = machine.context
-    machine.require(op, negate(condition.undefined))
-    taken = context.decide(is_set(condition.term))
+    taken = context.decide(is_set(machine.size(op, condition)))
     if isinstance(taken, bool):
         region = op.regions[0 if taken else 1]
         return machine.block(region[0], ()) if region else []
@@ -95,6 +94,8 @@ class _Summary(NamedTuple):
     results: list[Symbolic]
     effects: int
     """How many ops with effects an iteration runs."""
+    stages: tuple[int, int]
+    """Those of the original before and after the loop."""
 
 
 @models("scf.for")
@@ -161,6 +162,11 @@ def _inside(machine: Machine, counter: Counter) -> Iterator[None]:
         machine.inside.pop()
 
 
+def _kinds(values: Sequence[Value]) -> list[object]:
+    """Their types, without the extents, which the proof compares for itself."""
+    return [(value.type.rank, value.type.element) for value in values]
+
+
 def _alike(machine: Machine, op: Op, inits: Sequence[Symbolic]) -> list[Symbolic]:
     pairs = zip(op.results, inits, strict=True)
     return [machine.proof.unknown(v.type, getattr(init, "shape", None)) for v, init in pairs]
@@ -170,7 +176,7 @@ def _summarized(
     machine: Machine, op: control.For, bounds: Bounds, inits: Sequence[Symbolic]
 ) -> list[Symbolic]:
     context, trip, carried = machine.context, z3.Int(unique("trip")), _alike(machine, op, inits)
-    earlier = len(machine.proof.effects)
+    earlier, entry = len(machine.proof.effects), context.stage
     counter, nests = (
         Counter(trip, bounds.lower, bounds.step, bounds.lower),
         len(machine.proof.nests),
@@ -183,9 +189,16 @@ def _summarized(
             if isinstance(old, Tensor) and isinstance(new, Tensor):
                 steady = all_of(*map(equal, old.shape, new.shape))
                 context.prove(steady, f"the {describe(op)} may change the shape of what it carries")
-    types, results = [value.type for value in op.body.arguments], _alike(machine, op, inits)
+    types, results = _kinds(op.body.arguments), _alike(machine, op, inits)
     effects = len(machine.proof.effects) - earlier
-    loop = _Summary(context.case, types, bounds, inits, counter, carried, yielded, results, effects)
+    if effects:
+        # What one iteration does says nothing about the time before the effects of the others.
+        del machine.proof.nests[nests:]
+        context.stage += 1
+    stages = entry, context.stage
+    loop = _Summary(
+        context.case, types, bounds, inits, counter, carried, yielded, results, effects, stages
+    )
     machine.proof.loops.append(loop)
     return results
 
@@ -194,10 +207,12 @@ def _paired(
     machine: Machine, op: control.For, bounds: Bounds, inits: Sequence[Symbolic]
 ) -> list[Symbolic] | None:
     proof, context = machine.proof, machine.context
-    types = [value.type for value in op.body.arguments]
+    types = _kinds(op.body.arguments)
     loops: list[_Summary] = proof.loops
     for position, loop in enumerate(loops):
-        if (loop.case, loop.types) != (context.case, types):
+        if (loop.case, loop.types) != (context.case, types) or not context.has_passed(
+            loop.stages[0]
+        ):
             continue
         if not context.holds(all_of(*map(equal, loop.bounds, bounds)), exact=False):
             continue
@@ -213,5 +228,6 @@ def _paired(
                 raise UnprovedError(f"the {describe(op)} has other effects than the original's")
             for old, new in zip(loop.yielded, yielded, strict=True):
                 proof.conclude(old, new, f"what the {describe(op)} carries")
+        context.pass_to(loop.stages[1])
         return loop.results
     return None

@@ -31,9 +31,10 @@ from padfold.verify.symbolic.context import (
     Index,
     Symbolic,
     Tensor,
+    UnprovedError,
     inside,
 )
-from padfold.verify.symbolic.proof import Proof
+from padfold.verify.symbolic.proof import Known, Proof
 from padfold.verify.symbolic.sites import Site, rule_out
 
 Side: TypeAlias = Literal["before", "after", "again"]
@@ -67,6 +68,16 @@ def _key(value: Symbolic) -> Hashable:
     return (value.type, *map(identity, value[1:])) if isinstance(value, Scalar) else value
 
 
+def _has_rank(operands: Sequence[Symbolic]) -> bool:
+    """Whether the first operand is modelled, as an unranked tensor is if it was cast from one."""
+    return isinstance(operands[0], Tensor)
+
+
+def _is_stored(value: Value) -> bool:
+    """Whether a tensor needs memory, which bounds its extents. Asking for its shape needs none."""
+    return any(user.name not in ("tensor.dim", "tensor.rank") for user in value.users)
+
+
 class Machine:
     def __init__(self, proof: Proof, side: Side, values: dict[Value, Symbolic]) -> None:
         self.proof = proof
@@ -95,8 +106,10 @@ class Machine:
             self.context.prove(safe, f"the new {describe(op)} may trap")
 
     def size(self, op: Op, value: Scalar) -> Integer:
-        """An operand that decides a shape or a place."""
-        self.require(op, negate(value.undefined))
+        """An operand that decides a shape, a place or a branch."""
+        self.require(op, negate(value.poison))
+        if not self.context.holds(negate(value.blank), exact=False):
+            raise UnprovedError(f"an element of tensor.empty may steer the {describe(op)}")
         return value.term
 
     def captured(self, op: Op) -> dict[Value, Symbolic]:
@@ -104,7 +117,7 @@ class Machine:
 
     def guard(self, extents: Index) -> Callable[[Index, Condition], Condition]:
         """A function to pass the trap condition of each iteration through."""
-        context, reached = self.context, all_of(*self.context.conditions)
+        context, reached = self.context, self.context.reached
 
         def note(index: Index, trap: Condition) -> Condition:
             if self.side == "before" and trap is not False:
@@ -148,14 +161,12 @@ class Machine:
 
     def _key(self, op: Op, operands: Sequence[Symbolic]) -> tuple[Hashable, list[Symbolic]]:
         """A key for the op in the present case, and the values that it reads."""
-        proof, captures = self.proof, op.captures
-        prints = Fingerprints(proof.files.get(op.module), proof.data_key)
-        key = prints.values(captures), prints.op(op), self.context.case
-        return key, [*operands, *(self.values[value] for value in captures)]
+        key = Fingerprints(self.proof.digests, self.proof.data_key).op(op), self.context.case
+        return key, [*operands, *(self.values[value] for value in op.captures)]
 
     def _remembered(self, op: Op, operands: Sequence[Symbolic]) -> Sequence[Symbolic]:
         proof = self.proof
-        if bodies.is_modelled(op):
+        if bodies.is_modelled(op) or (op.name in bodies.QUERIES and _has_rank(operands)):
             try:
                 outcome = bodies.scalar_op(self.context, op, operands)
             except UnsupportedError as error:
@@ -166,8 +177,10 @@ class Machine:
             return self._modelled(op, operands)
         shape, inputs = self._key(op, operands)
         key = shape, *map(_key, inputs)
-        if key in proof.known:
-            return proof.known[key][1]
+        known, context = proof.known.get(key), self.context
+        # Its traps are dealt with only if no call or store has yet to come before that run of it.
+        if known and (known.stage <= context.stage or context.has_passed(known.stage)):
+            return known.results
         effects, marks = len(proof.effects), self._marks()
         try:
             results = self._modelled(op, operands)
@@ -175,9 +188,10 @@ class Machine:
             # What was assumed on the way may rest on a guess that has just failed.
             if self._marks() != marks:
                 raise
-            results = self._unmodelled(op, operands, error)
+            found = zip(self._unmodelled(op, operands, error), op.results, strict=True)
+            results = [self._typed(op, *pair) for pair in found]
         if len(proof.effects) == effects:
-            proof.known[key] = inputs, results
+            proof.known[key] = Known(inputs, results, context.stage)
         return results
 
     def _marks(self) -> tuple[int, ...]:
@@ -190,8 +204,9 @@ class Machine:
         semantics = SEMANTICS.get("elementwise" if smt.is_scalar_op(op) else op.name)
         if semantics is None:
             raise UnsupportedError(f"{op.name} is not modelled")
-        # A call only hands its values on.
-        for type in (value.type for value in (*op.operands, *op.results) if op.name not in CALLS):
+        # A call or a cast only hands its values on.
+        hands_on = op.name in CALLS or (op.name == "tensor.cast" and _has_rank(operands))
+        for type in () if hands_on else (value.type for value in (*op.operands, *op.results)):
             if not (is_scalar_type(type) or bodies.is_modelled_tensor(type)):
                 raise UnsupportedError(f"{op.name} on {type} is not modelled")
         outcome = semantics(self, op, *operands)
@@ -215,12 +230,14 @@ class Machine:
 
     def _typed(self, op: Op, result: Symbolic, value: Value) -> Symbolic:
         """`result`, with the extents that its type states."""
-        if not isinstance(result, Tensor):
+        if not (isinstance(result, Tensor) and value.type.is_tensor):
             return result
+        if len(result.shape) != value.type.rank:
+            raise UnprovedError(f"the {describe(op)} changes the rank of its tensor")
         pairs = list(zip(result.shape, value.type.shape, strict=True))
         self.require(op, *(equal(extent, n) for extent, n in pairs if n is not None))
         shape = [extent if n is None else n for extent, n in pairs]
-        if self.side == "before" and op.name in _ALLOCATING:
+        if self.side == "before" and op.name in _ALLOCATING and _is_stored(value):
             self.proof.bound(shape)
         if all(n is None or isinstance(extent, int) for extent, n in pairs):
             return result

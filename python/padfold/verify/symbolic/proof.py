@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import z3
 
 from padfold import smt
+from padfold._core.compare import Digests
 from padfold.ir import Constant, Module, Op, Type
 from padfold.smt import Scalar, bodies
 from padfold.smt.scalars import fits, is_scalar_type, is_wide
@@ -19,7 +21,6 @@ from padfold.smt.terms import (
     equal,
     unique,
 )
-from padfold.verify.programs.files import File
 from padfold.verify.symbolic import hoisting
 from padfold.verify.symbolic.constants import Constants
 from padfold.verify.symbolic.context import (
@@ -45,13 +46,23 @@ class Unmodelled(NamedTuple):
     key: Hashable
     operands: Sequence[Symbolic]
     results: Sequence[Symbolic]
+    stage: int
+    case: object
+
+
+class Known(NamedTuple):
+    """The results of an op that has been run. The operands are kept alive for its key."""
+
+    operands: Sequence[Symbolic]
+    results: Sequence[Symbolic]
+    stage: int
 
 
 @dataclass
 class Proof:
     context: Context
     constants: Constants
-    files: Mapping[Module, File]
+    digests: Mapping[Module, Digests]
     thorough: bool = False
     """Write out short loops and reductions, instead of pairing them."""
     defined: bool = True
@@ -65,9 +76,9 @@ class Proof:
     loops: list[Any] = field(default_factory=list)
     nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
     pure: list[Unmodelled] = field(default_factory=list)
-    effects: list[Unmodelled] = field(default_factory=list)
+    effects: deque[Unmodelled] = field(default_factory=deque)
     """The original's, in order. The other side takes them off as it repeats them."""
-    known: dict[Hashable, tuple[object, Sequence[Symbolic]]] = field(default_factory=dict)
+    known: dict[Hashable, Known] = field(default_factory=dict)
     """Results, by op and operands, so that equal ops give the very same values."""
 
     def __post_init__(self) -> None:

@@ -14,12 +14,12 @@ import z3
 import padfold.verify.symbolic.control
 import padfold.verify.symbolic.structured
 import padfold.verify.symbolic.tensor_ops  # noqa: F401
-from padfold.ir import Block, Constant, Module, Op, Value
+from padfold._core.compare import Digests
+from padfold.ir import Block, Constant, Module, Op, Type, Value
 from padfold.smt import UnsupportedError
 from padfold.smt.budget import Budget, OutOfTimeError
 from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
-from padfold.verify.programs.files import File
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
 from padfold.verify.symbolic.constants import Constants
 from padfold.verify.symbolic.context import Context, Symbolic, UnprovedError
@@ -35,15 +35,20 @@ class Claim:
     before: Program
     after: Program
     derived: dict[int, Constant] | None = None
-    """Given if the two are parts of one module: `after` may then use what `before` computes."""
+    """Given if the two share their weights. It holds the constants that know how they were made."""
     defined: bool = True
     """No op around them makes poison."""
-    files: Mapping[Module, File] = field(default_factory=dict)
-    """Those of the two programs, if they are not parts of one module."""
+    is_local: bool = False
+    """The two are parts of one function, so `after` may use what `before` computes."""
+    stages: Mapping[Op, int] = field(default_factory=dict)
+    """For such parts, a number per op, which grows at each call or store between them."""
+    digests: Mapping[Module, Digests] = field(default_factory=dict)
+    narrowed: Sequence[Type] | None = None
+    """The types of the inputs that the claim is about, if those are not all that it could take."""
 
     @property
-    def is_local(self) -> bool:
-        return self.derived is not None
+    def input_types(self) -> Sequence[Type]:
+        return self.narrowed or [value.type for value in self.before.inputs]
 
     @cached_property
     def is_hoisted(self) -> bool:
@@ -71,11 +76,10 @@ class Attempt:
         claim, self.context = self.claim, Context(self.budget)
         constants = Constants(self.context, claim.derived)
         self.proof = Proof(
-            self.context, constants, claim.files, self.thorough, claim.defined, self.untile
+            self.context, constants, claim.digests, self.thorough, claim.defined, self.untile
         )
         self.inputs: list[Symbolic] = [
-            self.proof.unknown(value.type, defined=not claim.is_local)
-            for value in claim.before.inputs
+            self.proof.unknown(type, defined=not claim.is_local) for type in claim.input_types
         ]
         values = dict(zip(claim.before.inputs, self.inputs, strict=True))
         self._before = Machine(self.proof, "before", values)
@@ -106,12 +110,11 @@ class Attempt:
             with self.context.within(reached):
                 yield
 
-    def _run(self, machine: Machine, ops: Sequence[Op]) -> None:
-        for op in ops:
-            if machine.side == "after" and self.claim.is_local:
-                self.proof.nests = [self._left_by(op)]
-            with self._at(op.block):
-                machine.run(op)
+    def _run(self, machine: Machine, op: Op) -> None:
+        if machine.side == "after" and self.claim.is_local:
+            self.proof.nests = [self._left_by(op)]
+        with self._at(op.block):
+            machine.run(op)
 
     def _left_by(self, op: Op) -> list[Counter]:
         """The loops around the old ops that this new one stands outside, outermost first."""
@@ -121,7 +124,13 @@ class Attempt:
         return [Counter(values[x[3]].term, 0, 1, values[x[0]].term) for x in loops if len(x) == 4]
 
     def run_before(self) -> None:
-        self._run(self._before, self.claim.before.ops)
+        for op in self.claim.before.ops:
+            self.context.stage = self.claim.stages.get(op, self.context.stage)
+            self._run(self._before, op)
+        self.context.stage = 0
+
+    def _stage(self, op: Op) -> int:
+        return self.claim.stages.get(op, 0)
 
     def prove(self) -> None:
         claim, proof = self.claim, self.proof
@@ -139,13 +148,20 @@ class Attempt:
             for found in (proof.sites, proof.reductions.originals, proof.loops):
                 found.reverse()
         after = Machine(proof, "after", values)
-        self._run(after, claim.after.ops)
-        if proof.effects:
-            raise UnprovedError(f"the {describe(proof.effects[0].op)} has effects, and is gone")
-        pairs = zip(claim.before.results, claim.after.results, strict=True)
-        for position, (old, new) in enumerate(pairs):
-            with self._at(old.block):
-                proof.conclude(self._before.values[old], after.values[new], f"result {position}")
+        # A result is first used after both its old and its new value are defined.
+        pairs = list(zip(claim.before.results, claim.after.results, strict=True))
+        due = [max(self._stage(x.op or x.block.ops[0]) for x in pair) for pair in pairs]
+        for stage in sorted({0, *claim.stages.values()}):
+            self.context.pass_to(stage)
+            for op in (op for op in claim.after.ops if self._stage(op) == stage):
+                self._run(after, op)
+            if proof.effects:
+                raise UnprovedError(f"the {describe(proof.effects[0].op)} has effects, and is gone")
+            for position, (old, new) in enumerate(pairs):
+                if due[position] == stage:
+                    with self._at(old.block):
+                        both = self._before.values[old], after.values[new]
+                        proof.conclude(*both, f"result {position}")
         if self.context.is_vacuous():
             raise UnprovedError("the original traps on every input")
 

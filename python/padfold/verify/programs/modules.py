@@ -1,0 +1,119 @@
+"""Pairs the functions of two modules, and compares all that stands around their bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from padfold._core import compare
+from padfold.ir import Module, Op, Type
+from padfold.ir.control import Function
+from padfold.signatures import Shape, Shapes, narrowed
+
+# These attributes of a function are compared by their meaning, and not as they are written.
+_UNDERSTOOD = {"function_type", "sym_name", "sym_visibility"}
+
+
+def is_private(op: Op) -> bool:
+    return compare.is_private(op.module, op)
+
+
+def functions(module: Module) -> dict[str, Function]:
+    """By name, which for a function of a nested module is `module::function`."""
+    found: dict[str, Function] = {}
+    repeats: dict[str, int] = {}
+    for function in (op for op in module.walk() if isinstance(op, Function)):
+        path, parent = [function.symbol], function.parent
+        while parent is not None and parent != module.op:
+            path += [parent.attr("sym_name")] if parent.attr("sym_name") else []
+            parent = parent.parent
+        first = name = "::".join(reversed(path))
+        # Modules without names may each define the same function.
+        while name in found:
+            repeats[first] = repeats.get(first, 1) + 1
+            name = f"{first}#{repeats[first]}"
+        found[name] = function
+    return found
+
+
+class Modules:
+    """Two modules that are being compared. Neither may change meanwhile."""
+
+    def __init__(self, before: Module, after: Module, are_clones: bool = False) -> None:
+        self.before, self.after, self.are_clones = before, after, are_clones
+        self.digests = {module: compare.Digests(module, are_clones) for module in (before, after)}
+
+    def _key(self, op: Op) -> Hashable:
+        return self.digests[op.module].op(op) or object()
+
+    def _attributes(self, op: Op) -> dict[str, Hashable]:
+        digests = self.digests[op.module]
+        return {name: digests.attribute(op, name) or object() for name in op.attributes}
+
+    def is_identical(self, old: Function, new: Function) -> bool:
+        # Counting the ops first spares most pairs the reading of their weights.
+        sizes = [sum(len(block.ops) for block in one.regions[0]) for one in (old, new)]
+        return sizes[0] == sizes[1] and self._key(old) == self._key(new)
+
+    def _is_same_type(self, was: Type, now: Type, shape: Shape | None) -> bool:
+        """Whether the types are equal, once both have the extents of `shape`."""
+        old, new = (type if shape is None else narrowed(type, shape) for type in (was, now))
+        if old is None or new is None:
+            return False
+        keys = self.digests[self.before].type(old), self.digests[self.after].type(new)
+        return old == new if None in keys else keys[0] == keys[1]
+
+    def signature_change(self, old: Function, new: Function, shapes: Shapes | None) -> str | None:
+        """With `shapes`, arguments need agree only on those, and a result may gain extents."""
+        if is_private(new) and not is_private(old):
+            return "it is public before, and private after"
+        results = [t.shape if t.is_tensor else None for t in new.signature.results]
+        for word, olds, news, known in (
+            ("argument", old.signature.inputs, new.signature.inputs, shapes),
+            ("result", old.signature.results, new.signature.results, results),
+        ):
+            if len(olds) != len(news):
+                return f"the number of {word}s is {len(olds)} before, and {len(news)} after"
+            for position, (was, now) in enumerate(zip(olds, news, strict=True)):
+                shape = None if shapes is None or known is None else known[position]
+                if self._is_same_type(was, now, shape):
+                    continue
+                if was == now:
+                    return f"{word} {position} is {was}, whose aliases or resources have changed"
+                return f"{word} {position} is {was} before, and {now} after"
+        return None
+
+    def attribute_change(self, old: Function, new: Function) -> str | None:
+        """The name of an attribute of the function, its arguments or its results that differs."""
+        if old.attr("sym_visibility", "public") != new.attr("sym_visibility", "public"):
+            return "sym_visibility"
+        olds, news = self._attributes(old), self._attributes(new)
+        names = (olds.keys() | news.keys()) - _UNDERSTOOD
+        return min((name for name in names if olds.get(name) != news.get(name)), default=None)
+
+    def outside_change(self) -> str | None:
+        """What differs outside the functions. A private op counts only for those that name it."""
+        sides = [list(_outside(module.op)) for module in (self.before, self.after)]
+
+        def attributes(ops: Sequence[Op]) -> list[dict[str, Hashable]]:
+            return [self._attributes(op) for op in ops if _is_module(op) and op.attributes]
+
+        def others(ops: Sequence[Op]) -> list[Hashable]:
+            return [self._key(op) for op in ops if not (_is_module(op) or is_private(op))]
+
+        if others(sides[0]) != others(sides[1]):
+            return "an op outside the functions has changed, and such ops are not modelled"
+        if attributes(sides[0]) != attributes(sides[1]):
+            return "the attributes of a module have changed, and they are not modelled"
+        return None
+
+
+def _is_module(op: Op) -> bool:
+    return op.name in ("builtin.module", "opaque(builtin.module)")
+
+
+def _outside(op: Op) -> Iterator[Op]:
+    """Modules, initializers, globals, and functions of other dialects."""
+    if not isinstance(op, Function):
+        yield op
+    for inner in op.body.ops if _is_module(op) else ():
+        yield from _outside(inner)
