@@ -21,7 +21,7 @@ from padfold.errors import (
 )
 
 if TYPE_CHECKING:
-    from padfold import parameters, passes, testing, verify, weights
+    from padfold import align, parameters, passes, testing, verify, weights
     from padfold.arrays import delinearize, linearize, pack, pad, strides, transpose, unpack
     from padfold.interpreter import TrapError, run
     from padfold.pipeline import rewrite
@@ -48,6 +48,7 @@ __all__ = [
     "TrapError",
     "VerifyError",
     "__version__",
+    "align",
     "check",
     "delinearize",
     "ir",

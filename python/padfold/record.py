@@ -15,6 +15,12 @@ REQUIRED: Any = object()
 @dataclass_transform(frozen_default=True)
 class Record:
     _defaults: ClassVar[dict[str, Any]] = {}
+    _added: ClassVar[tuple[str, ...]] = ()
+    """Fields that the text leaves out while they have their default.
+
+    A batch recognises its finished work by the text of its rules and passes, so a field that is
+    added to one of them is listed here.
+    """
 
     def __init_subclass__(cls) -> None:
         fields = (name for name, kind in cls.__annotations__.items() if "ClassVar" not in str(kind))
@@ -32,18 +38,29 @@ class Record:
     def _validate(self) -> None:
         """Raises if the fields do not fit together."""
 
+    def _settle(self, **values: Any) -> None:
+        """Lets a record that is being made store a field in its normal form, or a derived value."""
+        vars(self).update(values)
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._defaults}
+
     def _replace(self, **changes: Any) -> Self:
-        return type(self)(**vars(self) | changes)
+        return type(self)(**self._fields() | changes)
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+        return type(other) is type(self) and other._fields() == self._fields()
 
     def __hash__(self) -> int:
-        return hash((type(self), *vars(self).values()))
+        return hash((type(self), *self._fields().values()))
 
     def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        fields = ", ".join(
+            f"{name}={value!r}"
+            for name, value in self._fields().items()
+            if name not in self._added or value is not self._defaults[name]
+        )
         return f"{type(self).__name__}({fields})"

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from safetensors.numpy import load_file
-from support.checkpoints import INDEX, PADFOLD, command, contents
+from support.checkpoints import INDEX, PADFOLD, command, contents, start
 
 MODELS = {"a.mlir", "trap.mlir", "deep/é b.mlir"}
 SHARDED = {f"big/{INDEX}", "big/model-1.safetensors", "big/model-2.safetensors"}
@@ -33,7 +33,7 @@ def run(flags, *more, status=0, **options):
 
 
 def outputs(folder="out"):
-    return {name: data for name, data in contents(Path(folder)).items() if name[0] != "."}
+    return {name: data for name, data in contents(Path(folder)).items() if "/." not in f"/{name}"}
 
 
 def wait_until(condition):
@@ -108,16 +108,23 @@ def test_a_rule_must_match_in_each_checkpoint(flags):
 def test_a_stopped_batch_resumes(flags, stop):
     command(*flags, "--out-dir=unbroken")
     Path("orders").write_text("stall")
-    arguments = [*PADFOLD, *flags, "--out-dir=out", "--jobs=1"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE) as batch:
+    with start(*flags, "--out-dir=out", "--jobs=1", "--report=stopped.json") as batch:
         wait_until(Path("pid").exists)
         worker = psutil.Process(int(Path("pid").read_text()))
+        refused = command(*flags, "--out-dir=out", status=1).stderr
+        assert "another padfold run is writing it" in refused
+        shutil.copy("in/a.mlir", "other.mlir")
+        command("batch", "other.mlir", "--out-dir=out")
         batch.send_signal(stop)
-        assert b"Traceback" not in batch.communicate(timeout=60)[1]
+        assert "Traceback" not in batch.communicate(timeout=60)[1]
     assert batch.returncode != 0
     wait_until(lambda: is_gone(worker))
     left = {"trap.mlir", "deep/é b.mlir", f"big/{INDEX}"}
+    command("batch", "other.mlir", "--out-dir=unbroken")
     assert outputs() == {n: data for n, data in outputs("unbroken").items() if n not in left}
+    if stop == signal.SIGINT:
+        counts = json.loads(Path("stopped.json").read_text())["counts"]
+        assert (batch.returncode, counts) == (130, {"written": 4, "current": 0, "failed": 3})
     Path("orders").unlink()
     assert run(flags)[0]["written"] == left
     assert contents(Path("out")) == contents(Path("unbroken"))

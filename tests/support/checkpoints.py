@@ -1,8 +1,10 @@
 """Checkpoints for tests, made and read without padfold, and the command as a user runs it."""
 
 import json
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import safetensors
@@ -19,6 +21,13 @@ def command(*args, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def start(*args):
+    """A background job of a shell ignores Ctrl-C, so the child gets the signal back."""
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    words = [*PADFOLD, *map(str, args)]
+    return subprocess.Popen(words, stderr=subprocess.PIPE, text=True, preexec_fn=restore)
 
 
 def write_raw(path, tensors):

@@ -1,18 +1,25 @@
-"""A job: one input file to one output file. It is plain data, so that any machine can run it."""
+"""A job: one input to one output. It is plain data, so that any machine can run it."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from padfold._core import VERSION
+from padfold.checkpoints.index import is_index
+from padfold.weights.layout import Layout, index_document, kept_shards, lay_out
+from padfold.weights.rewriting import plan_rules
+from padfold.weights.saving import Progress, checkpoint_files, whole_file, write
 
 if TYPE_CHECKING:
     from padfold.passes.base import Pass
     from padfold.weights import Rule
 
-Kind = Literal["model", "checkpoint", "shard", "index"]
+Kind = Literal["model", "checkpoint", "shard", "index", "file"]
+Place: TypeAlias = Callable[[str], str]
+"""Gives the path to write for an output, which is named by its path from `out_dir`."""
 
 
 @dataclass(frozen=True)
@@ -33,37 +40,47 @@ class Job:
     name: str
     """The output's path from `out_dir`."""
     shards: tuple[Job, ...] = ()
-    """For an index: the jobs that it vouches for."""
+    """The shards of the index at `source`. They are jobs of their own if the kind is "index"."""
+
+    @property
+    def output(self) -> str:
+        return os.path.join(self.out_dir, self.name)
+
+    @property
+    def writes_shards(self) -> bool:
+        return self.kind == "checkpoint" and is_index(self.name)
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     status: Literal["written", "current", "failed"]
     seconds: float = 0.0
     error: str | None = None
     notes: tuple[str, ...] = ()
 
 
-def execute(
-    job: Job, options: Options, path: str, progress: Callable[[int, int], object]
-) -> tuple[str, ...]:
-    """Write the job's output to `path`, and return what the user should know about it."""
+def execute(job: Job, options: Options, place: Place, progress: Progress) -> tuple[str, ...]:
+    """Write the job's output, and return what the user should know about it."""
     if job.kind == "model":
-        return _model(job, options, path, progress)
-    from padfold.weights.checkpoint import open_checkpoint
-    from padfold.weights.plan import Planner
-    from padfold.weights.safetensors import File
-
-    planner = Planner(options.rules)
+        return _model(job, options, place(job.name), progress)
+    if job.kind == "file":
+        whole_file(job.source).save(place(job.name), progress)
+        return ()
     if job.kind == "shard":
-        planner.shard(File(job.source)).save(path, progress)
+        # A glob may match in another shard only. The batch has checked the whole checkpoint.
+        plan = plan_rules(job.source, [rule._replace(optional=True) for rule in options.rules])
     else:
-        planner.checkpoint(open_checkpoint(job.source)).save(path, progress)
-    return ()
+        plan = plan_rules(job.source, options.rules)
+    if job.writes_shards:
+        files = checkpoint_files(plan, lay_out(plan, job.output, None, from_folder=False))
+        write(files, lambda name: place(os.path.join(os.path.dirname(job.name), name)), progress)
+    elif job.kind == "index":
+        index_document(plan, Layout("", kept_shards(plan))).save(place(job.name), progress)
+    else:
+        kept_shards(plan).popitem()[1].document().save(place(job.name), progress)
+    return () if job.kind == "shard" else tuple(plan.notes)
 
 
-def _model(
-    job: Job, options: Options, path: str, progress: Callable[[int, int], object]
-) -> tuple[str, ...]:
+def _model(job: Job, options: Options, path: str, progress: Progress) -> tuple[str, ...]:
     import padfold
     from padfold.rewriting.loading import load_patterns
 

@@ -6,28 +6,28 @@ import os
 from typing import Any
 
 from padfold._core import VERSION as PADFOLD
-from padfold.batch.job import Job, Outcome
-from padfold.batch.run import size
+from padfold.batch.job import Job, JobResult
+from padfold.batch.run import NOT_DONE, input_bytes, size
+from padfold.checkpoints.index import shards_of
 
 VERSION = 1
 _STATUSES = ("written", "current", "failed")
 
 
-def report(outcomes: dict[Job, Outcome], seconds: float) -> dict[str, Any]:
+def report(results: dict[Job, JobResult], seconds: float) -> dict[str, Any]:
     files = []
-    for job, outcome in sorted(outcomes.items(), key=lambda item: item[0].name):
-        output = os.path.join(job.out_dir, job.name)
+    for job, result in sorted(results.items(), key=lambda item: item[0].name):
         files.append(
             {
                 "input": job.source,
-                "output": output,
+                "output": job.output,
                 "kind": job.kind,
-                "status": outcome.status,
-                "input_bytes": size(job.source),
-                "output_bytes": 0 if outcome.status == "failed" else size(output),
-                "seconds": round(outcome.seconds, 3),
-                "error": outcome.error,
-                "notes": list(outcome.notes),
+                "status": result.status,
+                "input_bytes": input_bytes(job),
+                "output_bytes": 0 if result.status == "failed" else _output_bytes(job),
+                "seconds": round(result.seconds, 3),
+                "error": result.error,
+                "notes": list(result.notes),
             }
         )
     counts = {status: sum(file["status"] == status for file in files) for status in _STATUSES}
@@ -46,7 +46,14 @@ def summary(report: dict[str, Any]) -> str:
 
 
 def problems(report: dict[str, Any]) -> list[str]:
-    """The warnings, then each failure with its error."""
+    """The warnings, then each failure with its error. Files that were never tried have no line."""
     files = report["files"]
     lines = [f"{file['input']}: warning: {note}" for file in files for note in file["notes"]]
-    return lines + [f"failed: {file['input']}\n{file['error']}" for file in files if file["error"]]
+    failed = [file for file in files if file["error"] not in (None, NOT_DONE)]
+    return lines + [f"failed: {file['input']}\n{file['error']}" for file in failed]
+
+
+def _output_bytes(job: Job) -> int:
+    shards = shards_of(job.output) if job.writes_shards else []
+    folder = os.path.dirname(job.output)
+    return size(job.output) + sum(size(os.path.join(folder, name)) for name in shards)

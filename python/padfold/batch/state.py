@@ -1,6 +1,6 @@
 """What makes a batch resumable: a stamp for each finished output, and a place for unfinished ones.
 
-Each output has its own stamp, so there is no journal to corrupt and no lock to hold. A stamp's
+Each output has its own stamp, so there is no journal to corrupt. A stamp's
 text names what went in. Its modification time is the output's, which ties the two together and
 keeps the text the same from run to run.
 """
@@ -15,11 +15,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from padfold.batch.job import Job, Options
+from padfold.batch.job import Job, Options, Place
+from padfold.checkpoints.index import shards_of
 from padfold.errors import FileError
-from padfold.weights.files import file_errors
+from padfold.outputs import file_errors
 
 VERSION = 1
 FOLDER = ".padfold"
@@ -33,6 +35,8 @@ def fingerprint(job: Job, options: Options) -> str:
             status = os.stat(source)
         # The change time also moves when a file is replaced by one of the same size and date.
         parts += os.path.realpath(source), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    if job.kind == "file":
+        return _digest(parts)
     if job.kind != "model":
         return _digest([*parts, options.rules])
     for path in (step for step in options.passes if isinstance(step, str)):
@@ -43,7 +47,7 @@ def fingerprint(job: Job, options: Options) -> str:
 
 def is_current(job: Job, inputs: str) -> bool:
     try:
-        output, stamp = os.stat(Path(job.out_dir, job.name)), _stamp(job)
+        output, stamp = os.stat(job.output), _stamp(job)
         same_time = stamp.stat().st_mtime_ns == output.st_mtime_ns
         return same_time and stamp.read_bytes() == _text(job, inputs, output.st_size)
     except OSError:
@@ -51,32 +55,47 @@ def is_current(job: Job, inputs: str) -> bool:
 
 
 @contextmanager
-def publishing(job: Job, inputs: str) -> Iterator[str]:
-    """Gives a path to write. On a clean exit that file becomes the output, and gets its stamp."""
-    output, scratch = Path(job.out_dir, job.name), Path(job.out_dir, FOLDER, "partial")
+def publishing(job: Job, inputs: str) -> Iterator[Place]:
+    """Gives the places to write. On a clean exit the files move to their names, and get a stamp.
+
+    The batch holds the outputs against other runs. A worker may be on another machine, so it cannot
+    use the batch's stand-ins, and has its own in the batch's hidden folder.
+    """
+    scratch = Path(job.out_dir, FOLDER, "partial")
     sweep(job)
-    with file_errors("write", str(output)):
+    with file_errors("write", job.output):
         scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_digest(job.name), dir=scratch) as folder:
-            written, stamp = Path(folder, "output"), Path(folder, "stamp")
+            written: dict[str, Path] = {}
+
+            def place(name: str) -> str:
+                # The suffix stays, since it picks the format of a model.
+                return str(
+                    written.setdefault(name, Path(folder, _digest(name) + Path(name).suffix))
+                )
+
             try:
-                yield str(written)
+                yield place
             except FileError as error:
-                raise FileError(error.message.replace(str(written), str(output))) from None
-            status = written.stat()
+                for name, path in written.items():
+                    error.message = error.message.replace(str(path), str(Path(job.out_dir, name)))
+                raise
+            _stamp(job).unlink(missing_ok=True)
+            if job.writes_shards:
+                _remove_checkpoint(job)
+            status, stamp = written[job.name].stat(), Path(folder, "stamp")
+            for name, path in written.items():
+                Path(job.out_dir, name).parent.mkdir(parents=True, exist_ok=True)
+                path.replace(Path(job.out_dir, name))
             stamp.write_bytes(_text(job, inputs, status.st_size))
             os.utime(stamp, ns=(status.st_atime_ns, status.st_mtime_ns))
-            _stamp(job).unlink(missing_ok=True)
-            output.parent.mkdir(parents=True, exist_ok=True)
-            written.replace(output)
             stamp.replace(_stamp(job))
 
 
 def withdraw(job: Job) -> None:
     """Remove an output that is about to become false."""
-    output = Path(job.out_dir, job.name)
-    with file_errors("replace", str(output)):
-        output.unlink(missing_ok=True)
+    with file_errors("replace", job.output):
+        Path(job.output).unlink(missing_ok=True)
 
 
 def sweep(job: Job) -> None:
@@ -86,12 +105,29 @@ def sweep(job: Job) -> None:
         shutil.rmtree(scratch / name, ignore_errors=True)
 
 
+def _remove_checkpoint(job: Job) -> None:
+    """Removes the old index and then its shards, as the new ones may have other names."""
+    shards, own = _written_shards(job), {shard.name for shard in job.shards}
+    withdraw(job)
+    for name in shards:
+        # A file with a stamp of its own has since become the output of another job.
+        if name in own or not _stamp(replace(job, name=name)).exists():
+            Path(job.out_dir, name).unlink(missing_ok=True)
+
+
+def _written_shards(job: Job) -> list[str]:
+    return [os.path.join(os.path.dirname(job.name), name) for name in shards_of(job.output)]
+
+
 def _stamp(job: Job) -> Path:
     return Path(job.out_dir, FOLDER, f"{_digest(job.name)}.json")
 
 
 def _text(job: Job, inputs: str, size: int) -> bytes:
     stamp = {"version": VERSION, "output": job.name, "bytes": size, "inputs": inputs}
+    if job.writes_shards:
+        found = {name: Path(job.out_dir, name).stat() for name in _written_shards(job)}
+        stamp["shards"] = {name: [each.st_size, each.st_mtime_ns] for name, each in found.items()}
     return json.dumps(stamp).encode() + b"\n"
 
 

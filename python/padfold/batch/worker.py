@@ -1,6 +1,6 @@
 """A process that runs jobs, so that a crash or the out-of-memory killer costs one file only.
 
-Jobs go to its standard input as pickles, and fractions done and outcomes come back on its
+Jobs go to its standard input as pickles, and fractions done and results come back on its
 standard output. It exits the moment that its input closes, so it never outlives its parent.
 """
 
@@ -21,7 +21,7 @@ from typing import IO, NoReturn
 from padfold._core import VERSION
 from padfold._core.data import set_threads
 from padfold.batch import state
-from padfold.batch.job import Job, Options, Outcome, execute
+from padfold.batch.job import Job, JobResult, Options, execute
 from padfold.errors import Error
 
 _COMMAND = "import sys; from padfold.batch.worker import serve; serve(int(sys.argv[1]))"
@@ -44,20 +44,20 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, job: Job, options: Options, progress: Callable[[float], object]) -> Outcome:
+    def run(self, job: Job, options: Options, progress: Callable[[float], object]) -> JobResult:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests
         assert replies
         start = time.perf_counter()
         try:
             _send(requests, (job, options))
-            while not isinstance(reply := pickle.load(replies), Outcome):
+            while not isinstance(reply := pickle.load(replies), JobResult):
                 progress(reply)
         except (EOFError, OSError, pickle.UnpicklingError):
             code = self._process.wait()
             state.sweep(job)
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-            reply = Outcome("failed", error=f"error: the worker died on {job.source} ({cause})")
+            reply = JobResult("failed", error=f"error: the worker died on {job.source} ({cause})")
         return reply._replace(seconds=time.perf_counter() - start)
 
     def kill(self) -> None:
@@ -83,9 +83,9 @@ def serve(threads: int) -> NoReturn:
     # A reply can meet the parent's death before the other thread does.
     with suppress(BrokenPipeError):
         while True:
-            outcome = _attempt(*requests.get(), progress)
+            result = _attempt(*requests.get(), progress)
             sys.stdout.flush()
-            _send(replies, outcome)
+            _send(replies, result)
     os._exit(1)
 
 
@@ -98,17 +98,17 @@ def _receive(requests: queue.SimpleQueue[tuple[Job, Options]]) -> NoReturn:
         os._exit(1)
 
 
-def _attempt(job: Job, options: Options, progress: Callable[[int, int], object]) -> Outcome:
+def _attempt(job: Job, options: Options, progress: Callable[[int, int], object]) -> JobResult:
     try:
         if options.version != VERSION:
             raise Error(f"a worker has padfold {VERSION}, and the batch needs {options.version}")
         # Taken before the input is read, so that a change meanwhile makes the output stale.
-        with state.publishing(job, state.fingerprint(job, options)) as path:
-            notes = execute(job, options, path, progress)
+        with state.publishing(job, state.fingerprint(job, options)) as place:
+            notes = execute(job, options, place, progress)
     except Exception as error:
         text = str(error) if isinstance(error, Error) else f"error: {error!r}"
-        return Outcome("failed", error=text)
-    return Outcome("written", notes=notes)
+        return JobResult("failed", error=text)
+    return JobResult("written", notes=notes)
 
 
 def _send(stream: IO[bytes], message: object) -> None:

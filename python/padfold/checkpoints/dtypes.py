@@ -42,6 +42,9 @@ DTYPES = {
     "F4": DType(4, "f4E2M1FN"),
 }
 
+FLOATS = ("F16", "BF16", "F32", "F64")
+"""The types of weights that are not quantised."""
+
 # These have no infinity to overflow to, so a number past their range would saturate unseen.
 _LARGEST = {"F4": 6.0, "F6_E2M3": 7.5, "F6_E3M2": 28.0}
 

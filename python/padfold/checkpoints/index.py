@@ -23,6 +23,10 @@ class Checkpoint(NamedTuple):
     shards: dict[str, list[str]]
     """The tensors that the index puts in each file, by its path from the folder of `path`."""
 
+    def names(self) -> list[str]:
+        """Each of its files, by its path from the folder."""
+        return [os.path.basename(self.path), *self.shards]
+
     def paths(self) -> list[str]:
         """The files that hold the tensors."""
         return [os.path.join(os.path.dirname(self.path), shard) for shard in self.shards]

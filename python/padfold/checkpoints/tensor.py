@@ -7,8 +7,11 @@ from math import prod
 from typing import NamedTuple
 
 from padfold._core.data import Data, Document, Source
-from padfold.checkpoints.dtypes import DTYPES, encode, known
+from padfold.checkpoints.dtypes import DTYPES, FLOATS, encode, known
 from padfold.errors import ArgumentError
+
+# A mean is taken over this many columns at a time, which bounds the memory for its sums.
+_STRIP = 1 << 15
 
 
 class Tensor(NamedTuple):
@@ -64,6 +67,34 @@ class Tensor(NamedTuple):
             return self
         old, low, high = self._merged(shape, self.shape, low, high)
         return Tensor(self.dtype, shape, self.data.reshape(old).pad(low, high, border))
+
+    def padded_with_mean(self, axis: int, low: int, high: int) -> Tensor:
+        """Each new entry of the axis is the mean of the present ones. This reads the elements."""
+        if self.dtype not in FLOATS:
+            raise ArgumentError(f"a mean needs one of {', '.join(FLOATS)}")
+        if not low and not high:
+            return self
+        if not self.shape[axis]:
+            raise ArgumentError(f"dimension {axis} is empty, so it has no mean")
+        before, after = self.shape[:axis], self.shape[axis + 1 :]
+        mean = self._mean(axis).reshape([*before, 1, *after])
+        shapes = [(*before, count, *after) for count in (low, high)]
+        first, last = (Tensor(self.dtype, shape, mean.broadcast(shape)) for shape in shapes)
+        return Tensor.joined([first, self, last], axis)
+
+    def _mean(self, axis: int) -> Data:
+        rows, width = self.shape[axis], self.data.width
+        columns = self.data.size // rows
+        if (element := self.data.splat_value) is not None:
+            return Data.splat([columns], element)
+        others = [dim for dim in range(len(self.shape)) if dim != axis]
+        matrix = self.transposed([axis, *others]).data.reshape([rows, columns])
+        strips = (
+            matrix.slice([0, left], [rows, min(_STRIP, columns - left)], [1, 1])
+            for left in range(0, columns, _STRIP)
+        )
+        format = DTYPES[self.dtype].mlir
+        return Data.collect([columns], width, (strip.mean_row(format) for strip in strips))
 
     def sliced(self, ranges: Sequence[range]) -> Tensor:
         shape = tuple(map(len, ranges))

@@ -18,7 +18,8 @@ _COMMANDS = {
     "opt": "rewrite a model",
     "run": "execute a model on NumPy arrays",
     "check": "prove that two programs compute the same",
-    "weights": "rewrite a safetensors checkpoint",
+    "align": "grow a Hugging Face model to the sizes that an engine needs",
+    "weights": "rewrite the tensors of a checkpoint",
     "batch": "rewrite many models and checkpoints",
 }
 _LISTED = "\n".join(f"  {name:9}{summary}" for name, summary in _COMMANDS.items())

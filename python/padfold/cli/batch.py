@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
 
-from padfold._core.data import Document
 from padfold.batch import pools
 from padfold.batch.inputs import find_jobs
 from padfold.batch.job import Options
@@ -15,9 +13,10 @@ from padfold.batch.report import problems, report, summary
 from padfold.batch.run import Batch
 from padfold.cli.common import Parser, progress
 from padfold.errors import FileError, OptionError
+from padfold.outputs import Outputs, file_errors
 from padfold.rewriting.loading import load_patterns
 from padfold.weights import load_recipe
-from padfold.weights.files import file_errors, same_file
+from padfold.weights.layout import json_document
 
 _EXAMPLES = """\
 padfold batch models/ --out-dir padded/ --pad-to-multiple=32 --jobs 4
@@ -53,30 +52,41 @@ def main(argv: list[str]) -> int:
         steps.insert(position, os.path.abspath(path))
     rules = load_recipe(args.recipe) if args.recipe else ()
     options = Options(tuple(steps), args.verify, tuple(rules))
-    jobs = find_jobs(args.inputs, args.out_dir)
+    whole = any(step.spans_shards for rule in rules for step in rule.steps)
+    jobs = find_jobs(args.inputs, args.out_dir, whole=whole, report=args.report)
+    files = [each for job in jobs for each in (job, *job.shards)]
     if args.report:
-        paths = [p for job in jobs for p in (job.source, os.path.join(job.out_dir, job.name))]
-        if any(same_file(args.report, path) for path in paths):
+        real = os.path.realpath(args.report)
+        if any(
+            os.path.realpath(path) == real for job in files for path in (job.source, job.output)
+        ):
             raise OptionError(f"--report {args.report} is also an input or an output")
     with file_errors("make the folder", args.out_dir):
         os.makedirs(args.out_dir, exist_ok=True)
     if args.report and not os.path.isdir(os.path.dirname(args.report) or "."):
         raise FileError(f"cannot write {args.report}: its folder does not exist")
 
-    batch = Batch(jobs, options)
-    if args.scheduler:
-        pool = pools.cluster(options, args.scheduler)
-    else:
-        pool = pools.local(options, args.jobs, len(batch.pending))
-    with pool as submit, progress(args.out_dir) as callback:
-        batch.run(submit, args.jobs, callback)
-
-    result = report(batch.outcomes, time.perf_counter() - start)
-    print(summary(result), file=sys.stderr if args.report == "-" else sys.stdout, flush=True)
-    for line in problems(result):
-        print(line, file=sys.stderr)
-    if args.report:
-        document = Document()
-        document.write(json.dumps(result, indent=2).encode() + b"\n")
-        document.save(args.report)
+    # A folder in the place of an output fails that job alone.
+    outputs = [job.output for job in files if not os.path.isdir(job.output)]
+    reports = [args.report] if args.report not in (None, "-") else []
+    with Outputs(outputs, follow_links=False, make_folders=True), Outputs(reports):
+        batch, cut_short = Batch(jobs, options), None
+        if args.scheduler:
+            workers = pools.cluster(options, args.scheduler)
+        else:
+            workers = pools.local(options, args.jobs, len(batch.pending))
+        try:
+            with workers as pool, progress(args.out_dir) as callback:
+                batch.run(pool, args.jobs, callback)
+        except (pools.PoolLost, KeyboardInterrupt) as error:
+            cut_short = error
+            batch.give_up()
+        result = report(batch.results, time.perf_counter() - start)
+        print(summary(result), file=sys.stderr if args.report == "-" else sys.stdout, flush=True)
+        for line in problems(result):
+            print(line, file=sys.stderr)
+        if args.report:
+            json_document(result).save(args.report)
+    if cut_short:
+        raise cut_short
     return int(result["counts"]["failed"] > 0)

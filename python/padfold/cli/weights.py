@@ -1,51 +1,57 @@
-"""`padfold weights`: rewrite a safetensors checkpoint."""
+"""`padfold weights`: rewrite the tensors of a checkpoint."""
 
 from __future__ import annotations
 
 import argparse
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 from padfold.cli.common import Parser, progress
 from padfold.errors import ArgumentError, OptionError
+from padfold.outputs import same_file
 from padfold.weights import Change, Rule, load_recipe, rewrite
-from padfold.weights.files import same_file
-from padfold.weights.recipe import OPTIONS, parse_step
+from padfold.weights.recipe import parse_step
+from padfold.weights.steps import RuleStep
 
 _EXAMPLES = """\
-padfold weights model.safetensors -o out.safetensors --match '*.mlp.*.weight' --transpose 1,0
-padfold weights model.safetensors --match '*wte.weight' --pad-to-multiple 64,1 --dry-run
-padfold weights model.safetensors.index.json -o out/ --recipe recipe.toml"""
+padfold weights model/ --dry-run
+padfold weights model/ -o resharded/ --max-shard-size 2GB
+padfold weights model/ -o out/ --match '_orig_mod.*' --rename '{1}'
+padfold weights model/ -o out/ --match '*.rotary_emb.inv_freq' --drop
+padfold weights model.safetensors -o model.irpa --recipe recipe.toml"""
 
+_STEPS = RuleStep.kinds
+# An example of each flag's value, which is empty if it takes none, and what the flag does.
 _RULE_FLAGS = {
     "match": ("GLOB", "start a rule, for the tensors whose whole name fits (default: all)"),
     "exclude": ("GLOB", "leave these tensors out of the rule"),
-    "transpose": ("1,0", "permute the dimensions"),
-    "pad": ("0:3,1:1", "add LOW:HIGH elements to each dimension"),
-    "pad-to-multiple": ("64,1", "round each dimension up"),
-    "slice": ("0:100,:", "keep START:STOP:STEP, or one index, of each dimension"),
-    "reshape": ("-1,64", "give the elements another shape"),
-    "pack": ("16,8", 'cut into tiles, as linalg.pack does; also "16 dims=1 outer=1,0"'),
-    "pad-value": ("NUMBER", "what the steps of the rule pad with (default: 0)"),
+    "optional": ("", "let the rule's globs match nothing"),
+    **{key: kind.usage for key, kind in _STEPS.items()},
+    "pad-value": ("NUMBER", "what the rule pads with: a number, or mean (default: 0)"),
 }
 
 
 class _InOrder(argparse.Action):
     def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
-        args.words = [*args.words, (self.option_strings[0].removeprefix("--"), value)]
+        args.words = [*args.words, (self.option_strings[0].removeprefix("--"), value or "")]
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser("weights", "Rewrite the tensors of a safetensors checkpoint.", _EXAMPLES)
-    parser.add_argument("input", metavar="IN", help="a safetensors file, an index, or their folder")
-    parser.add_argument("-o", "--output", metavar="OUT", help="a file, or a folder for shards")
-    parser.add_argument("--recipe", metavar="FILE", help="rules in TOML, applied before any flags")
-    parser.add_argument("--dry-run", action="store_true", help="print shapes and write nothing")
+    about = "Rewrite the tensors of a checkpoint. To grow a model's sizes, use `padfold align`."
+    parser = Parser("weights", about, _EXAMPLES)
+    add = parser.add_argument
+    add("input", metavar="IN", help="a .safetensors or .irpa file, an index, or their folder")
+    add("-o", "--output", metavar="OUT", help="a file, an index or a folder")
+    add("--recipe", metavar="FILE", help="rules in TOML, applied before any flags")
+    add("--max-shard-size", metavar="SIZE", help="cut into new shards, such as of 5GB or 512MiB")
+    add("--dry-run", action="store_true", help="print shapes and write nothing")
     group = parser.add_argument_group("rules and their steps, applied in order")
-    for name, (metavar, text) in _RULE_FLAGS.items():
+    for name, (example, text) in _RULE_FLAGS.items():
+        value: dict[str, Any] = {"metavar": example} if example else {"nargs": 0}
         group.add_argument(
-            f"--{name}", action=_InOrder, dest="words", default=[], metavar=metavar, help=text
+            f"--{name}", action=_InOrder, dest="words", default=[], help=text, **value
         )
     args = parser.parse_args(_joined(argv))
     if args.output is None and not args.dry_run:
@@ -55,11 +61,15 @@ def main(argv: list[str]) -> int:
     rules = _rules(args.words, stepless=args.dry_run and not args.recipe)
     if args.recipe:
         rules = load_recipe(args.recipe) + rules
+    notes: list[str] = []
+    options = {"max_shard_size": args.max_shard_size, "warn": notes.append}
     if args.dry_run:
-        print(_table(rewrite(args.input, None, rules or [Rule("*", [])])))
-        return 0
-    with progress(args.output) as callback:
-        rewrite(args.input, args.output, rules, progress=callback)
+        print(_table(rewrite(args.input, None, rules or [Rule("*", [])], **options)))
+    else:
+        with progress(args.output) as callback:
+            rewrite(args.input, args.output, rules, progress=callback, **options)
+    for note in notes:
+        print(f"warning: {note}", file=sys.stderr)
     return 0
 
 
@@ -67,7 +77,8 @@ def _joined(argv: list[str]) -> list[str]:
     """Ties a value such as `-1,64` or `-inf` to its flag, or argparse would take it for one."""
     words: list[str] = []
     for word in argv:
-        takes_value = bool(words) and words[-1].startswith("--") and words[-1][2:] in _RULE_FLAGS
+        flag = words[-1][2:] if words and words[-1].startswith("--") else None
+        takes_value = flag in _RULE_FLAGS and _RULE_FLAGS[flag][0]
         if takes_value and word.startswith("-") and not word.startswith(("--", "-o")):
             words[-1] += f"={word}"
         else:
@@ -84,7 +95,7 @@ def _rules(words: Sequence[tuple[str, str]], *, stepless: bool) -> list[Rule]:
             groups.append([])
             has_match = has_step = False
         has_match |= name == "match"
-        has_step |= name in OPTIONS
+        has_step |= name in _STEPS
         groups[-1].append((name, text))
     try:
         return [_rule(group, stepless) for group in groups]
@@ -96,15 +107,16 @@ def _rule(words: list[tuple[str, str]], stepless: bool) -> Rule:
     match, exclude, values = (
         [text for name, text in words if name == flag] for flag in ("match", "exclude", "pad-value")
     )
-    steps = [(name, _step(name, text)) for name, text in words if name in OPTIONS]
-    padding = [table for name, table in steps if "value" in OPTIONS[name]]
+    steps = [(name, _step(name, text)) for name, text in words if name in _STEPS]
+    padding = [table for name, table in steps if "value" in _STEPS[name]._options()]
     if not steps and not stepless:
         raise ArgumentError(f"--{words[0][0]} {words[0][1]} has no step, such as --transpose")
     if len(values) > bool(padding):
         raise ArgumentError("--pad-value goes once into a rule that pads or packs")
     for table in padding if values else ():
         table.setdefault("value", values[0])
-    return Rule(match or "*", [parse_step(table) for _, table in steps], exclude)
+    optional = ("optional", "") in words
+    return Rule(match or "*", [parse_step(table) for _, table in steps], exclude, optional)
 
 
 def _step(name: str, text: str) -> dict[str, Any]:
@@ -113,28 +125,24 @@ def _step(name: str, text: str) -> dict[str, Any]:
     options = dict(word.split("=", 1) for word in words)
     if name in options or len(options) < len(words):
         raise ArgumentError(f"--{name} {text} gives something twice")
-    table: dict[str, Any] = {}
-    for key, given in {name: argument, **options}.items():
-        items = given.split(",") if given else []
-        try:
+    try:
+        table = {name: _STEPS[name]._from_flag(argument)}
+        for key, given in options.items():
             if key == "value":
                 table[key] = given
-            elif key == "slice":
-                table[key] = items
-            elif key == "pad":
-                table[key] = [[*map(int, i.split(":"))] if ":" in i else int(i) for i in items]
             else:
-                table[key] = [int(item) for item in items]
-        except ValueError:
-            example = _RULE_FLAGS[name][0]
-            raise ArgumentError(f"--{name} takes integers such as {example}, not {text}") from None
+                table[key] = int(given) if key == "axis" else RuleStep._from_flag(given)
+    except ValueError:
+        example = _RULE_FLAGS[name][0]
+        raise ArgumentError(f"--{name} takes integers, as in {example}, not {text}") from None
     return table
 
 
 def _table(changes: list[Change]) -> str:
     rows = [("tensor", "type", "shape", "new shape", "bytes", "new bytes")]
-    for name, dtype, old, new, before, after in changes:
-        rows.append((name, dtype, str(list(old)), str(list(new)), f"{before:,}", f"{after:,}"))
+    for name, dtype, *shapes, before, after in changes:
+        old, new = ("-" if shape is None else str(list(shape)) for shape in shapes)
+        rows.append((name, dtype, old, new, f"{before:,}", f"{after:,}"))
     before, after = sum(c.old_bytes for c in changes), sum(c.new_bytes for c in changes)
     rows.append((f"{len(changes)} matched", "", "", "", f"{before:,}", f"{after:,}"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,183 +1,191 @@
-"""Applies rules to a checkpoint: to the headers, where every error shows, then to the data."""
+"""A whole checkpoint as named tensors that say how they are made, and hold no data or open file.
+
+A checkpoint may have more shards than a process may keep open. So a step first runs on tensors of
+zeros, which shows its errors and its shape, and runs on the real ones when its shard is written.
+"""
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from padfold._core.data import Document
-from padfold.errors import ArgumentError, Error, OptionError, suggest
-from padfold.weights import safetensors
-from padfold.weights.checkpoint import Checkpoint, is_index, open_checkpoint
-from padfold.weights.files import file_errors, same_file, together
-from padfold.weights.recipe import load_recipe
-from padfold.weights.rule import Rule
-from padfold.weights.safetensors import Entry, File, nbytes
-from padfold.weights.tensor import Tensor
+from padfold._core.data import Data, Source
+from padfold.checkpoints import safetensors
+from padfold.checkpoints.dtypes import known
+from padfold.checkpoints.formats import Format, format_of
+from padfold.checkpoints.index import Checkpoint
+from padfold.checkpoints.tensor import Entry, Tensor, nbytes
+from padfold.errors import FileError, ParseError
+from padfold.outputs import file_errors
+
+
+class Shard:
+    """An input file. Unless it is the only one, which may be a pipe, it is closed between uses."""
+
+    def __init__(self, name: str, path: str, *, keep_open: bool) -> None:
+        self.name = name
+        """Its path from the checkpoint's folder."""
+        self.format: Format = safetensors
+        self.metadata: str | None = None
+        self._path, self._version = path, _version(path)
+        self._kept = Source(path) if keep_open else None
+
+    def read(self) -> dict[str, Entry | Tensor]:
+        """Reads the header, which also gives the format and the metadata."""
+        source = self.open()
+        self.format = format_of(source)
+        entries, self.metadata = self.format.read(source)
+        return entries
+
+    def open(self) -> Source:
+        if self._kept is not None:
+            return self._kept
+        source = Source(self._path)
+        if _version(self._path) != self._version:
+            raise FileError(f"{self._path} changed while padfold was reading it")
+        return source
+
+
+class Planned(NamedTuple):
+    """A range of a shard from `start` on, or else what `make` gives for `inputs`."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    nbytes: int
+    shard: Shard
+    """The file that holds it, or that holds the first tensor it is made from."""
+    start: int = 0
+    note: bytes = b""
+    make: Callable[..., Tensor] | None = None
+    inputs: tuple[Planned, ...] = ()
+
+    def derive(self, make: Callable[..., Tensor], *others: Planned) -> Planned:
+        """The result of `make` for this tensor and the others."""
+        zeros = [Tensor.zeros(each.dtype, each.shape) for each in (self, *others)]
+        result = make(*zeros)
+        if result.data is zeros[0].data:
+            return self.reshaped(result.shape)
+        size = result.data.nbytes
+        return Planned(result.dtype, result.shape, size, self.shard, 0, b"", make, (self, *others))
+
+    def reshaped(self, shape: tuple[int, ...]) -> Planned:
+        return self if shape == self.shape else self._replace(shape=shape, note=b"")
+
+    def window(self, axis: int, start: int, size: int) -> Planned:
+        """Part of one axis. Where that is one run of bytes, it stays a plain range of the file."""
+        bits = prod(self.shape[axis + 1 :]) * known(self.dtype).bits
+        if self.make or prod(self.shape[:axis]) != 1 or bits % 8:
+            return self.derive(lambda tensor: tensor.window(axis, start, size))
+        shape = (*self.shape[:axis], size, *self.shape[axis + 1 :])
+        offset = self.start + start * bits // 8
+        return Planned(self.dtype, shape, size * bits // 8, self.shard, offset)
+
+    def sketch(self) -> Tensor:
+        """Zeros of the same type and size, which are enough to lay out a header."""
+        return Tensor(self.dtype, self.shape, Data.splat([self.nbytes], b"\0"))
 
 
 class Change(NamedTuple):
-    """What the rules do to one tensor."""
+    """What the rules do under one name. A shape is None where no tensor has the name."""
 
     name: str
     dtype: str
-    old_shape: tuple[int, ...]
-    new_shape: tuple[int, ...]
+    old_shape: tuple[int, ...] | None
+    new_shape: tuple[int, ...] | None
     old_bytes: int
     new_bytes: int
 
 
-_Form: TypeAlias = tuple[str, tuple[int, ...], tuple[int, ...], int, int]
+class Plan:
+    """Starts as the checkpoint's own tensors, read from the headers. Rules then edit `tensors`."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.shards: list[Shard] = []
+        self.tensors: dict[str, Planned] = {}
+        self.matched: set[str] = set()
+        """The names that a rule took or gave."""
+        self.notes: list[str] = []
+        """What the user should know about the result."""
+        self._shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
+        """A checkpoint may have 100,000 tensors but few shapes, so equal ones are kept once."""
+        for name, path in zip(checkpoint.shards, checkpoint.paths(), strict=True):
+            self._read(name, path)
+        self.original = dict(self.tensors)
+
+    def changes(self) -> list[Change]:
+        """The input's names in its order, and then the new ones."""
+        changes = []
+        for name, tensor in (self.original | self.tensors).items():
+            if name in self.matched:
+                old, new = self.original.get(name), self.tensors.get(name)
+                shapes = (old.shape if old else None), (new.shape if new else None)
+                sizes = (old.nbytes if old else 0), (new.nbytes if new else 0)
+                changes.append(Change(name, tensor.dtype, *shapes, *sizes))
+        return changes
+
+    def _read(self, file: str, path: str) -> None:
+        shard = Shard(file, path, keep_open=self.checkpoint.listing is None)
+        entries = shard.read()
+        self.shards.append(shard)
+        listed = dict.fromkeys(self.checkpoint.shards[file])
+        for name in listed:
+            if name not in entries:
+                index = self.checkpoint.path
+                raise ParseError(f"{index} puts {name} in {file}, which does not hold it")
+        for name, entry in entries.items():
+            if name in self.tensors:
+                self._note_twin(name, file)
+                if name not in listed:
+                    continue
+                del self.tensors[name]
+            shape = self._shapes.setdefault(entry.shape, entry.shape)
+            form = entry.dtype, shape, nbytes(entry), shard
+            if isinstance(entry, Entry):
+                self.tensors[name] = Planned(*form, entry.start, entry.note)
+            else:
+                self.tensors[name] = Planned(*form, make=_always(entry))
+
+    def _note_twin(self, name: str, file: str) -> None:
+        both = f"both {self.tensors[name].shard.name} and {file} hold {name}"
+        if name not in (self.checkpoint.listing or {})["weight_map"]:
+            raise ParseError(f"{both}, and {self.checkpoint.path} names neither")
+        self.notes.append(f"{both}; only the one that the index names is kept")
 
 
-class Planner:
-    """Applies rules to one shard after another, and remembers which globs were of use."""
+def realise(tensors: Iterable[Planned]) -> Iterator[Entry | Tensor]:
+    """The lazy data of planned tensors. It opens each shard once, and makes each input once."""
+    sources: dict[Shard, Source] = {}
+    made: dict[int, Entry | Tensor] = {}
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.changes: list[Change] = []
-        self.shard_bytes = 0
-        self._tensor_bytes = 0
-        self._rules = rules
-        self._forms: dict[_Form, _Form] = {}
-        """A checkpoint may have 100,000 tensors, but few shapes, so equal ones are kept once."""
-        self._used: set[tuple[int, str]] = set()
+    def one(node: Planned) -> Entry | Tensor:
+        if node.make is None:
+            if node.shard not in sources:
+                sources[node.shard] = node.shard.open()
+            span = node.start, node.start + node.nbytes
+            return Entry(node.dtype, node.shape, sources[node.shard], *span, node.note)
+        inputs = (made[id(each)] for each in node.inputs)
+        result = node.make(*(each.tensor() if isinstance(each, Entry) else each for each in inputs))
+        return result if result.shape == node.shape else result.reshaped(node.shape)
 
-    def shard(self, file: File) -> Document:
-        tensors = {name: self._tensor(name, entry) for name, entry in file.entries.items()}
-        if any(isinstance(tensor, Tensor) for tensor in tensors.values()):
-            return safetensors.document(tensors, file.metadata)
-        whole = Document()
-        whole.copy(file.source, 0, file.source.size)
-        return whole
-
-    def checkpoint(self, checkpoint: Checkpoint) -> Document:
-        """Check every rule on every shard, and give the index, or else the only file."""
-        for file in checkpoint.files():
-            output = self.shard(file)
-            self.shard_bytes += output.size
-        for number, rule in enumerate(self._rules, 1):
-            for glob in rule.match:
-                if (number, glob) not in self._used:
-                    names = [name for file in checkpoint.files() for name in file.entries]
-                    hint = " but those it excludes" if rule.exclude else suggest(glob, names)
-                    message = f"rule {number} ({glob!r}) matches no tensor of {checkpoint.path}"
-                    raise ArgumentError(message + hint, rule._location)
-        return output if checkpoint.listing is None else self._index(checkpoint)
-
-    def _tensor(self, name: str, entry: Entry) -> Entry | Tensor:
-        tensor: Entry | Tensor = entry
-        matched = False
-        for number, rule in enumerate(self._rules, 1):
-            globs = rule._matching(name)
-            self._used.update((number, glob) for glob in globs)
-            matched |= bool(globs)
-            for step in rule.steps if globs else ():
-                try:
-                    tensor = step._apply(tensor.tensor() if isinstance(tensor, Entry) else tensor)
-                except Error as error:
-                    raise type(error)(
-                        f"rule {number} ({globs[0]!r}): {step.key} does not fit {name}, "
-                        f"{tensor.dtype} {list(tensor.shape)}: {error.message}",
-                        rule._location,
-                    ) from None
-        if matched:
-            form = entry.dtype, entry.shape, tensor.shape, nbytes(entry), nbytes(tensor)
-            self.changes.append(Change(name, *self._forms.setdefault(form, form)))
-        self._tensor_bytes += nbytes(tensor)
-        return tensor
-
-    def _index(self, checkpoint: Checkpoint) -> Document:
-        index = dict(checkpoint.listing or {})
-        if isinstance(index.get("metadata"), dict):
-            totals = index["metadata"] = dict(index["metadata"])
-            if "total_size" in totals:
-                totals["total_size"] = self._tensor_bytes
-            # Its writer knew which tensors are parameters, so only the difference is ours to add.
-            added = sum(prod(change.new_shape) - prod(change.old_shape) for change in self.changes)
-            with suppress(KeyError, TypeError, ValueError, OverflowError):
-                totals["total_parameters"] = int(totals["total_parameters"]) + added
-        # Piece by piece: `json.dumps` would hold several strings for every tensor at once.
-        output, pieces = Document(), chain(json.JSONEncoder(indent=2).iterencode(index), "\n")
-        while text := "".join(islice(pieces, 4096)):
-            output.write(text.encode())
-        return output
+    for tensor in tensors:
+        # The stack is explicit because a rule may have any number of steps.
+        stack = [tensor]
+        while stack:
+            if waiting := [each for each in stack[-1].inputs if id(each) not in made]:
+                stack += waiting
+            elif id(node := stack.pop()) not in made:
+                made[id(node)] = one(node)
+        yield made[id(tensor)]
 
 
-def rewrite(
-    source: str | os.PathLike[str],
-    output: str | os.PathLike[str] | None,
-    rules: Sequence[Rule] | str | os.PathLike[str],
-    *,
-    progress: Callable[[int, int], object] | None = None,
-) -> list[Change]:
-    """Rewrite a checkpoint by `rules`, or by the recipe at that path, in bounded memory.
-
-    `source` is a safetensors file, the index of a sharded checkpoint, or a folder that holds
-    either. With `output` None, nothing is written. `progress` gets the bytes done and their
-    total. The result has an entry for each tensor that a rule matches.
-    """
-    listed = load_recipe(rules) if isinstance(rules, str | os.PathLike) else rules
-    if not isinstance(listed, Sequence) or not all(isinstance(rule, Rule) for rule in listed):
-        raise ArgumentError(f"expected a list of Rule or the path of a recipe, not {rules!r}")
-    checkpoint, planner = open_checkpoint(os.fspath(source)), Planner(listed)
-    document = planner.checkpoint(checkpoint)
-    if output is None:
-        return planner.changes
-    output = os.fspath(output)
-    if checkpoint.listing is not None:
-        total = planner.shard_bytes + document.size
-        _save_shards(checkpoint, listed, document, total, output, progress)
-        return planner.changes
-    from_folder = os.path.isdir(source) and not output.endswith(safetensors.SUFFIX)
-    if output != "-" and (from_folder or output.endswith(os.sep) or os.path.isdir(output)):
-        _make_folder(output)
-        output = os.path.join(output, os.path.basename(checkpoint.path))
-    document.save(output, progress)
-    return planner.changes
+def _always(tensor: Tensor) -> Callable[[], Tensor]:
+    return lambda: tensor
 
 
-def _save_shards(
-    checkpoint: Checkpoint,
-    rules: Sequence[Rule],
-    index: Document,
-    total: int,
-    output: str,
-    progress: Callable[[int, int], object] | None,
-) -> None:
-    if output == "-" or output.endswith(safetensors.SUFFIX):
-        raise OptionError(f"a sharded checkpoint goes to a folder or an index, not to {output}")
-    folder = os.path.dirname(output) if is_index(output) else output
-    names = [*checkpoint.shards, os.path.basename(checkpoint.path)]
-    targets = [os.path.join(folder, name) for name in names]
-    if is_index(output):
-        targets[-1] = output
-    # Shards cannot all be replaced in one step, and half a checkpoint would be lost for good.
-    for target, shard in zip(targets, checkpoint.shards, strict=False):
-        if same_file(target, checkpoint.path_of(shard)) or same_file(targets[-1], checkpoint.path):
-            raise OptionError(f"{output} would overwrite the input; write it to another folder")
-    # Each shard is planned again in its turn, so that only one plan takes memory at a time.
-    shards = (Planner(rules).shard(file) for file in checkpoint.files())
-    before = 0
-
-    def advance(done: int, _: int) -> object:
-        return progress and progress(before + done, total)
-
-    with together() as stand_in:
-        for target, document in zip(targets, chain(shards, [index]), strict=True):
-            _make_folder(os.path.dirname(target))
-            document.save(stand_in(target), progress and advance)
-            before += document.size
-        # An index vouches for its shards, so the old one goes before the first of them does.
-        if os.path.exists(targets[-1]):
-            with file_errors("replace", targets[-1]):
-                os.unlink(targets[-1])
-
-
-def _make_folder(folder: str) -> None:
-    with file_errors("make the folder", folder):
-        os.makedirs(folder or ".", exist_ok=True)
+def _version(path: str) -> tuple[int, ...]:
+    with file_errors("read", path):
+        status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns

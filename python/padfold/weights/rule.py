@@ -1,37 +1,94 @@
-"""A rule: which tensors, and the steps to take on each."""
+"""A rule: which tensors, and the steps to take on them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from typing import ClassVar
 
-from padfold.errors import ArgumentError, Location
-from padfold.weights.steps import ByText, Step
+from padfold.errors import ArgumentError, Error, Location, suggest
+from padfold.record import Record
+from padfold.weights.names import Glob
+from padfold.weights.plan import Plan
+from padfold.weights.steps import Misfit, Picked, RuleStep
 
 
-class Rule(ByText):
-    """Apply `steps` to the tensors that any glob of `match` names, and none of `exclude`."""
+class Rule(Record):
+    """Apply `steps` to the tensors that any glob of `match` names, and none of `exclude`.
 
-    _location: Location | None = None
+    A glob that names no tensor is an error, unless the rule is `optional`.
+    """
+
+    _added: ClassVar[tuple[str, ...]] = ("optional",)
+    _location: ClassVar[Location | None] = None
     """Where a recipe holds it."""
 
-    def __init__(
-        self, match: str | Sequence[str], steps: Sequence[Step], exclude: str | Sequence[str] = ()
-    ) -> None:
-        if not isinstance(steps, Sequence) or not all(isinstance(step, Step) for step in steps):
-            raise ArgumentError(f"steps must be a list such as [Transpose(...)], not {steps!r}")
-        self.match = _globs("match", match)
-        self.steps = tuple(steps)
-        self.exclude = _globs("exclude", exclude)
-        if not self.match:
-            raise ArgumentError("match is empty")
+    match: str | Sequence[str]
+    steps: Sequence[RuleStep]
+    exclude: str | Sequence[str] = ()
+    optional: bool = False
 
-    def _matching(self, name: str) -> list[str]:
-        """The globs that pick this tensor. A name picks itself, whatever characters it holds."""
-        found = [glob for glob in self.match if name == glob or fnmatchcase(name, glob)]
-        if found and any(name == glob or fnmatchcase(name, glob) for glob in self.exclude):
-            return []
-        return found
+    def _validate(self) -> None:
+        steps = self.steps
+        if not isinstance(steps, Sequence) or not all(isinstance(s, RuleStep) for s in steps):
+            raise ArgumentError(f"steps must be a list such as [Transpose(...)], not {steps!r}")
+        if not isinstance(self.optional, bool):
+            raise ArgumentError(f"optional must be true or false, not {self.optional!r}")
+        match, exclude = _globs("match", self.match), _globs("exclude", self.exclude)
+        self._settle(match=match, steps=tuple(steps), exclude=exclude)
+        if not match:
+            raise ArgumentError("match is empty")
+        needed = max((step._highest_part() for step in steps), default=0)
+        for glob in match if needed else ():
+            if (stars := Glob(glob).stars) < needed:
+                raise ArgumentError(f"a name uses {{{needed}}}, but {glob!r} has {stars} of *")
+
+
+def apply_rules(plan: Plan, rules: Sequence[Rule]) -> None:
+    """Edits the plan. Every error shows here, from the headers alone."""
+    for number, rule in enumerate(rules, 1):
+        picked = _pick(plan, rule, number)
+        results = picked
+        for step in rule.steps:
+            try:
+                results = step._apply(results)
+            except Misfit as misfit:
+                name, tensor, glob, _ = misfit.picked
+                raise type(misfit.error)(
+                    f"rule {number} ({rule.match[glob]!r}): {step.key} does not fit {name}, "
+                    f"{tensor.dtype} {list(tensor.shape)}: {misfit.error.message}",
+                    rule._location,
+                ) from None
+        taken, given = {each.name for each in picked}, set[str]()
+        for name, tensor, _, _ in results:
+            if name in given or (name in plan.tensors and name not in taken):
+                raise _error(rule, f"rule {number} would give two tensors the name {name}")
+            plan.tensors[name] = tensor
+            given.add(name)
+        for name in taken - given:
+            del plan.tensors[name]
+        plan.matched |= taken | given
+
+
+def _pick(plan: Plan, rule: Rule, number: int) -> list[Picked]:
+    """A tensor belongs to the first glob that names it."""
+    excluded = [Glob(text) for text in rule.exclude]
+    found: dict[str, Picked] = {}
+    for position, glob in enumerate(map(Glob, rule.match)):
+        is_used = False
+        for name, tensor in plan.tensors.items():
+            parts = glob.parts(name)
+            if parts is not None and all(other.parts(name) is None for other in excluded):
+                found.setdefault(name, Picked(name, tensor, position, parts))
+                is_used = True
+        if not is_used and not rule.optional:
+            hint = " but those it excludes" if excluded else suggest(glob.text, plan.tensors)
+            source = plan.checkpoint.path
+            raise _error(rule, f"rule {number} ({glob.text!r}) matches no tensor of {source}{hint}")
+    return list(found.values())
+
+
+def _error(rule: Rule, message: str) -> Error:
+    return ArgumentError(message, rule._location)
 
 
 def _globs(field: str, given: str | Sequence[str]) -> tuple[str, ...]:

@@ -1,0 +1,61 @@
+"""Rewrites a checkpoint from end to end: plan, lay out, save."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+
+from padfold.checkpoints.index import open_checkpoint
+from padfold.errors import ArgumentError
+from padfold.outputs import same_file
+from padfold.weights.layout import lay_out, parse_size
+from padfold.weights.model_folder import outdated_config, side_files
+from padfold.weights.plan import Change, Plan
+from padfold.weights.recipe import load_recipe
+from padfold.weights.rule import Rule, apply_rules
+from padfold.weights.saving import Pending, Progress, save
+
+
+def rewrite(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None,
+    rules: Sequence[Rule] | str | os.PathLike[str],
+    *,
+    max_shard_size: int | str | None = None,
+    progress: Progress | None = None,
+    warn: Callable[[str], object] | None = None,
+) -> list[Change]:
+    """Rewrite a checkpoint by `rules`, or by the recipe at that path, in bounded memory.
+
+    `source` is a safetensors or `.irpa` file, the index of a sharded checkpoint, or a folder that
+    holds one of these. With `output` None, nothing is written. `max_shard_size`, such as "5GB",
+    cuts the output into new shards. `progress` gets the bytes done and their total, and `warn`
+    each thing that the user should know. The result has an entry for each name that a rule matches
+    or makes.
+    """
+    listed = load_recipe(rules) if isinstance(rules, str | os.PathLike) else rules
+    if not isinstance(listed, Sequence) or not all(isinstance(rule, Rule) for rule in listed):
+        raise ArgumentError(f"expected a list of Rule or the path of a recipe, not {rules!r}")
+    limit = None if max_shard_size is None else parse_size(max_shard_size)
+    source = os.fspath(source)
+    plan = plan_rules(source, listed)
+    if output is not None:
+        from_folder = os.path.isdir(source)
+        layout = lay_out(plan, os.fspath(output), limit, from_folder=from_folder)
+        beside = {}
+        if from_folder and layout.takes_folder and not same_file(source, output):
+            found = side_files(source, plan.checkpoint.names(), layout.folder)
+            beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
+            plan.notes += found.notes()
+        save(plan, layout, beside, progress)
+    if warn:
+        for note in plan.notes:
+            warn(note)
+    return plan.changes()
+
+
+def plan_rules(source: str, rules: Sequence[Rule]) -> Plan:
+    plan = Plan(open_checkpoint(source))
+    apply_rules(plan, rules)
+    plan.notes += outdated_config(plan)
+    return plan
