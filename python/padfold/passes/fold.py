@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
-from padfold.ir import Constant
+from padfold.ir import Constant, Op
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 
@@ -58,11 +59,11 @@ class FoldConstants(Pass):
         driver.apply([pattern.bind(folder=folder) for pattern in patterns])
         # A private global goes with its last load, as a constant op goes with its last use.
         unused = named.keys() - module._symbol_uses().keys()
-        for op in module.walk("util.global") if unused else ():
-            holds_data = isinstance(op.attr("initial_value"), Constant)
-            if (
-                holds_data
-                and op.attr("sym_name") in unused
-                and op.attr("sym_visibility") == "private"
-            ):
-                driver.editor.commit((), (), [op])
+        if dead := [op for op in module.walk("util.global") if _is_dead_weight(op, unused)]:
+            with driver.edit("drop_globals") as editor:
+                editor.commit((), (), dead)
+
+
+def _is_dead_weight(op: Op, unused: Collection[str]) -> bool:
+    is_unused = op.attr("sym_name") in unused and op.attr("sym_visibility") == "private"
+    return is_unused and isinstance(op.attr("initial_value"), Constant)

@@ -48,7 +48,7 @@ class FuseElementwiseOps(Pass):
         from padfold.patterns.fuse.move_reshape import expand_consumer, expand_producer
 
         # A use that is dead, or that only wants a shape, must not keep a producer from fusing.
-        driver.editor.remove_dead_code()
+        driver.remove_dead_code()
         driver.apply([resolve_dim])
         driver.apply([fuse_elementwise], bottom_up=True)
         # These run apart from fusion, which would copy a growing body after each of them.
@@ -94,9 +94,9 @@ class Canonicalize(Pass):
     def run(self, driver: Driver) -> None:
         from padfold.patterns.canonical.order import PATTERNS
 
-        dead = driver.editor.remove_dead_code()
+        dead = driver.remove_dead_code()
         driver.apply(PATTERNS)
-        driver.report.figures["dead ops"] = dead + driver.editor.remove_dead_code()
+        driver.report.figures["dead ops"] = dead + driver.remove_dead_code()
 
 
 class CSE(Pass):
@@ -105,5 +105,5 @@ class CSE(Pass):
     flag: ClassVar[str] = "cse"
 
     def run(self, driver: Driver) -> None:
-        driver.report.figures["dead ops"] = driver.editor.remove_dead_code()
-        driver.report.figures["merged ops"] = driver.editor.merge_equal_ops()
+        driver.report.figures["dead ops"] = driver.remove_dead_code()
+        driver.report.figures["merged ops"] = driver.merge_equal_ops()

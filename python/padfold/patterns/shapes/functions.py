@@ -1,7 +1,7 @@
 """Changes signatures, and makes copies of a function for callers that know its shapes.
 
-A signature changes in place, outside any rewrite: a cast only moves from one side of the
-function's border to the other, and no op that computes is touched.
+A signature cannot change by a pattern, so it changes in place, inside a `Driver.edit`. A cast only
+moves from one side of the function's border to the other, and no op that computes is touched.
 """
 
 from __future__ import annotations
@@ -55,18 +55,22 @@ def narrow_results(driver: Driver, function: Function, calls: Sequence[Op] = ())
         join([known_type(each.operands[position]) for each in returns], type) if returns else type
         for position, type in enumerate(old)
     ]
-    with editing(driver, function) as build:
-        for each in returns:
-            # Replacing a value by itself makes the commit erase its cast, once that is unused.
-            for value in each.operands:
-                build.replace(value, value)
-            narrow_operands(build, each, types)
-        _sign(driver, function, types)
-    for call in calls:
-        with editing(driver, call) as build:
-            for pair in zip(call.results, _call(call, build, function), strict=True):
-                build.replace(*pair)
-            build.erase(call)
+    returns_size = calls and any(v.as_int is not None for each in returns for v in each.operands)
+    if types == list(old) and not returns_size:
+        return
+    with driver.edit("narrow_results", narrows=True):
+        with editing(driver, function) as build:
+            for each in returns:
+                # Replacing a value by itself makes the commit erase its cast, once that is unused.
+                for value in each.operands:
+                    build.replace(value, value)
+                narrow_operands(build, each, types)
+            _sign(driver, function, types)
+        for call in calls:
+            with editing(driver, call) as build:
+                for pair in zip(call.results, _call(call, build, function), strict=True):
+                    build.replace(*pair)
+                build.erase(call)
 
 
 def private_copy(driver: Driver, function: Function, suffix: str) -> Function:

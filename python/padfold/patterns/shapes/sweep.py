@@ -40,10 +40,12 @@ def set_input_shapes(driver: Driver, shapes: Shapes, name: str | None) -> None:
     entry = entry_function(module, name)
     types = input_types(entry, shapes)
     named = module._symbol_uses()
-    driver.editor.remove_dead_code()
+    driver.remove_dead_code()
     if entry.symbol in named:
         _spare_callers(driver, entry)
-    functions.narrow_inputs(driver, entry, types)
+    if list(entry.signature.inputs) != types:
+        with driver.edit("narrow_inputs", narrows=True):
+            functions.narrow_inputs(driver, entry, types)
     sweep = _Sweep(driver)
     sweep.function(entry, certain=True)
     functions.narrow_results(driver, entry)
@@ -77,7 +79,8 @@ def _spare_callers(driver: Driver, entry: Function) -> None:
     if driver.module._symbol_uses()[entry.symbol] > len(_callers(entry)):
         message = f"@{entry.symbol} is named by more than calls, so its signature cannot change"
         raise ArgumentError(message, entry.location)
-    copy = functions.private_copy(driver, entry, "dynamic")
+    with driver.edit("copy_function"):
+        copy = functions.private_copy(driver, entry, "dynamic")
     for call in _callers(entry):
         driver.attempt(functions.call_copy.bind(callee=copy), call)
 
@@ -89,7 +92,8 @@ def _drop_replaced(driver: Driver, originals: Sequence[Function]) -> None:
         private = (f for f in set(originals) if f.is_live and f.attr("sym_visibility") == "private")
         if not (unused := [function for function in private if function.symbol not in named]):
             return
-        driver.editor.commit((), (), unused)
+        with driver.edit("drop_functions") as editor:
+            editor.commit((), (), unused)
 
 
 class _Sweep:
@@ -179,9 +183,11 @@ class _Sweep:
         if self._counts[callee] >= _MOST_COPIES or not any(is_dynamic(v.type) for v in values):
             return
         shapes = ("x".join(str("d" if n is None else n) for n in type.shape) for type in types)
-        copy = functions.private_copy(self._driver, callee, "_".join(filter(None, shapes)) or "0")
-        functions.narrow_inputs(self._driver, copy, types)
-        functions.pin_sizes(self._driver, copy, numbers)
+        suffix = "_".join(filter(None, shapes)) or "0"
+        with self._driver.edit("copy_function"):
+            copy = functions.private_copy(self._driver, callee, suffix)
+            functions.narrow_inputs(self._driver, copy, types)
+            functions.pin_sizes(self._driver, copy, numbers)
         self.copies[callee, types, numbers] = copy
         self.copied.append(callee)
         self._counts[callee] += 1
