@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -203,7 +204,10 @@ def test_running_out_of_room_leaves_the_old_output(grows):
 def started(path):
     """A run that is writing to a pipe, and soon waits for its reader."""
     pipe = subprocess.PIPE
-    process = subprocess.Popen([*COMMAND, "opt", path, GROW], stdout=pipe, stderr=pipe)
+    # A background job of a shell ignores Ctrl-C, so the child gets the signal back.
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    arguments = [*COMMAND, "opt", path, GROW]
+    process = subprocess.Popen(arguments, stdout=pipe, stderr=pipe, preexec_fn=restore)
     assert process.stdout.read(1)
     return process
 
