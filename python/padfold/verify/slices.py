@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from padfold import smt
 from padfold.ir import Block, Constant, Op, Value, linalg
@@ -17,6 +17,8 @@ from padfold.verify.symbolic.prover import Claim
 
 # What it costs to look into a loop nest. Any other op costs 1, and a constant nothing.
 _NEST = 4
+# How many ops back a value is followed, in search of one that both sides of a rewrite start from.
+_CHAIN = 16
 
 
 def _entries(block: Block) -> list[Value]:
@@ -55,6 +57,21 @@ def _cost(op: Op) -> int:
     return _NEST if is_nest or op.name.startswith("scf.") else 1
 
 
+def _chain(value: Value) -> list[Value]:
+    """`value`, and what it is made from through ops that take one tensor, such as reshapes."""
+    chain = [value]
+    while len(chain) < _CHAIN and (op := chain[-1].op) is not None:
+        is_nest = isinstance(op, linalg.Structured)
+        if isinstance(op, linalg.Pack | linalg.Unpack):
+            sources: Sequence[Value] = [op.source]
+        else:
+            sources = [x for x in (op.inputs if is_nest else op.operands) if x.type.kind == "tensor"]
+        if len(sources) != 1 or (is_nest and not op.is_parallel):
+            break
+        chain.append(sources[0])
+    return chain
+
+
 class Slicer:
     def __init__(self, rewrite: Rewrite) -> None:
         self._rewrite = rewrite
@@ -71,7 +88,7 @@ class Slicer:
             *self._olds,
         ]
         self._wanted = [value for value in dict.fromkeys(wanted) if value.op not in self._created]
-        self._dying = self._find_dying()
+        self._free = self._find_dying() | self._find_bridges()
 
     def _find_dying(self) -> set[Op]:
         """The ops that only the replaced ones use. The rewrite has taken over their work."""
@@ -94,6 +111,19 @@ class Slicer:
                     pending.append(op)
         return dying
 
+    def _find_bridges(self) -> set[Op]:
+        """The ops that relate a tensor that only the new ops read to one that the old ones read."""
+        olds = dict.fromkeys(value for op in self._roots for value in op.operands)
+        news = [x for x in self._wanted if x.type.kind == "tensor" and x not in olds]
+        news = [value for value in news if value not in self._olds]
+        chains = [_chain(value) for value in olds if value.type.kind == "tensor"] if news else []
+        bridges: set[Op] = set()
+        for new, old in itertools.product(map(_chain, news), chains):
+            if (common := next((value for value in new if value in old), None)) is not None:
+                between = (*new[: new.index(common)], *old[: old.index(common)])
+                bridges.update(value.op for value in between if value.op is not None)
+        return bridges
+
     def _select(self, budget: int) -> set[Op]:
         """The ops that can be reached from the rewrite at this cost, at most."""
         chosen, order = set(self._roots), itertools.count()
@@ -102,7 +132,7 @@ class Slicer:
             spent, _, value = heapq.heappop(heap)
             if (op := value.op) is None or op in chosen:
                 continue
-            spent += 0 if op in self._dying else _cost(op)
+            spent += 0 if op in self._free else _cost(op)
             if spent <= budget and _is_modelled(op):
                 chosen.add(op)
                 for needed in _needs(op):

@@ -35,10 +35,10 @@ _MOVES = (tensor.ExtractSlice, tensor.InsertSlice, tensor.Cast, tensor.Pad)
 
 def _is_only_accumulated(carried: Value) -> bool:
     """Whether its elements are only moved, and used as inits. No step can then read one."""
-    reached = [carried]
+    reached, end = [carried], carried.block.ops[-1]
     for value in reached:
         for user in value.users:
-            found = _passed_on(user, value)
+            found = () if user == end else _passed_on(user, value)
             if found is None:
                 return False
             reached += [result for result in found if result not in reached]
