@@ -65,7 +65,9 @@ def _chain(value: Value) -> list[Value]:
         if isinstance(op, linalg.Pack | linalg.Unpack):
             sources: Sequence[Value] = [op.source]
         else:
-            sources = [x for x in (op.inputs if is_nest else op.operands) if x.type.kind == "tensor"]
+            sources = [
+                x for x in (op.inputs if is_nest else op.operands) if x.type.kind == "tensor"
+            ]
         if len(sources) != 1 or (is_nest and not op.is_parallel):
             break
         chain.append(sources[0])

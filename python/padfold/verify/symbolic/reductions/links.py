@@ -77,6 +77,10 @@ class Link(NamedTuple):
         return {old < new for old, new in known if old != new}
 
     @property
+    def is_one_to_one(self) -> bool:
+        return all(len(loops) <= 1 for group in self.groups for loops in group)
+
+    @property
     def changed(self) -> int:
         """In how many groups the counts may differ."""
         return sum(not same(*self.counts(group)) for group in self.groups)

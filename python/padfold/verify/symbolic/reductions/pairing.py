@@ -28,6 +28,8 @@ from padfold.verify.symbolic.reductions.reduction import Reduction, agree
 _GUESSES, _EXACT_GUESSES = 16, 2
 # How many pairs of reductions in one claim are tried, and how many claims may wait on each other.
 _MEETINGS, _DEPTH = 64, 6
+# After this many reductions in a row without a twin, the rest look for none.
+_MISSES = 4
 
 
 class Mention(NamedTuple):
@@ -48,6 +50,7 @@ class Reductions:
         self._alone: set[Reduction] = set()
         self._tiles: list[list[Reduction]] = []
         self._depth = 0
+        self._misses = 0
         self.originals: list[Reduction] = []
         """Those that may become twins, the likeliest first."""
         self.unpaired: list[str] = []
@@ -86,7 +89,7 @@ class Reductions:
 
     def _pair(self, new: Reduction) -> bool:
         """Look for a twin of `new`."""
-        if not new.reduced:
+        if not new.reduced or self._misses >= _MISSES:
             return False
         alike = [old for old in self.originals if list(old.types) == list(new.types)]
         if new.is_written_out:
@@ -97,7 +100,12 @@ class Reductions:
         searches = [(_GUESSES, False), (0 if new.is_written_out else _EXACT_GUESSES, True)]
         # Reductions that read one without a twin are likely to find none either.
         for count, exact in [(2, False)] if self.unpaired else searches:
-            for old, parallel, reduced in itertools.islice(self._guesses(alike, new), count):
+            guesses = self._guesses(alike, new)
+            if exact:
+                # A wrong guess at regrouped loops is slow to refute, and far likelier than a right
+                # one whose proof needs exact floats.
+                guesses = (guess for guess in guesses if guess[1].is_one_to_one)
+            for old, parallel, reduced in itertools.islice(guesses, count):
                 there, here, in_both = parallel.any_shared(self._context)
                 with self._context.within(in_both):
                     is_twin = self._agree(Lane(old, there), Lane(new, here), reduced, exact)
@@ -105,7 +113,9 @@ class Reductions:
                     new.twin = old, parallel
                     self._taken.add(old)
                     self.suspects.pop(new, None)
+                    self._misses = 0
                     return True
+        self._misses += bool(alike)
         return False
 
     def _guesses(
