@@ -12,6 +12,7 @@ from padfold import smt
 from padfold.ir import Type, Value, linalg
 from padfold.padding.bodies import scalar
 from padfold.padding.questions import Lane, Plan, Question
+from padfold.padding.standard import usual_values
 from padfold.padding.trials import Trial, bytes_of
 from padfold.rewriting.pattern import Declined
 from padfold.smt import Scalar
@@ -89,29 +90,13 @@ def _plan(op: linalg.Structured, question: Question, borders: Borders) -> Plan:
     return Plan(values, frozenset(lane.loop for lane in question.lanes), {})
 
 
-def _usual(type: Type) -> list[bytes]:
-    """The identities of the usual operators, and the factors that make them."""
-    if type.kind in ("int", "index"):
-        half = 1 << type.bits - 1
-        numbers = [n % (2 * half) for n in (0, 1, -1, -half, half - 1)]
-        return [number.to_bytes(type.width, "little") for number in numbers]
-    if type.kind == "complex":
-        parts = [(0.0, 0.0), (-0.0, -0.0), (-0.0, 0.0), (0.0, -0.0), (1.0, 0.0)]
-        return [type.encode(complex(*pair)) for pair in parts]
-    found = []
-    for real in (0.0, -0.0, 1.0, -math.inf, math.inf, math.nan, -1.0):
-        with suppress(ValueError, OverflowError):
-            found.append(type.encode(real))
-    return found
-
-
 def _options(
     op: linalg.Structured, operand: int, preferred: Sequence[bytes], thorough: bool
 ) -> dict[bytes, int]:
     """The values to try, each with its cost. Passing over a preferred one costs most."""
     type = op.body.arguments[operand].type
     used = [value for inner in op.walk() for value in inner.operands]
-    others = [*_usual(type), *filter(None, (_constant_as(value, type) for value in used))]
+    others = [*usual_values(type), *filter(None, (_constant_as(value, type) for value in used))]
     ordered = dict.fromkeys([*preferred, *(others if thorough else ())])
     return {raw: n + 8 * bool(preferred and raw not in preferred) for n, raw in enumerate(ordered)}
 

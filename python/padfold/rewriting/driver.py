@@ -74,7 +74,10 @@ class Driver:
         """
         anywhere = [pattern for pattern in patterns if pattern.roots is None]
         names = {name for pattern in patterns for name in pattern.roots or ()}
-        by_root = {n: [p for p in patterns if p.roots is None or n in p.roots] for n in names}
+        by_root: dict[str, list[Pattern]] = {name: [] for name in names}
+        for pattern in patterns:
+            for name in names if pattern.roots is None else pattern.roots:
+                by_root[name].append(pattern)
         size = self.editor.seed(None if anywhere else list(names), bottom_up, not once)
         limit = _BASE_STEPS + _STEPS_PER_OP * size
         steps, pop, attempt = 0, self.editor.pop, self.attempt

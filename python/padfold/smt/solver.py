@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+import gc
+import random
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import z3
 
 from padfold.smt.budget import Budget
-from padfold.smt.scalars import WIDE, fits
+from padfold.smt.lemmas import Detail, applications, lemmas
 from padfold.smt.terms import LEMMAS, Condition, Lemmas, Term, all_of, lift
 
-# Lemmas mention new applications, whose lemmas mention more. Two rounds reach those that matter.
-_ROUNDS = 2
-# The stages after the first, which has no lemmas.
-_SIZES, _CHEAP, _EXACT = 1, 2, 3
 # Z3 counts its work in units of its own, and does about this many in a second.
 UNITS_PER_SECOND = 3_000_000
 # How often a wait for Z3 looks up, in seconds.
@@ -29,51 +27,17 @@ class Answer(NamedTuple):
     model: Any = None
 
 
-def applications(terms: Iterable[Term], seen: dict[int, Term]) -> Iterator[Term]:
-    """Each application of an uninterpreted function, once. `seen` keeps visited terms alive."""
-    # Z3's C interface is ten times quicker here than a Python object per subterm.
-    c = z3.main_ctx().ref()
-    for root in terms:
-        stack = [root.as_ast()]
-        while stack:
-            ast = stack.pop()
-            if (key := z3.Z3_get_ast_id(c, ast)) in seen:
-                continue
-            seen[key] = root
-            if z3.Z3_get_decl_kind(c, z3.Z3_get_app_decl(c, ast)) == z3.Z3_OP_UNINTERPRETED:
-                yield _wrapped(ast)
-            stack += (z3.Z3_get_app_arg(c, ast, n) for n in range(z3.Z3_get_app_num_args(c, ast)))
-
-
-def _wrapped(ast: Any) -> Term:
-    """A term of the class that its sort calls for."""
-    term = z3.ExprRef(ast)
-    return term.decl()(*term.children())
-
-
-def _is_about_sizes(term: Term) -> bool:
-    return bool(z3.is_int(term) or term.decl().name().startswith("bits"))
-
-
-def lemmas(goal: Term, stage: int, extra: Mapping[str, Lemmas]) -> list[Term]:
-    """What is known about the functions in `goal`, as far as this stage goes."""
-    found: list[Term] = []
-    seen: dict[int, Term] = {}
-    frontier = [goal]
-    for _ in range(_ROUNDS):
-        facts = []
-        for term in applications(frontier, seen):
-            if stage == _SIZES and not _is_about_sizes(term):
-                continue
-            name = term.decl().name()
-            known = LEMMAS.get(name) or extra.get(name) or Lemmas()
-            wanted = [known.cheap, known.exact] if stage == _EXACT else [known.cheap]
-            facts += [lemma(term, *term.children()) for lemma in wanted if lemma]
-            if name.endswith(WIDE):
-                facts.append(fits(term))
-        frontier = [lift(fact) for fact in facts if fact is not True]
-        found += frontier
-    return found
+def _ordinary_inputs(goal: Term, model: Any, extra: Mapping[str, Lemmas]) -> Iterator[Term]:
+    """Fixes the inputs of `goal`: indices as in `model`, and bits as floats between 0.5 and 2."""
+    for term in applications([goal]):
+        if (name := term.decl().name()) in LEMMAS or name in extra:
+            continue
+        value = model.eval(term, model_completion=True)
+        if z3.is_bv(term) and term.size() >= 16:
+            place = [model.eval(index, model_completion=True).sexpr() for index in term.children()]
+            fraction = random.Random(repr((name, place))).getrandbits(term.size() - 8)
+            value = 0x3F << term.size() - 8 | fraction
+        yield term == value
 
 
 def quick_solver(units: int) -> Any:
@@ -82,6 +46,17 @@ def quick_solver(units: int) -> Any:
     # Z3's own handler would take Ctrl-C for itself, and Python would never hear of it.
     solver.set(rlimit=units, ctrl_c=False)
     return solver
+
+
+def ask(solver: Any, *conditions: Condition) -> Any:
+    """Whether the conditions can hold too. The solver forgets their terms, and so stays quick."""
+    question = lift(all_of(*conditions))
+    solver.push()
+    try:
+        z3.Z3_solver_assert(solver.ctx.ref(), solver.solver, question.ast)
+        return solver.check()
+    finally:
+        solver.pop()
 
 
 def _units_used(solver: Any) -> int:
@@ -103,7 +78,10 @@ def _check(solver: Any, seconds: float, budget: Budget) -> Any:
             answers.append(error)
 
     used, worker = _units_used(solver), threading.Thread(target=work, daemon=True)
+    collects = gc.isenabled()
     try:
+        # A collection would free terms while the other thread works on Z3's context.
+        gc.disable()
         worker.start()
         while not answers and time.monotonic() < budget.deadline:
             worker.join(_POLL)
@@ -112,6 +90,8 @@ def _check(solver: Any, seconds: float, budget: Budget) -> Any:
         while worker.ident is not None and not answers:
             solver.interrupt()
             time.sleep(_POLL / 10)
+        if collects:
+            gc.enable()
     worker.join()
     if isinstance(answers[0], Exception):
         raise answers[0]
@@ -134,15 +114,21 @@ def solve(
     floor = budget.seconds - seconds
     goal = z3.simplify(lift(all_of(*conditions)))
     answer, tried = Answer("unknown"), -1
-    for stage in range((_EXACT if exact else _CHEAP) + 1):
-        known = lemmas(goal, stage, extra or {}) if stage else []
+    for detail in list(Detail)[: None if exact else Detail.EXACT]:
+        known = lemmas(goal, detail, extra or {})
         if len(known) == tried:
             continue
         tried, left = len(known), budget.seconds - floor
         if min(left, budget.left) <= 0:
             return Answer("unknown", answer.model)
-        solver = z3.Solver() if stage == _EXACT else z3.SimpleSolver()
-        solver.add(goal, *known)
+        if detail == Detail.EXACT and answer.status == "sat":
+            # Most false claims fail on ordinary floats, and there Z3 has only to compute.
+            solver = z3.Then(z3.Repeat(z3.Then("simplify", "propagate-values")), "smt").solver()
+            solver.add(all_of(goal, *known, *_ordinary_inputs(goal, answer.model, extra or {})))
+            if _check(solver, left / 8, budget) == z3.sat:
+                return Answer("sat", solver.model())
+        solver = z3.Solver() if detail == Detail.EXACT else z3.SimpleSolver()
+        solver.add(all_of(goal, *known))
         status = _check(solver, left, budget)
         if status == z3.unsat:
             return Answer("unsat")

@@ -1,9 +1,14 @@
-"""Conditions and integers that stay Python values while they can, and functions with lemmas."""
+"""Conditions and integers that stay Python values while they can, and functions with lemmas.
+
+The commonest terms are made through Z3's C interface, which is several times quicker than the
+checks and coercions of its Python classes.
+"""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import z3
@@ -31,6 +36,14 @@ LEMMAS: dict[str, Lemmas] = {}
 """By function name. Most proofs need congruence only, so the solver adds these in stages."""
 
 _serial = itertools.count()
+_CONTEXT = z3.main_ctx()
+_C = _CONTEXT.ref()
+# The class of a new term, by the class of its sort or of another term of that sort.
+_CLASSES = {
+    **dict.fromkeys((z3.BoolSortRef, z3.BoolRef), z3.BoolRef),
+    **dict.fromkeys((z3.ArithSortRef, z3.ArithRef, z3.IntNumRef), z3.ArithRef),
+    **dict.fromkeys((z3.BitVecSortRef, z3.BitVecRef, z3.BitVecNumRef), z3.BitVecRef),
+}
 
 
 def unique(label: str) -> str:
@@ -48,22 +61,43 @@ def call(
     if cheap or exact:
         LEMMAS.setdefault(name, Lemmas(cheap, exact))
     terms = [lift(argument) for argument in arguments]
-    return z3.Function(name, *(term.sort() for term in terms), sort)(*terms)
+    function = z3.Z3_mk_func_decl(
+        _C,
+        z3.Z3_mk_string_symbol(_C, name),
+        len(terms),
+        (z3.Sort * len(terms))(*(z3.Z3_get_sort(_C, term.ast) for term in terms)),
+        sort.ast,
+    )
+    return _CLASSES[type(sort)](z3.Z3_mk_app(_C, function, len(terms), _array(terms)), _CONTEXT)
+
+
+def _array(terms: Sequence[Term]) -> Any:
+    return (z3.Ast * len(terms))(*(term.ast for term in terms))
+
+
+def _formula(make: Callable[..., Any], *operands: Term) -> Term:
+    terms = [lift(operand) for operand in operands]
+    return z3.BoolRef(make(_C, *(term.ast for term in terms)), _CONTEXT)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _literal(value: int) -> Term:
+    return z3.BoolVal(value) if isinstance(value, bool) else z3.IntVal(value)
 
 
 def lift(value: Term) -> Term:
-    if isinstance(value, bool):
-        return z3.BoolVal(value)
-    return z3.IntVal(value) if isinstance(value, int) else value
+    return _literal(value) if isinstance(value, int) else value
 
 
 def lower(term: Term) -> Term:
     """`term` simplified, and as a Python value if it is a truth value or an integer."""
     if isinstance(term, int):
         return term
-    term = z3.simplify(term)
     if isinstance(term, z3.BoolRef):
-        return True if z3.is_true(term) else False if z3.is_false(term) else term
+        term = z3.BoolRef(z3.Z3_simplify(_C, term.ast), _CONTEXT)
+        truth = z3.Z3_get_bool_value(_C, term.ast)
+        return term if truth == z3.Z3_L_UNDEF else truth == z3.Z3_L_TRUE
+    term = z3.simplify(term)
     return term.as_long() if isinstance(term, z3.IntNumRef) else term
 
 
@@ -73,7 +107,7 @@ def is_number(term: Term) -> bool:
 
 def identity(term: Term) -> object:
     """A key that is equal for equal terms, for as long as the term is alive."""
-    return term if isinstance(term, int) else (term.get_id(),)
+    return term if isinstance(term, int) else (term.ast.value,)
 
 
 def same(left: Term, right: Term) -> bool:
@@ -83,29 +117,33 @@ def same(left: Term, right: Term) -> bool:
 def equal(left: Term, right: Term) -> Condition:
     if same(left, right):
         return True
-    return False if is_number(left) and is_number(right) else left == right
+    if is_number(left) and is_number(right):
+        return False
+    return _formula(z3.Z3_mk_eq, left, right)
 
 
 def _join(conditions: Iterable[Condition], unit: bool, join: Callable[..., Term]) -> Condition:
     kept = {}
     for condition in conditions:
         if not isinstance(condition, bool):
-            kept[condition.get_id()] = condition
+            kept[condition.ast.value] = condition
         elif condition != unit:
             return condition
-    return join(*kept.values()) if len(kept) > 1 else next(iter(kept.values()), unit)
+    if len(terms := list(kept.values())) < 2:
+        return terms[0] if terms else unit
+    return z3.BoolRef(join(_C, len(terms), _array(terms)), _CONTEXT)
 
 
 def all_of(*conditions: Condition) -> Condition:
-    return _join(conditions, True, z3.And)
+    return _join(conditions, True, z3.Z3_mk_and)
 
 
 def any_of(*conditions: Condition) -> Condition:
-    return _join(conditions, False, z3.Or)
+    return _join(conditions, False, z3.Z3_mk_or)
 
 
 def negate(condition: Condition) -> Condition:
-    return not condition if isinstance(condition, bool) else z3.Not(condition)
+    return not condition if isinstance(condition, bool) else _formula(z3.Z3_mk_not, condition)
 
 
 def implies(condition: Condition, consequence: Condition) -> Condition:
@@ -115,12 +153,17 @@ def implies(condition: Condition, consequence: Condition) -> Condition:
 def choose(condition: Condition, then: Term, otherwise: Term) -> Term:
     if isinstance(condition, bool):
         return then if condition else otherwise
-    return then if same(then, otherwise) else z3.If(condition, lift(then), lift(otherwise))
+    if same(then, otherwise):
+        return then
+    then, otherwise = lift(then), lift(otherwise)
+    return _CLASSES[type(then)](z3.Z3_mk_ite(_C, condition.ast, then.ast, otherwise.ast), _CONTEXT)
 
 
 def between(low: Integer, value: Integer, high: Integer) -> Condition:
     """`low <= value < high`."""
-    return all_of(low <= value, value < high)
+    if isinstance(value, int):
+        return all_of(low <= value, value < high)
+    return all_of(_formula(z3.Z3_mk_le, low, value), _formula(z3.Z3_mk_lt, value, high))
 
 
 def inside(index: Index, shape: Index) -> Condition:

@@ -19,8 +19,9 @@ from padfold.errors import ArgumentError
 from padfold.ir import Constant, Type, linalg
 from padfold.ir.dtypes import dtype_of
 from padfold.smt import Budget, Scalar, UnsupportedError
+from padfold.smt.lemmas import applications
 from padfold.smt.scalars import WIDE, is_wide
-from padfold.smt.solver import applications, quick_solver
+from padfold.smt.solver import quick_solver
 from padfold.smt.terms import Term, between, lift
 from padfold.verify.symbolic.context import Tensor, UnprovedError
 from padfold.verify.symbolic.prover import Attempt, Claim, Failure
@@ -237,7 +238,7 @@ def _read(attempt: Attempt, goal: Sequence[Term], model: Any, filler: float) -> 
         return Constant(scalar.type, Data.splat((), smt.read(model, scalar))).numpy()
 
     reads: dict[str, list[Term]] = {}
-    for term in applications(goal, {}):
+    for term in applications(goal):
         reads.setdefault(term.decl().name().removesuffix(WIDE), []).append(term)
     arrays = []
     for symbolic in attempt.inputs:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -13,7 +14,7 @@ from padfold import smt
 from padfold.ir import Type
 from padfold.smt import Budget, Scalar
 from padfold.smt.scalars import unknown
-from padfold.smt.solver import UNITS_PER_SECOND, quick_solver
+from padfold.smt.solver import UNITS_PER_SECOND, ask, quick_solver
 from padfold.smt.terms import (
     Condition,
     Integer,
@@ -106,8 +107,11 @@ def unknown_element(type: Type, name: str, index: Index, defined: bool) -> Scala
 class Context:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
+        self.patience = math.inf
+        """The most that one question may take, in nominal seconds."""
         self.assumptions: list[Term] = []
         """What holds whenever the original program does not trap."""
+        self._assumed: set[object] = set()
         self.stage = 0
         """How many calls and stores the original has behind it, while it is being run."""
         self._passed = 0
@@ -115,7 +119,7 @@ class Context:
         self.lemmas: dict[str, Lemmas] = {}
         self.linearized: dict[object, tuple[Term, Index, Index]] = {}
         """Per linear offset, the index and the shape that it was made of."""
-        self._cases = [_Case()]
+        self._cases, self._usual = [_Case()], _Case()
         # Z3 gives the identity of a dead term to a new one, so terms in keys are kept alive.
         self._keyed: dict[object, Term] = {}
         self._lowered: dict[object, tuple[Term, Term]] = {}
@@ -141,7 +145,20 @@ class Context:
         """Study the case in which these hold too."""
         added = lower(all_of(*conditions))
         extra = () if added is True else (z3.BoolVal(False) if added is False else added,)
-        self._cases.append(_Case((*self.conditions, *extra)))
+        with self._studying(_Case((*self.conditions, *extra))):
+            yield
+
+    def guessing(self) -> AbstractContextManager[None]:
+        """Study the case in which no input is empty. What is read there serves only for guesses."""
+        return self._studying(self._usual)
+
+    def expect(self, shape: Index) -> None:
+        """Let `guessing` know the extents of an input."""
+        self._usual.conditions += tuple(n > 0 for n in shape if not isinstance(n, int))
+
+    @contextmanager
+    def _studying(self, case: _Case) -> Iterator[None]:
+        self._cases.append(case)
         try:
             yield
         finally:
@@ -173,8 +190,11 @@ class Context:
                     case.decided.clear()
 
     def _add(self, assumption: Term) -> None:
-        self.assumptions.append(assumption)
-        self._solver.add(assumption)
+        # Each layer of a network assumes the same of its extents.
+        if identity(assumption) not in self._assumed:
+            self._assumed.add(identity(assumption))
+            self.assumptions.append(assumption)
+            self._solver.add(assumption)
 
     def assume(self, condition: Condition) -> None:
         """From now on, take it to hold whenever the present op is reached."""
@@ -187,9 +207,9 @@ class Context:
         if not isinstance(fact, bool):
             self._cases[-1].facts[identity(fact)] = fact
 
-    def _is_impossible(self, *conditions: Term) -> bool:
+    def _is_impossible(self, *conditions: Condition) -> bool:
         self.step()
-        status = self._solver.check(*self.conditions, *conditions)
+        status = ask(self._solver, *self.conditions, *conditions)
         if status == z3.unknown:
             self.budget.charge(_QUICK / UNITS_PER_SECOND)
         return bool(status == z3.unsat)
@@ -206,25 +226,29 @@ class Context:
             return condition
         decided, key = self._cases[-1].decided, identity(condition)
         if key not in decided:
-            always = self._is_impossible(z3.Not(condition))
+            always = self._is_impossible(negate(condition))
             answer = always or (False if self._is_impossible(condition) else condition)
             decided[key] = condition, answer
         return decided[key][1]
 
+    def _facts(self) -> list[Term]:
+        return [fact for case in self._cases for fact in case.facts.values()]
+
     def goal(self, claim: Condition) -> list[Condition]:
         """What a counterexample to `claim` satisfies."""
-        facts = [fact for case in self._cases for fact in case.facts.values()]
-        return [*self.assumptions, *self.conditions, *facts, negate(claim)]
+        return [*self.assumptions, *self.conditions, *self._facts(), negate(claim)]
+
+    def is_evident(self, claim: Condition) -> bool:
+        """Whether `claim` is quickly proved, with every function uninterpreted."""
+        return (claim := lower(claim)) is True or self._is_impossible(*self._facts(), negate(claim))
 
     def holds(self, claim: Condition, exact: bool = True) -> bool:
         """Whether `claim` is proved. Without `exact`, floats stay uninterpreted."""
-        if (claim := lower(claim)) is True:
+        if self.is_evident(claim):
             return True
         goal = self.goal(claim)
-        if self._is_impossible(all_of(*goal[len(self.assumptions) :], z3.BoolVal(True))):
-            return True
         # One hard question must leave time for other ways to a proof, and for testing.
-        seconds = self.budget.seconds / (3 if exact else 8)
+        seconds = min(self.patience, self.budget.seconds / (3 if exact else 8))
         answer = smt.solve(
             *goal, seconds=seconds, budget=self.budget, exact=exact, extra=self.lemmas
         )

@@ -146,6 +146,9 @@ class Machine:
         self.context.step()
         operands = [self.values[value] for value in op.operands]
         results = self._constant(op) or self._remembered(op, operands)
+        if (cuts := self.proof.cuts) and self.side != "again" and not self.context.conditions:
+            pairs = zip(op.results, results, strict=True)
+            results = [cuts.note(*pair, operands, self.side == "after") for pair in pairs]
         self.values.update(zip(op.results, results, strict=True))
         if self.side == "before":
             self.proof.constants.computed.note(op, results)

@@ -35,6 +35,7 @@ from padfold.verify.symbolic.context import (
     inside,
     unknown_element,
 )
+from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.reductions.pairing import Reductions
 from padfold.verify.symbolic.sites import Site
 
@@ -69,6 +70,7 @@ class Proof:
     """No op makes poison, so a value that the proof does not look into is not poison."""
     untile: bool = False
     """Take tiled loops for functions of the index, instead of pairing them."""
+    cuts: Cuts | None = None
     could_be_thorough: bool = False
     could_untile: bool = False
     sites: list[Site] = field(default_factory=list)

@@ -22,7 +22,8 @@ from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
 from padfold.verify.symbolic.constants import Constants
-from padfold.verify.symbolic.context import Context, Symbolic, UnprovedError
+from padfold.verify.symbolic.context import Context, Symbolic, Tensor, UnprovedError
+from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.hoisting import Counter
 from padfold.verify.symbolic.machine import Machine, describe
 from padfold.verify.symbolic.proof import Proof
@@ -70,6 +71,7 @@ class Attempt:
     budget: Budget
     thorough: bool = False
     untile: bool = False
+    cut: bool = False
     _entries: dict[Block, Condition] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -81,6 +83,9 @@ class Attempt:
         self.inputs: list[Symbolic] = [
             self.proof.unknown(type, defined=not claim.is_local) for type in claim.input_types
         ]
+        for input in self.inputs:
+            self.context.expect(input.shape if isinstance(input, Tensor) else ())
+        self.proof.cuts = Cuts(self.context) if self.cut else None
         values = dict(zip(claim.before.inputs, self.inputs, strict=True))
         self._before = Machine(self.proof, "before", values)
 
@@ -174,11 +179,21 @@ def _require_apart(claim: Claim) -> None:
             raise UnsupportedError(f"a change inside the {describe(block.parent)} is not modelled")
 
 
+def _attempts(claim: Claim, budget: Budget) -> Iterator[Attempt]:
+    """The quickest first. How that one fails says which others are worth trying."""
+    yield (first := Attempt(claim, budget, cut=not claim.is_local))
+    if first.proof.cuts and first.proof.cuts.were_made:
+        yield Attempt(claim, budget)
+    if first.proof.could_untile:
+        yield Attempt(claim, budget, untile=True)
+    if first.proof.could_be_thorough:
+        yield Attempt(claim, budget, thorough=True)
+
+
 def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
     """What stopped the proof, if anything, and whether the answer depends on a weight's data."""
     failure, read_data = None, False
-    attempts = [Attempt(claim, budget)]
-    for attempt in attempts:
+    for attempt in _attempts(claim, budget):
         try:
             attempt.prove()
         except UnprovedError as error:
@@ -198,8 +213,4 @@ def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
         else:
             return None, attempt.proof.constants.read_data
         read_data |= attempt.proof.constants.read_data
-        if attempt is attempts[0] and attempt.proof.could_untile:
-            attempts.append(Attempt(claim, budget, untile=True))
-        if attempt is attempts[0] and attempt.proof.could_be_thorough:
-            attempts.append(Attempt(claim, budget, thorough=True))
     return failure, read_data
