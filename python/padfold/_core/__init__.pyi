@@ -327,6 +327,8 @@ class Editor:
         self, block: Block, arguments: Sequence[Value], indices: Callable[[int], Value] | None
     ) -> tuple[Value, ...]: ...
     def created(self) -> list[Op]: ...
+    def unknown_ops(self) -> list[Op]:
+        """The ops that no table row describes."""
     def check(self, old: Sequence[Value], new: Sequence[Value], erased: Sequence[Op]) -> None:
         """Verify the new ops, and that each new value can stand for its old one."""
     def commit(self, old: Sequence[Value], new: Sequence[Value], erased: Sequence[Op]) -> None:
