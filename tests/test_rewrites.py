@@ -1,4 +1,5 @@
-"""Runs each tests/rewrites/**/*.mlir through its passes, and executes it before and after.
+"""Runs each tests/rewrites/**/*.mlir through its passes. MLIR verifies the output, and the
+interpreter executes the case before and after.
 
 A case says what to do in comment lines:
 
@@ -23,6 +24,7 @@ from filecheck.matcher import Matcher
 from filecheck.options import Options
 from filecheck.parser import Parser
 from support import assert_same, parse_passes
+from support.mlir import Judge
 from support.values import random_array
 
 import padfold
@@ -94,8 +96,15 @@ def computes_floats(module):
     return any(op.is_elementwise and op.name != "arith.constant" for op in module.walk())
 
 
+@pytest.fixture(scope="module")
+def judge():
+    judge = Judge()
+    yield judge
+    judge.finish()
+
+
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.relative_to(FOLDER).as_posix())
-def test_case(path):
+def test_case(path, judge):
     source = path.read_text(encoding="utf-8")
     notes = dict(re.findall(r"^// (passes|expect|inputs|refusal|traps): *(.*)$", source, re.M))
     flags = shlex.split(notes["passes"])
@@ -112,6 +121,7 @@ def test_case(path):
     text = str(module)
     print(text[:20_000], *report.remarks, sep="\n")
     assert not any(step.hit_step_limit for step in report.passes)
+    judge.check(source, text, path.name)
     after = padfold.parse(text)
 
     for name, relation, count in re.findall(r"([\w.]+?)(>=|<=|=)(\d+)", notes.get("expect", "")):

@@ -1,15 +1,22 @@
 """Running passes as the command line would, and comparing results bit for bit."""
 
+from functools import cache
+
 import numpy as np
 
 from padfold.cli.common import Parser
 from padfold.interpreter import differences
 
 
-def parse_passes(flags):
+@cache
+def _parser():
     parser = Parser("opt", "", "")
     parser.add_passes()
-    return parser.parse_args(list(flags)).passes
+    return parser
+
+
+def parse_passes(flags):
+    return _parser().parse_args(list(flags)).passes
 
 
 def assert_same(actual, expected, *, nan_payloads=False):

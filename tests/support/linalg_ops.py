@@ -2,7 +2,7 @@
 
 from math import prod
 
-from support.scalar_ops import combiner, convert, expression, region
+from support.scalar_ops import binary, combiner, convert, expression, region
 from support.writer import is_float, listed, typed
 
 
@@ -197,6 +197,13 @@ def matmul(w):
         _named(w, "batch_" * len(batch) + "matmul", inputs, w.accumulator([*batch, m, n], element))
 
 
+def mmt4d(w):
+    a = w.source([4], _is_number)
+    (m, k, rows, depth), n, columns = a.shape, w.extent(), w.extent()
+    b = w.operand([n, k, columns, depth], a.element)
+    _named(w, "mmt4d", [a, b], w.accumulator([m, n, rows, columns], _wider(w, a.element)))
+
+
 def convolution(w):
     """A convolution, a depthwise one or a pooling, in one or two dimensions."""
     image = w.source([4, 3], lambda tensor: _is_number(tensor) and 0 not in tensor.shape)
@@ -266,5 +273,35 @@ def tiled_matmul(w):
     for name, _, _ in reversed(loops):
         w.lines += [f"scf.yield {last} : {init.type}", "}"]
         last = name
+    w.tensors.append(result)
+    w.unused.append(result)
+
+
+def forall(w):
+    """A parallel loop over tiles of rows, with arithmetic and perhaps a matmul on each."""
+    a = w.source([2], _is_number)
+    (rows, columns), element, step = a.shape, a.element, w.pick([2, 3, 1])
+    init, upper = w.operand(a.shape, element), w.index(rows)
+    width, tile = w.index(columns), f"tensor<?x?x{element}>"
+    result, counter, shared = w.like(init), w.name(), w.name()
+    w.lines.append(
+        f"{result} = scf.forall ({counter}) = (0) to ({upper}) step ({step}) "
+        f"shared_outs({shared} = {init}) -> ({init.type}) {{"
+    )
+    size = w.value(f"affine.min affine_map<(i)[n] -> ({step}, n - i)>({counter})[{upper}]")
+    window = f"[{counter}, {w.scalar_constant('index', 0)}] [{size}, {width}] [1, 1]"
+    x, y = (
+        w.value(f"tensor.extract_slice {name}{window} : {like.type} to {tile}")
+        for name, like in ((a, a), (shared, init))
+    )
+    for _ in range(1 + w.choose(3)):
+        x = w.value(f"{binary(w, element)} {x}, {w.pick([x, y])} : {tile}")
+    if w.chance(50):
+        weights = w.value(f"tensor.splat {w.scalar_constant(element)}[{width}, {width}] : {tile}")
+        x = w.value(
+            f"linalg.matmul ins({x}, {weights} : {tile}, {tile}) outs({y} : {tile}) -> {tile}"
+        )
+    insert = f"tensor.parallel_insert_slice {x} into {shared}{window} : {tile} into {init.type}"
+    w.lines += [f"scf.forall.in_parallel {{ {insert} }}", "}"]
     w.tensors.append(result)
     w.unused.append(result)

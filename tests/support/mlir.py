@@ -1,8 +1,18 @@
-"""MLIR itself, as IREE ships it: the outside reader that padfold's text is checked against."""
+"""MLIR itself, from IREE's wheel and from LLVM 22: the readers that judge padfold's text."""
 
+import os
+import re
+import shutil
 import subprocess
+import warnings
+from bisect import bisect_left
+from itertools import accumulate
 
+from iree.compiler import ir
 from iree.compiler.tools.binaries import find_tool
+
+MLIR_22 = "mlir-opt-22"
+_DIVIDER = "// next program"
 
 
 def mlir_opt(text, *flags):
@@ -19,3 +29,66 @@ def mlir_opt(text, *flags):
 
 def generic_form(text):
     return mlir_opt(text, "--mlir-print-op-generic", "--mlir-print-local-scope")
+
+
+class Judge:
+    """Checks that each MLIR which accepts a program also accepts what padfold made of it.
+
+    IREE's MLIR runs in this process, so `check` raises at once. MLIR 22 reads all the programs in
+    one call, so its verdicts come from `finish`.
+    """
+
+    def __init__(self):
+        self._context = ir.Context()
+        self._context.enable_multithreading(False)
+        self._context.allow_unregistered_dialects = True
+        self._pending = []
+
+    def _iree_error(self, text):
+        try:
+            ir.Module.parse(text, self._context)
+        except ir.MLIRError as error:
+            return str(error)
+        return None
+
+    def check(self, before, after, label):
+        error = self._iree_error(after)
+        if error and self._iree_error(before) is None:
+            raise AssertionError(f"IREE rejects the output of {label}: {error}")
+        self._pending.append((before, after, label, error is None))
+
+    def faults(self):
+        """What MLIR 22 says against the outputs since the last call, by their labels."""
+        pending, self._pending = self._pending, []
+        errors = errors_in_mlir_22([after for _, after, *_ in pending])
+        refused = [(*entry, error) for entry, error in zip(pending, errors, strict=True) if error]
+        excuses = errors_in_mlir_22([before for before, *_ in refused])
+        for (_, _, label, suits_iree, error), excuse in zip(refused, excuses, strict=True):
+            if not excuse:
+                yield label, f"MLIR 22 rejects the output: {error}"
+            elif not suits_iree:
+                yield label, f"no MLIR accepts the input: {excuse}"
+
+    def finish(self):
+        if shutil.which(MLIR_22):
+            assert not list(self.faults())
+        else:
+            warnings.warn(f"{MLIR_22} is missing, so only IREE has judged", stacklevel=2)
+
+
+def errors_in_mlir_22(texts):
+    """Per text, the first error that MLIR 22 finds in it, or None."""
+    if not texts:
+        return []
+    command = [MLIR_22, "--allow-unregistered-dialect", "--mlir-disable-threading"]
+    command += [f"--split-input-file={_DIVIDER}", "-o", os.devnull]
+    # How many lines come before each text.
+    starts = list(accumulate((text.count("\n") + 2 for text in texts), initial=0))
+    joined = f"\n{_DIVIDER}\n".join(texts)
+    done = subprocess.run(command, input=joined, capture_output=True, encoding="utf-8", check=False)
+    errors = [None] * len(texts)
+    for line, message in re.findall(r"^<stdin>:(\d+):\d+: error: (.*)", done.stderr, re.M):
+        at = bisect_left(starts, int(line)) - 1
+        errors[at] = errors[at] or message
+    assert done.returncode == any(errors), done.stderr[-2000:]
+    return errors

@@ -4,6 +4,7 @@ import padfold
 from padfold.interpreter import run
 from padfold.ir import linalg
 from support.compare import assert_same, parse_passes
+from support.programs import runnable
 
 PLAIN = [
     "--fold-constants",
@@ -14,7 +15,9 @@ PLAIN = [
     "--erase-trivial-generics",
     "--canonicalize",
     "--cse",
+    "--linalg-generalize-named-ops",
 ]
+WITH_OPTIONS = ["--pad-ops", "--pad-to-multiple", "--pack-matmuls", "--set-input-shapes"]
 
 
 def _joined(items):
@@ -42,32 +45,59 @@ def pad_ops_flag(module, rng):
     return f"--pad-ops={' '.join(options)}"
 
 
-def choose_flag(name, module, rng):
-    if name == "--pad-ops":
-        return pad_ops_flag(module, rng)
-    return f"{name}={rng.choice([4, 2, 3, 8])}" if name == "--pad-to-multiple" else name
+def input_shapes_flag(inputs, rng):
+    """The true shapes of the inputs, some of whose extents stay dynamic."""
+    dynamism = rng.choice([0, 0, 0.3])
+    shapes = ("x".join("?" if rng.random() < dynamism else str(n) for n in x.shape) for x in inputs)
+    return f"--set-input-shapes={_joined(shape or '_' for shape in shapes)}"
+
+
+def choose_flag(name, module, rng, inputs=()):
+    match name:
+        case "--pad-ops":
+            return pad_ops_flag(module, rng)
+        case "--pad-to-multiple":
+            return f"{name}={rng.choice([4, 2, 3, 8])}"
+        case "--pack-matmuls":
+            return f"{name}=tiles={_joined(rng.choice([2, 1, 3, 4]) for _ in range(3))}"
+        case "--set-input-shapes":
+            return input_shapes_flag(inputs, rng) if inputs else "--canonicalize"
+    return name
 
 
 def random_order(rng):
-    return [
-        rng.choice([*PLAIN, "--pad-ops", "--pad-to-multiple"]) for _ in range(rng.randint(2, 6))
-    ]
+    return [rng.choice(PLAIN + WITH_OPTIONS) for _ in range(rng.randint(2, 6))]
 
 
-def check_passes(program, names, rng, note=print):
+def apply_pass(name, module, inputs, rng, note):
+    flag = choose_flag(name, module, rng, inputs)
+    note(flag)
+    report = padfold.rewrite(module, parse_passes([flag]))
+    assert not any(step.hit_step_limit for step in report.passes)
+    return report
+
+
+def check_output(program, expected, text, fills=(1, 2)):
+    """One bits show an undefined float as NaN. Random bits show one that is compared or masked."""
+    module = padfold.parse(runnable(text))
+    for fill in fills:
+        assert_same(run(module, *program.inputs, exact=True, undefined=fill), expected)
+
+
+def results_of(program):
+    return run(padfold.parse(runnable(program.text)), *program.inputs, exact=True, undefined=0)
+
+
+def check_passes(program, names, rng, judge, note=print):
     """Run the passes, each on what the last one printed. Returns whether the last one fired."""
-    module = padfold.parse(program.text)
-    expected = run(module, *program.inputs, exact=True, undefined=0)
+    module, expected = padfold.parse(program.text), results_of(program)
     for name in names:
-        flag, before = choose_flag(name, module, rng), str(module)
-        note(flag)
-        report = padfold.rewrite(module, parse_passes([flag]))
-        assert not any(step.hit_step_limit for step in report.passes)
-        module.verify()
+        before = str(module)
+        report = apply_pass(name, module, program.inputs, rng, note)
         after = str(module)
         note(after)
+        if after != before:
+            judge.check(program.text, after, f"{names} on\n{program.text}")
+            check_output(program, expected, after)
         module = padfold.parse(after)
-        # One bits show an undefined float as NaN. Random bits show one that is compared or masked.
-        for fill in (1, 2) if after != before else ():
-            assert_same(run(module, *program.inputs, exact=True, undefined=fill), expected)
-    return after != before and bool(report.applied or flag == "--cse")
+    return after != before and bool(report.applied or name == "--cse")

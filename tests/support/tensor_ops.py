@@ -176,10 +176,14 @@ def pack(w):
     dims = w.shuffled(range(source.rank))[: 1 + w.choose(source.rank)]
     tiles, order = {dim: w.pick([2, 3, 1]) for dim in dims}, w.shuffled(range(source.rank))
     shape = [-(-source.shape[dim] // tiles.get(dim, 1)) for dim in order] + list(tiles.values())
-    dynamic = [source.dynamic[dim] for dim in order] + [False] * len(dims)
+    sizes, unknown = w.mixed(list(tiles.values()), [w.chance(w.dynamism // 4) for _ in dims])
+    is_open = dict(zip(dims, unknown, strict=True))
+    dynamic = [source.dynamic[dim] or is_open.get(dim) for dim in order] + unknown
     dest, border = w.empty(shape, source.element, dynamic), w.scalar(source.element)
-    how = f"outer_dims_perm = {order} inner_dims_pos = {dims} inner_tiles = {list(tiles.values())}"
-    head = f"linalg.pack {source} padding_value({border} : {source.element}) {how}"
+    how = f"outer_dims_perm = {order} inner_dims_pos = {dims} inner_tiles = [{sizes}]"
+    is_whole = not any(unknown) and all(source.shape[dim] % tiles[dim] == 0 for dim in dims)
+    padding = "" if is_whole and w.chance(60) else f"padding_value({border} : {source.element}) "
+    head = f"linalg.pack {source} {padding}{how}"
     packed = w.define([w.like(dest)], f"{head} into {dest} : {source.type} -> {dest.type}")
     if w.chance(50):
         dest = w.empty(source.shape, source.element, source.dynamic)
