@@ -75,6 +75,7 @@ def test_a_tiled_matmul_is_proved(shape, order):
 
 def test_tiling_can_be_undone_or_changed():
     assert failure(tiled(STATIC, "mnk"), matmul(STATIC)) is None
+    assert failure(in_parallel(STATIC), tiled(STATIC, "k")) is None
     assert failure(tiled(STATIC, "mk"), tiled(STATIC, "km", (5, 1, 7))) is None
 
 
@@ -99,6 +100,43 @@ def test_a_wrong_tiling_differs_and_is_not_proved(case):
     a, b, c = np.random.default_rng(0).normal(size=(3, 18, 18)).astype(np.float32)
     (wrong,) = padfold.run(padfold.parse(after), a, b, c)
     assert not np.allclose(wrong, c + a @ b, atol=1e-3)
+
+
+def in_parallel(shape, change=("", "")):
+    """The matmul as MLIR's `tile_using_forall` writes it."""
+    tile, window = "tensor<?x?xf32>", "[%i, %j] [%rows, %columns] [1, 1]"
+    body = f"""
+      %tiles_m = affine.apply affine_map<()[n] -> (n ceildiv 8)>()[%m]
+      %tiles_n = affine.apply affine_map<()[n] -> (n ceildiv 4)>()[%n]
+      %r = scf.forall (%x, %y) in (%tiles_m, %tiles_n) shared_outs(%out = %c) -> (C_) {{
+        %i = affine.apply affine_map<(x) -> (x * 8)>(%x)
+        %j = affine.apply affine_map<(y) -> (y * 4)>(%y)
+        %rows = affine.min affine_map<(i)[n] -> (8, n - i)>(%i)[%m]
+        %columns = affine.min affine_map<(j)[n] -> (4, n - j)>(%j)[%n]
+        %ta = tensor.extract_slice %a[%i, 0] [%rows, %k] [1, 1] : A_ to {tile}
+        %tb = tensor.extract_slice %b[0, %j] [%k, %columns] [1, 1] : B_ to {tile}
+        %tc = tensor.extract_slice %out{window} : C_ to {tile}
+        %t = linalg.matmul ins(%ta, %tb : {tile}, {tile}) outs(%tc : {tile}) -> {tile}
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %t into %out{window} : {tile} into C_
+        }}
+      }}"""
+    assert change[0] in body
+    return matmul(shape, body.replace(*change))
+
+
+@pytest.mark.parametrize("shape", [STATIC, DYNAMIC], ids=["static", "dynamic"])
+def test_a_matmul_tiled_in_parallel_is_proved(shape):
+    assert failure(matmul(shape), in_parallel(shape)) is None
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("(8, n - i)", "(9, n - i)"), ("(4, n - j)", "(3, n - j)"), ("ceildiv 4", "floordiv 4")],
+    ids=["tiles overlap", "columns are left out", "the last tile is left out"],
+)
+def test_a_wrong_parallel_tiling_is_not_proved(change):
+    assert failure(matmul(STATIC), in_parallel(STATIC, change)) is not None
 
 
 def packed(shape):

@@ -13,7 +13,8 @@ import z3
 # Each of these registers the ops that it models.
 import padfold.verify.symbolic.control
 import padfold.verify.symbolic.structured
-import padfold.verify.symbolic.tensor_ops  # noqa: F401
+import padfold.verify.symbolic.tensor_ops
+import padfold.verify.symbolic.tiles.forall  # noqa: F401
 from padfold._core.compare import Digests
 from padfold.ir import Block, Constant, Module, Op, Type, Value
 from padfold.smt import UnsupportedError

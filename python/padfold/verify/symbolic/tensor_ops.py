@@ -27,7 +27,7 @@ from padfold.verify.symbolic.machine import Machine, models
 from padfold.verify.symbolic.sites import Site
 
 
-def _mixed(machine: Machine, op: Op, attribute: str, operands: Iterator[Scalar]) -> Index:
+def mixed(machine: Machine, op: Op, attribute: str, operands: Iterator[Scalar]) -> Index:
     """A list such as `[%n, 4]`. It takes as many operands as it needs."""
     entries = op.attr(attribute, ())
     return [machine.size(op, next(operands)) if n == DYNAMIC else n for n in entries]
@@ -140,7 +140,7 @@ def _pad(machine: Machine, op: Op, source: Tensor, *amounts: Scalar) -> Tensor:
     if any(DYNAMIC != n < 0 for n in (*op.attr("static_low"), *op.attr("static_high"))):
         raise UnsupportedError("tensor.pad by a negative amount is not modelled")
     rest = iter(amounts)
-    low, high = (_mixed(machine, op, name, rest) for name in ("static_low", "static_high"))
+    low, high = (mixed(machine, op, name, rest) for name in ("static_low", "static_high"))
     _natural(machine, op, [*low, *high])
     shape = [a + n + b for a, n, b in zip(low, source.shape, high, strict=True)]
 
@@ -160,7 +160,7 @@ def _insert(machine: Machine, op: Op, element: Scalar, dest: Tensor, *indices: S
 
 def _window(machine: Machine, op: Op, whole: Tensor, operands: Sequence[Scalar]) -> list[Index]:
     rest = iter(operands)
-    lists = [_mixed(machine, op, f"static_{n}", rest) for n in ("offsets", "sizes", "strides")]
+    lists = [mixed(machine, op, f"static_{n}", rest) for n in ("offsets", "sizes", "strides")]
     for first, size, stride, extent in zip(*lists, whole.shape, strict=True):
         ends = (between(0, at, extent) for at in (first, first + times(size - 1, stride)))
         machine.require(op, size >= 0, implies(size > 0, all_of(*ends)))
@@ -181,8 +181,12 @@ def _extract_slice(machine: Machine, op: tensor.ExtractSlice, source: Tensor, *r
 
 
 @models("tensor.insert_slice")
-def _insert_slice(
-    machine: Machine, op: tensor.InsertSlice, source: Tensor, dest: Tensor, *rest: Scalar
+def insert_slice(
+    machine: Machine,
+    op: tensor.InsertSlice | tensor.ParallelInsertSlice,
+    source: Tensor,
+    dest: Tensor,
+    *rest: Scalar,
 ) -> Tensor:
     offsets, sizes, strides = _window(machine, op, dest, rest)
     kept = op.kept
@@ -217,7 +221,7 @@ def _collapse(machine: Machine, op: tensor.CollapseShape, source: Tensor) -> Ten
 @models("tensor.expand_shape")
 def _expand(machine: Machine, op: tensor.ExpandShape, source: Tensor, *sizes: Scalar) -> Tensor:
     context, groups = machine.context, op.reassociation
-    shape = _natural(machine, op, _mixed(machine, op, "static_output_shape", iter(sizes)))
+    shape = _natural(machine, op, mixed(machine, op, "static_output_shape", iter(sizes)))
     extents = [[shape[dim] for dim in group] for group in groups]
     counts = _same_shape(source.shape, [product(run) for run in extents])
     machine.require(op, counts if groups else all_of(*(equal(n, 1) for n in shape)))
@@ -250,7 +254,7 @@ def _require_tiling(
     whole: bool,
 ) -> None:
     """The tiles cover `plain`: exactly, if they must be `whole`."""
-    sizes = _mixed(machine, op, "static_inner_tiles", iter(operands))
+    sizes = mixed(machine, op, "static_inner_tiles", iter(operands))
     machine.require(op, _same_shape(sizes, packed[len(plain) :]), *(size > 0 for size in sizes))
     tiles = dict(zip(op.inner_dims, sizes, strict=True))
     for dim, count in zip(op.outer_order or range(len(plain)), packed, strict=False):

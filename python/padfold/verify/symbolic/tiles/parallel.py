@@ -17,6 +17,8 @@ from padfold.verify.symbolic import tensors
 from padfold.verify.symbolic.context import Index, Symbolic, Tensor
 from padfold.verify.symbolic.tiles.loop import Loop
 
+_INSERTS = (tensor.InsertSlice, tensor.ParallelInsertSlice)
+
 
 class _Axis(NamedTuple):
     """Along dimension `dim`, trip `t` owns `pitch` indices from `base + t * pitch` on."""
@@ -44,7 +46,7 @@ def _uses(loop: Op, position: int) -> _Uses | None:
         for user in dict.fromkeys(version.users):
             if isinstance(user, tensor.ExtractSlice):
                 found.windows.append(user)
-            elif isinstance(user, tensor.InsertSlice) and user.source != version:
+            elif isinstance(user, _INSERTS) and user.source != version:
                 found.windows.append(user)
                 found.versions.extend(user.results)
             elif isinstance(user, control.For) and user.inits.count(version) == 1:
@@ -54,6 +56,8 @@ def _uses(loop: Op, position: int) -> _Uses | None:
                 found.versions.append(user.results[user.inits.index(version)])
             elif not (isinstance(user, tensor.DimOf) or user == loop.body.ops[-1]):
                 return None
+    if isinstance(loop, control.Forall):
+        return found
     kept = [value in found.versions for value in loop.body.yielded]
     return found if kept == [n == position for n in range(len(kept))] else None
 
