@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import PADFOLD, Figure, best, copy, heading, once, ratio, remove, row
+from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 STEPS = {
@@ -28,12 +29,19 @@ def shards(folder: Path) -> list[Path]:
 
 def generate(folder: Path, kind: str, layouts: list[list[tuple[int, int]]]) -> None:
     folder.mkdir()
-    rng, places = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
     for number, shapes in enumerate(layouts):
         bits = (rng.integers(2**14, size=shape, dtype=f"u{kind[1]}") for shape in shapes)
         tensors = {f"{number}.{n}.weight": array.view(kind) for n, array in enumerate(bits)}
         save_file(tensors, folder / f"{number}.safetensors")
-        places |= dict.fromkeys(tensors, f"{number}.safetensors")
+    write_index(folder)
+
+
+def write_index(folder: Path) -> None:
+    places = {}
+    for shard in shards(folder):
+        with safe_open(shard, "numpy") as file:
+            places |= dict.fromkeys(file.keys(), shard.name)
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
 
 
