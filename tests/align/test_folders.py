@@ -15,6 +15,7 @@ from padfold.errors import ArgumentError, FileError, OptionError, ParseError
 from padfold.outputs import Outputs
 from padfold.weights import rewrite
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 LLAMA = stored("llama")
 NORM = "model.layers.0.mlp.sub_norm.weight"
 
@@ -62,6 +63,16 @@ def test_links_into_a_cache_are_read_and_never_written_through(model):
     align("snapshot", "out", vocab=64)
     assert contents(model) == before
     assert read_model(Path("out"))[1]["lm_head.weight"].shape == (64, 24)
+
+
+def test_an_output_that_the_input_links_to_is_refused(model):
+    os.mkdir("links")
+    for name in os.listdir(model):
+        os.symlink(f"../in/{name}", f"links/{name}")
+    before = contents(model)
+    with pytest.raises(OptionError, match="would overwrite the input"):
+        align("links", "in", vocab=64)
+    assert contents(model) == before
 
 
 def test_no_stale_shard_is_left_and_no_other_file_is_harmed():
@@ -143,6 +154,23 @@ def test_a_model_that_the_user_describes(model):
     for name, array in extra.items():
         expected = np.pad(array, [(0, 0), (0, 8)])
         np.testing.assert_array_equal(read_model(Path("out"))[1][name], expected)
+
+
+def test_the_example_architecture(model):
+    norms = {"model.layers.0.self_attn.q_norm.weight": [24], "model.norm.weight": [24]}
+    write_model(model, stored("mistral") | {"shapes": norms}, model_type="own")
+    assert align("in", None, architecture=EXAMPLES / "olmo2.toml", mlp=16).axes[1].new == 32
+    with pytest.raises(ArgumentError, match="q_norm.weight scales all of it"):
+        align("in", None, architecture=EXAMPLES / "olmo2.toml", heads=4)
+
+
+def test_the_example_recipe_gives_back_the_model(model):
+    expected = read_model(model)[1]
+    extra = {"model.layers.0.self_attn.rotary_emb.inv_freq": np.ones(2, "f4")}
+    trained = {f"_orig_mod.{name}": array for name, array in (expected | extra).items()}
+    write_model(Path("trained"), LLAMA | {"shapes": {}}, trained)
+    rewrite("trained", "out", EXAMPLES / "recipe.toml")
+    assert contents(Path("out")) == contents(model)
 
 
 @pytest.mark.parametrize(

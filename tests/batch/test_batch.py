@@ -6,14 +6,13 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 from safetensors.numpy import load_file
-from support.checkpoints import INDEX, PADFOLD, command, contents, start
+from support.checkpoints import INDEX, PADFOLD, command, contents, start, wait_until
 
 MODELS = {"a.mlir", "trap.mlir", "deep/é b.mlir"}
 SHARDED = {f"big/{INDEX}", "big/model-1.safetensors", "big/model-2.safetensors"}
@@ -34,13 +33,6 @@ def run(flags, *more, status=0, **options):
 
 def outputs(folder="out"):
     return {name: data for name, data in contents(Path(folder)).items() if "/." not in f"/{name}"}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_gone(process):

@@ -1,10 +1,14 @@
 """`padfold batch --scheduler`, against a real Dask scheduler and workers on loopback."""
 
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from distributed import LocalCluster
-from support.checkpoints import command, contents
+from support.checkpoints import command, contents, start, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -28,3 +32,36 @@ def test_a_cluster_writes_the_same_bytes(flags, address):
     again = command(*flags, "--out-dir=there", "--scheduler", address, status=1)
     counts = [line.split()[:2] for line in again.stdout.splitlines()[1:]]
     assert counts == [["written", "1"], ["current", "6"], ["failed", "1"]]
+
+
+def test_a_batch_that_loses_its_scheduler_ends_with_a_report(flags):
+    Path("orders").write_text("stall")
+    loopback = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def held(process):
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        def dask(*words):
+            words = [Path(sys.executable).with_name("dask"), *words, "--scheduler-file=s.json"]
+            return held(subprocess.Popen([*words, *loopback], stderr=subprocess.DEVNULL))
+
+        scheduler = dask("scheduler", "--port=0")
+        dask("worker", "--nthreads=1", "--no-nanny")
+        wait_until(lambda: Path("s.json").exists() and Path("s.json").read_text().endswith("}"))
+        address = json.loads(Path("s.json").read_text())["address"]
+        batch = held(
+            start(*flags, "--out-dir=out", "--report=r.json", "--scheduler", address, "-j1")
+        )
+        wait_until(Path("pid").exists)
+        scheduler.kill()
+        errors = batch.communicate(timeout=30)[1]
+    assert batch.returncode == 1
+    (error,) = (line for line in errors.splitlines() if not line.startswith("waiting for workers"))
+    assert f"lost the Dask scheduler at {address}" in error
+    counts = json.loads(Path("r.json").read_text())["counts"]
+    assert counts == {"written": 4, "current": 0, "failed": 3}
+    Path("orders").unlink()
+    assert command(*flags, "--out-dir=out").stdout.splitlines()[2].split()[:2] == ["current", "4"]

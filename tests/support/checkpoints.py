@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +29,13 @@ def start(*args):
     restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     words = [*PADFOLD, *map(str, args)]
     return subprocess.Popen(words, stderr=subprocess.PIPE, text=True, preexec_fn=restore)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def write_raw(path, tensors):

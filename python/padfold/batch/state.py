@@ -1,8 +1,8 @@
 """What makes a batch resumable: a stamp for each finished output, and a place for unfinished ones.
 
-Each output has its own stamp, so there is no journal to corrupt. A stamp's
-text names what went in. Its modification time is the output's, which ties the two together and
-keeps the text the same from run to run.
+Each output has its own stamp, so there is no journal to corrupt. A stamp's text names what went in.
+Its modification time is the output's, which ties the two together and keeps the text the same from
+run to run.
 """
 
 from __future__ import annotations
@@ -80,9 +80,9 @@ def publishing(job: Job, inputs: str) -> Iterator[Place]:
                 for name, path in written.items():
                     error.message = error.message.replace(str(path), str(Path(job.out_dir, name)))
                 raise
-            _stamp(job).unlink(missing_ok=True)
             if job.writes_shards:
-                _remove_checkpoint(job)
+                withdraw(job)
+            _stamp(job).unlink(missing_ok=True)
             status, stamp = written[job.name].stat(), Path(folder, "stamp")
             for name, path in written.items():
                 Path(job.out_dir, name).parent.mkdir(parents=True, exist_ok=True)
@@ -93,9 +93,18 @@ def publishing(job: Job, inputs: str) -> Iterator[Place]:
 
 
 def withdraw(job: Job) -> None:
-    """Remove an output that is about to become false."""
+    """Removes the output of an index, and then its shards that no job will replace or keep.
+
+    A job that writes a whole checkpoint may number its shards anew, so old ones would stay behind.
+    """
+    shards = _written_shards(job) if _stamp(job).exists() else []
+    own = {shard.name for shard in job.shards}
     with file_errors("replace", job.output):
         Path(job.output).unlink(missing_ok=True)
+        for name in shards:
+            # A file with a stamp of its own is the output of another job.
+            if job.writes_shards if name in own else not _stamp(replace(job, name=name)).exists():
+                Path(job.out_dir, name).unlink(missing_ok=True)
 
 
 def sweep(job: Job) -> None:
@@ -103,16 +112,6 @@ def sweep(job: Job) -> None:
     scratch = Path(job.out_dir, FOLDER, "partial")
     for name in glob.glob(f"{_digest(job.name)}*", root_dir=scratch):
         shutil.rmtree(scratch / name, ignore_errors=True)
-
-
-def _remove_checkpoint(job: Job) -> None:
-    """Removes the old index and then its shards, as the new ones may have other names."""
-    shards, own = _written_shards(job), {shard.name for shard in job.shards}
-    withdraw(job)
-    for name in shards:
-        # A file with a stamp of its own has since become the output of another job.
-        if name in own or not _stamp(replace(job, name=name)).exists():
-            Path(job.out_dir, name).unlink(missing_ok=True)
 
 
 def _written_shards(job: Job) -> list[str]:

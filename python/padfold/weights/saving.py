@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 from padfold._core.data import Document, Source
 from padfold.checkpoints.index import indexes, shards_of, visible_names
 from padfold.errors import OptionError
-from padfold.outputs import Outputs, file_errors
+from padfold.outputs import Outputs, file_errors, same_file
 from padfold.weights.layout import Layout, index_document, stem
 from padfold.weights.plan import Plan
 
@@ -59,21 +59,23 @@ def save(
             file.document().save(layout.path(name), progress)
         return
     files = {**beside, **checkpoint_files(plan, layout)}
-    inputs = {os.path.realpath(path) for path in (plan.checkpoint.path, *plan.checkpoint.paths())}
+    entries, source = _entry_points(layout), os.path.dirname(plan.checkpoint.path)
+    read = (os.path.join(source, name) for name in (*plan.checkpoint.names(), *beside))
+    inputs = {place for path in read for place in _link_chain(path)}
     # Several files cannot be replaced in one step, and half a checkpoint would be lost for good.
-    entries = _entry_points(layout)
-    if layout.index_name or plan.checkpoint.listing is not None:
+    is_one_file = not layout.index_name and plan.checkpoint.listing is None
+    if not (is_one_file and same_file(source, layout.folder)):
         for path in map(layout.path, [*files, *entries]):
-            if os.path.realpath(path) in inputs:
+            if _place(path) in inputs:
                 raise OptionError(f"{path} would overwrite the input; write it to another folder")
     # A link is replaced itself: in the Hugging Face cache, other snapshots share its target.
     claim = partial(Outputs, follow_links=False, make_folders=True)
     with ExitStack() as afterwards, claim(map(layout.path, [*files, *entries])) as outputs:
 
         def is_stale(name: str) -> bool:
-            return name not in files and os.path.realpath(layout.path(name)) not in inputs
+            return name not in files and _place(layout.path(name)) not in inputs
 
-        stale = [layout.path(name) for name in old_shards(layout) if is_stale(name)]
+        stale = [layout.path(name) for name in _old_shards(layout) if is_stale(name)]
         sweeper = afterwards.enter_context(Outputs(stale, follow_links=False))
         for path in stale:
             sweeper.remove(path)
@@ -101,7 +103,7 @@ def write(
         del document
 
 
-def old_shards(layout: Layout) -> list[str]:
+def _old_shards(layout: Layout) -> list[str]:
     """The shards in the layout's folder that belong to the checkpoint of the same name.
 
     Those are the ones that its index names and, in a folder that is the output as a whole, the ones
@@ -141,3 +143,17 @@ def _is_own_file(layout: Layout, name: str) -> bool:
     folder = os.path.dirname(name)
     inside = os.path.normpath(os.path.join(os.path.realpath(layout.folder), folder))
     return os.path.isfile(layout.path(name)) and os.path.realpath(inside) == inside
+
+
+def _place(path: str) -> str:
+    """The one name of the folder entry at `path`, which may itself be a link."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def _link_chain(path: str) -> Iterator[str]:
+    """Each folder entry that is passed on the way to a file. Replacing any would change it."""
+    yield (place := _place(path))
+    # A circle of links does not exist as a file.
+    while os.path.islink(place) and os.path.exists(place):
+        yield (place := _place(os.path.join(os.path.dirname(place), os.readlink(place))))
