@@ -5,7 +5,10 @@ BIN := .venv/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 export VIRTUAL_ENV := $(abspath .venv)
 
-.PHONY: build demo test lint package bench fuzz
+QUICK := $(patsubst %,tests/verify/test_%.py,pairs scalars solver check_command) tests/test_arrays.py \
+	tests/test_opt_command.py tests/test_scalar_folding.py tests/interpreter/test_numbers.py
+
+.PHONY: build demo test test-lowest lint package bench fuzz
 
 .venv/tools: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -27,6 +30,11 @@ test: build .venv/group-test
 	cargo test --locked --package padfold-core
 	$(BIN)/pytest --numprocesses auto
 
+# The quick tests, on the oldest dependencies that pyproject.toml allows.
+test-lowest: build .venv/group-test
+	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/lowest $$($(BIN)/python .ci/lowest.py)
+	PYTHONPATH=$(abspath .venv/lowest) $(BIN)/pytest --numprocesses auto $(QUICK)
+
 lint: build .venv/group-test .venv/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -34,6 +42,7 @@ lint: build .venv/group-test .venv/group-lint
 	cargo fmt --manifest-path rust/fuzz/Cargo.toml --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cargo clippy --locked --manifest-path rust/fuzz/Cargo.toml --target-dir target -- --deny warnings
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest padfold._core
 

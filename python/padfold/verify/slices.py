@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 
 from padfold import smt
 from padfold.ir import Block, Constant, Op, Value, linalg
@@ -61,14 +61,12 @@ def _chain(value: Value) -> list[Value]:
     """`value`, and what it is made from through ops that take one tensor, such as reshapes."""
     chain = [value]
     while len(chain) < _CHAIN and (op := chain[-1].op) is not None:
-        is_nest = isinstance(op, linalg.Structured)
-        if isinstance(op, linalg.Pack | linalg.Unpack):
-            sources: Sequence[Value] = [op.source]
-        else:
-            sources = [
-                x for x in (op.inputs if is_nest else op.operands) if x.type.kind == "tensor"
-            ]
-        if len(sources) != 1 or (is_nest and not op.is_parallel):
+        operands = op.operands
+        if isinstance(op, linalg.Structured):
+            operands = op.inputs if op.is_parallel else ()
+        elif isinstance(op, linalg.Pack | linalg.Unpack):
+            operands = (op.source,)
+        if len(sources := [x for x in operands if x.type.kind == "tensor"]) != 1:
             break
         chain.append(sources[0])
     return chain
