@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
@@ -24,6 +25,11 @@ def parse_size(text: str) -> int | str:
     return int(float(number) * base ** ("kmgt".index(prefix) + 1 if prefix else 0))
 
 
+def check_growth(flag: str, growth: object) -> None:
+    if growth not in (None, "unlimited") and not (isinstance(growth, int) and growth >= 0):
+        raise OptionError(f"--{flag}: max-growth is bytes or unlimited, not {growth!r}")
+
+
 class FoldConstants(Pass):
     """Fold pads, transposes, slices, packs and exact arithmetic into the constants they act on.
 
@@ -36,9 +42,7 @@ class FoldConstants(Pass):
     max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
 
     def _validate(self) -> None:
-        growth = self.max_growth
-        if growth not in (None, "unlimited") and not (isinstance(growth, int) and growth >= 0):
-            raise OptionError(f"--fold-constants: max-growth is bytes or unlimited, not {growth!r}")
+        check_growth(self.flag, self.max_growth)
 
     def run(self, driver: Driver) -> None:
         from padfold.patterns.fold import elementwise, gather, moves, tensor_ops
@@ -55,13 +59,21 @@ class FoldConstants(Pass):
             from padfold.patterns.fold import packing_loops
 
             patterns += packing_loops.PATTERNS
-        named = module._symbol_uses()
-        driver.apply([pattern.bind(folder=folder) for pattern in patterns])
-        # A private global goes with its last load, as a constant op goes with its last use.
-        unused = named.keys() - module._symbol_uses().keys()
-        if dead := [op for op in module.walk("util.global") if _is_dead_weight(op, unused)]:
-            with driver.edit("drop_globals") as editor:
-                editor.commit((), (), dead)
+        with dropping_globals(driver):
+            driver.apply([pattern.bind(folder=folder) for pattern in patterns])
+
+
+@contextmanager
+def dropping_globals(driver: Driver) -> Iterator[None]:
+    """A private global goes with its last load, as a constant op goes with its last use."""
+    module = driver.module
+    globals = module.walk("util.global")
+    named = module._symbol_uses() if globals else {}
+    yield
+    unused = named.keys() - module._symbol_uses().keys() if named else ()
+    if dead := [op for op in globals if _is_dead_weight(op, unused)]:
+        with driver.edit("drop_globals") as editor:
+            editor.commit((), (), dead)
 
 
 def _is_dead_weight(op: Op, unused: Collection[str]) -> bool:
