@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from padfold.errors import Error, VerifyError
 from padfold.ir import Block, Builder, Op, Type, Value, tensor
+from padfold.ir.view import Mixed
 from padfold.signatures import Shape, narrowed, unranked_element
 
 
@@ -73,6 +74,13 @@ def sharpened(build: Builder, value: Value, shape: Shape | None = None) -> Value
     """`value` with its known type, and with the static extents of `shape` too."""
     type = known_type(value)
     return as_type(build, value, type if shape is None else meet(type, shape))
+
+
+def valid_offsets(
+    build: Builder, offsets: Sequence[Mixed], sizes: Sequence[Mixed]
+) -> Sequence[Mixed]:
+    """MLIR rejects a static offset at the end of a tensor, even for a slice without elements."""
+    return [build.index(offset) for offset in offsets] if 0 in sizes else offsets
 
 
 def narrow_arguments(build: Builder, block: Block, types: Sequence[Type]) -> None:

@@ -14,6 +14,7 @@ from padfold.patterns.shapes.casts import (
     narrow_operands,
     require_valid,
     sharpened,
+    valid_offsets,
 )
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -79,7 +80,8 @@ def static_forall(op: control.Forall, build: Builder) -> Outcome:
         sizes = moved(insert.sizes)
         for dim, extent in zip(insert.kept, source.type.shape, strict=True):
             sizes[dim] = extent if extent is not None else _operand(insert, dim, mapping)
-        lists = {"offsets": moved(insert.offsets), "sizes": sizes, "strides": moved(insert.strides)}
+        offsets = valid_offsets(build, moved(insert.offsets), sizes)
+        lists = {"offsets": offsets, "sizes": sizes, "strides": moved(insert.strides)}
         build.remade(insert, [[source], [shared[insert.dest]]], [], None, **lists)
     editor.leave()
     build.op(terminator.name, blocks=[writes])

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from padfold._core import op_names
 from padfold.indexing.reassociation import common_shape, reassociate
 from padfold.ir import Builder, Op, Value, linalg, tensor
-from padfold.ir.builder import Index
 from padfold.ir.view import Mixed, fold, static
 from padfold.patterns.reshaping import collapse, expand
 from padfold.patterns.shapes.casts import (
@@ -20,6 +19,7 @@ from padfold.patterns.shapes.casts import (
     meet,
     require_valid,
     sharpened,
+    valid_offsets,
 )
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 from padfold.signatures import Shape
@@ -139,18 +139,12 @@ def static_pad(op: tensor.Pad, build: Builder) -> Op | None:
     return build.remade(op, [[source]], [meet(op.type, shape)], low=low, high=high)
 
 
-def _offsets(
-    build: Builder, op: tensor.ExtractSlice | tensor.InsertSlice, sizes: Sequence[Mixed]
-) -> Sequence[Index]:
-    """MLIR rejects a static offset at the end of a tensor, even for a slice without elements."""
-    return [build.index(offset) for offset in op.offsets] if 0 in sizes else op.offsets
-
-
 @refines("tensor.extract_slice")
 def static_extract_slice(op: tensor.ExtractSlice, build: Builder) -> Op:
     sizes = op.sizes
     type = meet(op.type, _shape([sizes[dim] for dim in op.kept]))
-    lists = {"offsets": _offsets(build, op, sizes), "sizes": sizes, "strides": op.strides}
+    offsets = valid_offsets(build, op.offsets, sizes)
+    lists = {"offsets": offsets, "sizes": sizes, "strides": op.strides}
     return build.remade(op, [[sharpened(build, op.source)]], [type], None, **lists)
 
 
@@ -160,7 +154,8 @@ def static_insert_slice(op: tensor.InsertSlice, build: Builder) -> Op:
     source = sharpened(build, op.source, _shape([sizes[dim] for dim in kept]))
     for dim, extent in zip(kept, source.type.shape, strict=True):
         sizes[dim] = sizes[dim] if extent is None else extent
-    lists = {"offsets": _offsets(build, op, sizes), "sizes": sizes, "strides": op.strides}
+    offsets = valid_offsets(build, op.offsets, sizes)
+    lists = {"offsets": offsets, "sizes": sizes, "strides": op.strides}
     return build.remade(op, [[source], [dest]], [dest.type], None, **lists)
 
 

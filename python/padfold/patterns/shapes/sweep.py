@@ -50,6 +50,7 @@ def set_input_shapes(driver: Driver, shapes: Shapes, name: str | None) -> None:
     sweep.function(entry, certain=True)
     functions.narrow_results(driver, entry)
     _drop_replaced(driver, sweep.copied)
+    driver.remove_dead_code()
     ops = [op for function in (entry, *sweep.copies.values()) for op in _live_ops(function)]
     dynamic = [op for op in ops if any(is_dynamic(result.type) for result in op.results)]
     driver.report.figures["ops with dynamic results left"] = len(dynamic)
