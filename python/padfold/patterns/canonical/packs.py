@@ -6,7 +6,7 @@ from padfold.indexing.tiles import before_transpose, spare_tiles
 from padfold.ir import Attribute, Builder, Size, Value, linalg, shape_of, size_of, tensor
 from padfold.ir.view import static
 from padfold.padding.bodies import same_scalar
-from padfold.padding.bounds import same_size
+from padfold.padding.bounds import is_positive, same_size
 from padfold.padding.lanes import whole_of
 from padfold.patterns.canonical.no_ops import as_type
 from padfold.rewriting.pattern import Declined, Outcome, pattern
@@ -93,6 +93,9 @@ def pad_into_pack(pack: linalg.Pack, build: Builder) -> Outcome:
             return Declined("the pad is not at the high end of tiled dimensions alone")
         if high != 0 and spare_tiles(counts[dim], tiles[dim], shape[dim]) != 0:
             return Declined("the pad may add a whole tile, which a pack's own padding cannot")
+        # A pad that ends where the last tile does has grown, as no tile is spare.
+        if not (is_positive(size_of(high) + 1) or _has_no_border(pack)):
+            return Declined("an amount of the pad may be negative")
     groups = [[pad.source], [pack.dest], [build.hoisted(border)]]
     return build.remade(pack, groups, [pack.type], inner_tiles=pack.inner_tiles).result
 
