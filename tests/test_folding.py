@@ -100,6 +100,23 @@ def test_a_fold_may_add_what_it_frees(rows, growth, folds):
     np.testing.assert_array_equal(padfold.run(module)[0], expected)
 
 
+def test_a_large_weight_is_flipped_as_a_view():
+    flip = f"""%last = arith.constant 999 : index
+    %e = tensor.empty() : {OLD}
+    %g = linalg.generic {{indexing_maps = [affine_map<(i, j) -> (i, j)>],
+        iterator_types = ["parallel", "parallel"]}} outs(%e : {OLD}) {{
+    ^bb0(%o: i8):
+      %i = linalg.index 0 : index
+      %j = linalg.index 1 : index
+      %k = arith.subi %last, %j : index
+      %x = tensor.extract %w[%i, %k] : {OLD}
+      linalg.yield %x : i8
+    }} -> {OLD}"""
+    module, report = fold(function("main", [RESOURCE, flip], g=OLD) + BLOB)
+    assert (report.applied, copies(module)) == ({"fold_gather": 1}, 1)
+    np.testing.assert_array_equal(padfold.run(module)[0], WEIGHT[:, ::-1])
+
+
 def test_a_long_chain_of_folds_gives_one_constant():
     lines = ["%p0 = arith.constant dense<[[1, 2]]> : tensor<1x2xi8>"]
     lines += [padded(f"%p{n + 1}", f"%p{n}", (n + 1, 2), 1) for n in range(3000)]

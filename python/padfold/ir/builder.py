@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from padfold._core import Attribute, Block, Editor, Op, Type, Value
-from padfold.errors import ArgumentError
+from padfold.errors import ArgumentError, StaleHandleError
 from padfold.ir.affine import AffineMap, Variable
 from padfold.ir.constant import Constant
 from padfold.ir.dim import Dim, Node, Size, evaluate, leaves
@@ -17,6 +16,8 @@ from padfold.ir.shapes import Extent
 from padfold.ir.view import DYNAMIC
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from padfold._core import _AttributeLike
 
 Index: TypeAlias = int | Dim | Value
@@ -47,6 +48,16 @@ def _integers(*entries: int) -> Attribute:
 
 
 @lru_cache(maxsize=1024)
+def _corner_attributes(type: Type) -> dict[str, Any]:
+    return {
+        "static_offsets": _integers(*[0] * type.rank),
+        "static_sizes": _integers(*type.shape),
+        "static_strides": _integers(*[1] * type.rank),
+        "operandSegmentSizes": _segments(1, 0, 0, 0),
+    }
+
+
+@lru_cache(maxsize=1024)
 def loop_attributes(
     inputs: int, maps: tuple[AffineMap, ...], iterators: tuple[str, ...]
 ) -> dict[str, Attribute]:
@@ -61,6 +72,32 @@ def loop_attributes(
 
 def _shape(sizes: Sequence[Index]) -> list[int | None]:
     return [size if isinstance(size, int) else None for size in sizes]
+
+
+def is_usable(value: Value, user: Op) -> bool:
+    """Whether a value that an earlier rewrite made is in reach of `user`.
+
+    The driver erases what a declined rewrite built, and what later ones left unused.
+    """
+    try:
+        return value.dominates(user)
+    except StaleHandleError:
+        return False
+
+
+class _Before:
+    """A class, as every fold uses it and `contextmanager` takes several times as long."""
+
+    __slots__ = ("_editor", "_op")
+
+    def __init__(self, editor: Editor, op: Op) -> None:
+        self._editor, self._op = editor, op
+
+    def __enter__(self) -> None:
+        self._editor.enter(self._op)
+
+    def __exit__(self, *_: object) -> None:
+        self._editor.leave()
 
 
 class Builder:
@@ -108,12 +145,9 @@ class Builder:
         """
         return self._editor.around(op, types, terminator)
 
-    @contextmanager
-    def before(self, op: Op) -> Iterator[None]:
+    def before(self, op: Op) -> AbstractContextManager[None]:
         """Build before `op` instead."""
-        self._editor.enter(op)
-        yield
-        self._editor.leave()
+        return _Before(self._editor, op)
 
     def clone(
         self,
@@ -192,8 +226,9 @@ class Builder:
             if type is None:
                 raise ArgumentError("a number needs a type")
             constant = Constant.of(constant, type)
-        name = "complex.constant" if constant.type.kind == "complex" else "arith.constant"
-        value = self.value(name, type=constant.type, value=constant.attribute)
+        type = constant.type
+        name = "complex.constant" if type.kind == "complex" else "arith.constant"
+        value = self._editor.create(name, (), (type,), {"value": constant.attribute}, ()).result
         self._constants[value] = constant
         return value
 
@@ -291,6 +326,13 @@ class Builder:
         """`type` may drop dimensions of size 1."""
         type = type or source.type.with_shape(_shape(sizes))
         return self._slice("tensor.extract_slice", [source], offsets, sizes, strides, type)
+
+    def corner(self, source: Value, type: Type) -> Value:
+        """The slice of `source` that starts at index 0 and has this static type."""
+        attributes = _corner_attributes(type)
+        return self._editor.create(
+            "tensor.extract_slice", (source,), (type,), attributes, ()
+        ).result
 
     def insert_slice(
         self,

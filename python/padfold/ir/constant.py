@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 
-class Step(NamedTuple):
+class Derivation(NamedTuple):
     """How a constant was made: a method of `Constant`, so that a fold is proved without data."""
 
     method: str
     sources: tuple[Constant, ...]
     arguments: tuple[Any, ...]
+
+
+Step = Derivation
 
 
 class Constant:
@@ -27,7 +30,11 @@ class Constant:
     __slots__ = ("_data", "_origin", "_step", "type")
 
     def __init__(
-        self, type: Type, data: Data, origin: Attribute | None = None, step: Step | None = None
+        self,
+        type: Type,
+        data: Data,
+        origin: Attribute | None = None,
+        step: Derivation | None = None,
     ) -> None:
         self.type = type
         self._data = data
@@ -147,14 +154,15 @@ class Constant:
     def _derive(
         self, data: Data, method: str, others: Sequence[Constant], *arguments: Any
     ) -> Constant:
+        element, origin = self.type.element, self._origin
         for other in others:
-            if other.type.element != self.type.element:
+            if other.type.element != element:
                 raise ArgumentError(f"{other.type} and {self.type} hold different elements")
-        origins = [source._origin for source in (self, *others) if source._origin]
-        origin = next((origin for origin in origins if origin.is_resource), self._origin)
-        frozen = tuple(a if isinstance(a, int) else tuple(a) for a in arguments)
-        type = Type.tensor(data.shape, self.type.element, self.type.encoding)
-        return Constant(type, data, origin, Step(method, (self, *others), frozen))
+            if other._origin and other._origin.is_resource and not (origin and origin.is_resource):
+                origin = other._origin
+        frozen = tuple([a if isinstance(a, int) else tuple(a) for a in arguments])
+        type = Type.tensor(data.shape, element, self.type.encoding)
+        return Constant(type, data, origin, Derivation(method, (self, *others), frozen))
 
     def __repr__(self) -> str:
         splat = self.splat

@@ -15,6 +15,7 @@ LONGEST = 1 << 62
 NOT_PLAIN = Declined(
     "an operand is a buffer, has an encoding, is too large, or holds no numbers of up to 128 bits"
 )
+RESHAPES = (tensor.CollapseShape, tensor.ExpandShape)
 
 
 class Axis(NamedTuple):
@@ -33,6 +34,9 @@ def axes_of(op: Op) -> Mapping[int, Axis]:
         return {}
     if isinstance(op, linalg.Structured):
         return _loop_axes(op.maps, len(results))
+    if isinstance(op, RESHAPES):
+        is_collapse = isinstance(op, tensor.CollapseShape)
+        return _reshape_axes(is_collapse, op.reassociation, op.source.type, op.type)
     tensors = [position for position, value in enumerate(op.operands) if value.type.is_tensor]
     return {
         old: Axis(tuple((t, old) for t in tensors), tuple((r, new) for r in range(len(results))))
@@ -48,6 +52,21 @@ def _loop_axes(maps: tuple[AffineMap, ...], results: int) -> Mapping[int, Axis]:
         for loop in range(maps[0].dims)
         if loop not in windows
     }
+
+
+@lru_cache(maxsize=1024)
+def _reshape_axes(
+    is_collapse: bool, groups: tuple[tuple[int, ...], ...], old: Type, new: Type
+) -> Mapping[int, Axis]:
+    """A dimension is handed on whole if the others of its group have the extent 1."""
+    parts = old.shape if is_collapse else new.shape
+    axes = {}
+    for whole, group in enumerate(groups):
+        part = next((dim for dim in group if parts[dim] != 1), group[0])
+        before, after = (part, whole) if is_collapse else (whole, part)
+        if old.shape[before] is not None and old.shape[before] == new.shape[after]:
+            axes[before] = Axis(((0, before),), ((0, after),))
+    return axes
 
 
 def is_plain(op: Op) -> bool:
@@ -84,10 +103,6 @@ def _carried_dims(op: Op) -> Iterator[tuple[int, int]]:
     old, new = op.operands[0].type.shape, op.results[0].type.shape
     pairs: list[tuple[int, int]] = []
     match op:
-        case tensor.CollapseShape():
-            pairs = [(_main(group, old), dim) for dim, group in enumerate(op.reassociation)]
-        case tensor.ExpandShape():
-            pairs = [(dim, _main(group, new)) for dim, group in enumerate(op.reassociation)]
         case tensor.Pad() if not op.kept_because and op.border is not None:
             pairs = [
                 (d, d) for d, ends in enumerate(zip(op.low, op.high, strict=True)) if ends == (0, 0)
@@ -102,11 +117,6 @@ def _carried_dims(op: Op) -> Iterator[tuple[int, int]]:
         case _ if op.is_elementwise and not op.may_trap:
             pairs = [(dim, dim) for dim in range(len(old))]
     yield from ((a, b) for a, b in pairs if old[a] is not None and old[a] == new[b])
-
-
-def _main(group: Sequence[int], shape: Sequence[int | None]) -> int:
-    """The dimension of a group that may be its whole extent."""
-    return next((dim for dim in group if shape[dim] != 1), group[0])
 
 
 def regrown(

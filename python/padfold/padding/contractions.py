@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
-from padfold.ir import AffineMap, Module, Op, Value, linalg
+from padfold.ir import AffineMap, Op, Value, linalg
 from padfold.ir.dim import leaves
 from padfold.padding.masks import is_mask
 
@@ -93,8 +93,7 @@ class Census(NamedTuple):
     """Multiply-adds in matmuls and convolutions. A dynamic extent counts as 1."""
 
     @staticmethod
-    def of(module: Module, multiple: int) -> Census:
-        ops: list[Op] = module.walk()
+    def of(ops: Sequence[Op], multiple: int) -> Census:
         names = [op.name for op in ops]
         nests = [op for op in ops if isinstance(op, linalg.Structured)]
         products = [op for op in nests if aligned_loops(op)]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping
-from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from padfold.errors import StaleHandleError
-from padfold.ir import AffineMap, Builder, Constant, Op, Size, Value, linalg, shape_of, tensor
+from padfold.ir import AffineMap, Builder, Constant, Op, Size, Type, Value, linalg, shape_of, tensor
+from padfold.ir.builder import is_usable
 from padfold.ir.shapes import extent_of
 from padfold.ir.view import static
-from padfold.padding.axes import axes_of, regrown, resized
+from padfold.padding.axes import RESHAPES, axes_of, regrown, resized
 from padfold.padding.bodies import raw, same_bits, zero_of
 from padfold.padding.bounds import same_size
 from padfold.padding.lanes import Lanes, whole_of
@@ -36,6 +36,13 @@ def along(map: AffineMap, loops: Growth) -> Growth:
     return {dim: loops[n] for dim, n in enumerate(map.positions) if n is not None and n in loops}
 
 
+@lru_cache(maxsize=1024)
+def _grown_type(type: Type, *growth: tuple[int, Grown]) -> Type | None:
+    """`type` after the growth, if all of its extents are then static."""
+    grown = resized(type, {dim: n if isinstance(n, int) else None for dim, (_, n) in growth})
+    return grown if grown.is_static else None
+
+
 def pad_high(
     build: Builder, value: Value, growth: Growth, border: Constant | None, nofold: bool = False
 ) -> Value:
@@ -58,6 +65,9 @@ def grown_empty(build: Builder, value: Value, growth: Growth) -> Value:
 
 def cut_back(build: Builder, padded: Value, growth: Growth, old: Value) -> Value:
     """The real elements of `padded`, as a replacement for `old`."""
+    long, short = padded.type, old.type
+    if long.is_static and short.is_static and 0 not in long.shape:
+        return padded if long == short else build.corner(padded, short)
     if any(real != grown for real, grown in growth.values()):
         sizes = [growth[d].real if d in growth else n for d, n in enumerate(shape_of(padded))]
         if 0 in padded.type.shape:
@@ -104,13 +114,16 @@ class Widener:
         """The lanes of `dims` hold `border`. The others, or all without it, may hold anything."""
         if not growth:
             return value
+        whole = whole_of(value)
         if border is None or not dims:
             border, dims = None, ()
+            if whole is not None and whole.type == _grown_type(value.type, *growth.items()):
+                return whole
             if rebuilt := self._once(value, growth, lambda: self._rebuild(value, growth)):
                 return rebuilt
         if reshaped := self._above_reshape(value, growth, border, dims):
             return reshaped
-        if (whole := whole_of(value)) is not None:
+        if whole is not None:
             spare = [d for d in growth if d not in dims and whole.type.shape[d] == growth[d].padded]
             if spare:
                 value = self._recut(value, whole, {dim: growth[dim].padded for dim in spare})
@@ -123,7 +136,7 @@ class Widener:
     ) -> Value | None:
         """A reshape's source is padded in its place, if other users can then share the pad."""
         op = value.op
-        if not isinstance(op, tensor.CollapseShape | tensor.ExpandShape):
+        if not isinstance(op, RESHAPES):
             return None
         sources = {axis.results[0][1]: dim for dim, axis in axes_of(op).items()}
         if op.source.use_count == 1 or not growth.keys() <= sources.keys():
@@ -138,10 +151,8 @@ class Widener:
     def _once(self, key: Hashable, growth: Growth, make: Callable[[], V]) -> V | Value:
         """What an earlier user made for this key, if it is in reach."""
         key = key, tuple(growth.items())
-        # The driver erases what a declined rewrite built, and what later ones left unused.
-        with suppress(KeyError, StaleHandleError):
-            if self._made[key].dominates(self._user):
-                return self._made[key]
+        if (earlier := self._made.get(key)) is not None and is_usable(earlier, self._user):
+            return earlier
         if value := make():
             self._made[key] = value
         return value

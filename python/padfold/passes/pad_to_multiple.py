@@ -31,7 +31,7 @@ class PadToMultiple(Pass):
         from padfold.patterns.canonical import merge_pads
         from padfold.patterns.pad import align, raise_pad, repad, sink_slice
 
-        before = Census.of(driver.module, self.multiple)
+        before = Census.of(driver.editor.tensor_ops(), self.multiple)
         # What is computed from weights alone is a weight by the time that it is padded.
         FoldConstants().run(driver)
         weights = driver.module._census()[1]
@@ -39,11 +39,11 @@ class PadToMultiple(Pass):
             # One sweep in program order, so that each op finds its operands already padded.
             made: Made = {}
             sweep = [align.align.bind(multiple=self.multiple, made=made)]
-            sweep += sink_slice.patterns(driver.module, self.multiple, made)
+            sweep += sink_slice.patterns(driver.editor.tensor_ops(), self.multiple, made)
             driver.apply(sweep, once=True)
             driver.apply([*repad.PATTERNS, *raise_pad.PATTERNS])
             driver.apply([merge_pads.merge_pads])
             FoldConstants().run(driver)
-        after = Census.of(driver.module, self.multiple)
+        after = Census.of(driver.editor.tensor_ops(), self.multiple)
         driver.report.figures.update(after.figures(before))
         driver.report.figures["weight growth in bytes"] = driver.module._census()[1] - weights

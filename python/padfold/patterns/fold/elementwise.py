@@ -40,9 +40,13 @@ def fold_elementwise(op: Op, build: Builder, *, folder: Folder) -> Outcome:
 @pattern
 def fold_elementwise_generic(op: linalg.Structured, build: Builder, *, folder: Folder) -> Outcome:
     """generic(constant, ...) -> constant, for an all-parallel generic or named op."""
-    if isinstance(op, linalg.Fill) or not (op.is_parallel and op.on_tensors):
+    operands = op.operands
+    # The first operand alone rules out most ops.
+    if isinstance(op, linalg.Fill) or (operands and op.reads(0) and not folder.known(operands[0])):
         return _NOT_A_CANDIDATE
-    operands, body = op.operands, op.body
+    if not (op.is_parallel and op.on_tensors):
+        return _NOT_A_CANDIDATE
+    body = op.body
     read = [at for at in range(len(operands)) if op.reads(at)]
     known = _known([operands[at] for at in read], folder)
     captured = None if known is None else _known(op.captures, folder)

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from typing import Literal, TypeAlias
 
-from padfold.errors import StaleHandleError
-from padfold.ir import Builder, Constant, Module, Op, Value, linalg, shape_of, tensor
+from padfold.ir import Builder, Constant, Module, Op, Type, Value, linalg, shape_of, tensor
+from padfold.ir.builder import is_usable
 from padfold.ir.view import static
 from padfold.rewriting.pattern import Declined
 
@@ -29,15 +29,17 @@ class Folder:
 
     def known(self, value: Value) -> Constant | None:
         """What `value` always is, seen through casts and fills."""
-        types = [value.type]
-        while isinstance(op := value.op, tensor.Cast):
-            value = op.source
-            types.append(value.type)
-        constant = value.constant or _filled(value)
-        if constant is None or any(type.encoding is not None for type in types):
-            return None
-        fits = (t.kind == "other" or _fits(constant.shape, t.shape) for t in types)
-        return constant if constant.type.kind != "vector" and all(fits) else None
+        constant, types = value.constant, [value.type]
+        if constant is None:
+            while isinstance(op := value.op, tensor.Cast):
+                value = op.source
+                types.append(value.type)
+            if (constant := value.constant or _filled(op)) is None:
+                return None
+        for type in types:
+            if type.encoding is not None or not _fits(constant, type):
+                return None
+        return None if constant.type.kind == "vector" else constant
 
     def source(self, value: Value) -> Constant | Declined:
         """`known`, or why a constant op cannot be used."""
@@ -57,9 +59,10 @@ class Folder:
         type = op.type if len(op.results) == 1 else constant.type
         if type.encoding is not None:
             return Declined("the result has an encoding")
-        if type.kind != "other" and not _fits(constant.shape, type.shape):
+        if not _fits(constant, type):
             return Declined(f"the result would be a {constant.type}, which is no {type}")
-        if constant._data.size > 1 and _are_fills(sources):
+        # Only what is made from a constant of the file has an origin.
+        if constant._origin is None and constant._data.size > 1 and _are_fills(sources):
             # A fill is one number in the file, and compilers fuse it into the op that it feeds.
             if (element := constant.splat) is not None:
                 whole = build.empty(constant.shape, element.type)
@@ -67,12 +70,12 @@ class Folder:
             if constant.nbytes > _SMALL:
                 return Declined("a fill is not written out", quiet=True)
         key = _recipe(constant) if constant._step else None
-        if key in self._made:
-            constant, value = self._made[key]
-            if _is_usable(value, op):
+        if earlier := self._made.get(key):
+            constant, value = earlier
+            if is_usable(value, op):
                 return build.cast(value, type)
         # A resource that is already in the file costs nothing to name again.
-        is_free = key in self._made and constant.attribute.is_resource
+        is_free = earlier and constant.attribute.is_resource
         if not is_free and (refusal := self._too_large(op, constant, sources)):
             return refusal
         # Beside its source, the result is in reach of every other fold of that source.
@@ -85,9 +88,9 @@ class Folder:
 
     def _too_large(self, op: Op, constant: Constant, sources: Sequence[Value]) -> Declined | None:
         limit = self._max_growth
-        if limit == "unlimited" or constant.splat is not None:
+        if limit == "unlimited" or constant.nbytes <= (_ALLOWANCE if limit is None else limit):
             return None
-        if constant.nbytes <= (_ALLOWANCE if limit is None else limit):
+        if constant.splat is not None:
             return None
         dying = (self.known(v) for v in set(sources) if self._dies(v, op, bool(constant._step)))
         freed = sum({c._data.id: c.nbytes for c in dying if c is not None}.values())
@@ -103,7 +106,8 @@ class Folder:
         """Whether the data of `value` leaves the file with `op` and the folds equal to it."""
 
         def is_last(value: Value) -> bool:
-            return all(user == op or (shares and _is_twin(user, op)) for user in value.users)
+            others = (user for user in value.users if user != op and not user.is_inside(op))
+            return all(shares and _is_twin(user, op) for user in others)
 
         if not is_last(value):
             return False
@@ -138,9 +142,12 @@ class Folder:
         return is_private and self._symbol_uses.get(name, 0) <= len(holders)
 
 
-def _fits(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
-    pairs = zip(shape, wanted, strict=False)
-    return len(shape) == len(wanted) and all(want in (None, have) for have, want in pairs)
+def _fits(constant: Constant, type: Type) -> bool:
+    """Whether a value of this type, which may have no rank, can have the shape of `constant`."""
+    if constant.type == type or type.kind == "other":
+        return True
+    pairs = zip(constant.shape, type.shape, strict=False)
+    return len(constant.shape) == type.rank and all(want in (None, have) for have, want in pairs)
 
 
 def _are_fills(values: Sequence[Value]) -> bool:
@@ -155,15 +162,14 @@ def _are_fills(values: Sequence[Value]) -> bool:
     return found
 
 
-def _filled(value: Value) -> Constant | None:
-    op = value.op
+def _filled(op: Op | None) -> Constant | None:
     if isinstance(op, linalg.Fill):
         element = op.element
     elif op is not None and op.name == "tensor.splat":
         element = op.operands[0]
     else:
         return None
-    scalar, shape = element and element.constant, static(shape_of(value))
+    scalar, shape = element and element.constant, static(shape_of(op.result))
     if scalar is None or shape is None or scalar.type.element != scalar.type:
         return None
     return scalar.broadcast(shape) if is_storable(shape, scalar.type.width) else None
@@ -183,13 +189,6 @@ def _recipe(constant: Constant) -> Hashable:
         method, sources, arguments = constant._step
         return method, arguments, tuple(map(_recipe, sources))
     return constant.type, constant._data.splat_value or constant._data.id
-
-
-def _is_usable(value: Value, op: Op) -> bool:
-    try:
-        return value.dominates(op)
-    except StaleHandleError:
-        return False
 
 
 def _is_twin(a: Op, b: Op) -> bool:

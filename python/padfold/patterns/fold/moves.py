@@ -16,8 +16,14 @@ from padfold.rewriting.pattern import Declined, Outcome, pattern
 @pattern
 def fold_moves(op: linalg.Structured, build: Builder, *, folder: Folder) -> Outcome:
     """Transposes, copies, and generics whose body yields its arguments."""
-    body, operands = op.body, op.operands
-    if not op.results or any(v.op is not None or v.block != body for v in body.yielded):
+    operands = op.operands
+    if isinstance(op, linalg.Transpose) and op.results:
+        source = folder.source(operands[0])
+        if isinstance(source, Declined):
+            return source
+        return folder.emit(build, op, source.transposed(op.permutation), operands[:1])
+    body = op.body
+    if not op.results or not set(body.yielded).issubset(body.arguments):
         return NOT_CONSTANT
     if isinstance(op, linalg.Fill) or not op.is_pure:
         return NOT_CONSTANT

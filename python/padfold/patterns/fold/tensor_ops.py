@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from padfold.errors import ArgumentError
 from padfold.ir import Builder, Constant, Op, Value, linalg, shape_of, size_of, tensor
-from padfold.ir.view import Mixed, static
+from padfold.ir.view import DYNAMIC, Mixed, static
 from padfold.patterns.fold.folder import NOT_CONSTANT, Folder, is_storable
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
@@ -40,27 +40,31 @@ def _numbers(entries: Sequence[Mixed]) -> tuple[int, ...] | None:
     return static(map(size_of, entries))
 
 
+def _list(op: Op, name: str) -> tuple[int, ...] | None:
+    """The numbers of a list such as `low` or `sizes`. Most often its attribute has them all."""
+    entries: tuple[int, ...] = op.attr(f"static_{name}")
+    return _numbers(getattr(op, name)) if DYNAMIC in entries else entries
+
+
 @fold
 def fold_pad(pad: tensor.Pad, source: Constant, _: Folder) -> Constant | Declined:
-    if pad.kept_because:
-        return Declined(pad.kept_because)
-    low, high, border = _numbers(pad.low), _numbers(pad.high), pad.border
-    if low is None or high is None:
-        return _AT_RUN_TIME
-    if min((*low, *high), default=0) < 0:
+    low, high = _list(pad, "low"), _list(pad, "high")
+    if low is None or high is None or pad.nofold:
+        return Declined(pad.kept_because or _AT_RUN_TIME.reason)
+    if min((0, *low, *high)) < 0:
         return Declined("the pad has a negative amount")
     if not any(low) and not any(high):
         return source
-    if border is None:
+    if (border := pad.border) is None:
         return Declined("the padding value is computed inside the region")
-    if border.constant is None:
+    if (value := border.constant) is None:
         return Declined("the padding value is not a constant")
-    return source.padded(low, high, border.constant)
+    return source.padded(low, high, value)
 
 
 @fold
 def fold_extract_slice(op: tensor.ExtractSlice, source: Constant, _: Folder) -> Constant | Declined:
-    offsets, sizes, strides = map(_numbers, (op.offsets, op.sizes, op.strides))
+    offsets, sizes, strides = _list(op, "offsets"), _list(op, "sizes"), _list(op, "strides")
     if offsets is None or sizes is None or strides is None:
         return _AT_RUN_TIME
     return _reshaped(source.sliced(offsets, sizes, strides), [sizes[dim] for dim in op.kept])
@@ -70,7 +74,7 @@ def fold_extract_slice(op: tensor.ExtractSlice, source: Constant, _: Folder) -> 
 def fold_insert_slice(
     op: tensor.InsertSlice, part: Constant, folder: Folder
 ) -> Constant | Declined:
-    offsets, sizes, strides = map(_numbers, (op.offsets, op.sizes, op.strides))
+    offsets, sizes, strides = _list(op, "offsets"), _list(op, "sizes"), _list(op, "strides")
     dest, empty = folder.source(op.dest), op.dest.op
     # Any value will do for the elements of an empty tensor.
     if isinstance(empty, tensor.Empty) and (shape := _numbers(empty.sizes)) is not None:

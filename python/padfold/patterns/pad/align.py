@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from padfold.indexing.padding import round_up
-from padfold.ir import Builder, Value, linalg
+from padfold.ir import AffineMap, Builder, Value, linalg
 from padfold.padding import neutral
 from padfold.padding.axes import NOT_PLAIN, is_plain
 from padfold.padding.contractions import misaligned_loops
 from padfold.padding.masks import masked
 from padfold.padding.operands import (
     Grown,
+    Growth,
     Made,
     Widener,
     along,
@@ -33,6 +35,11 @@ def align(op: linalg.Structured, build: Builder, *, multiple: int, made: Made) -
     return widen(op, build, loops, made)
 
 
+@lru_cache(maxsize=1024)
+def _growths(maps: tuple[AffineMap, ...], *loops: tuple[int, Grown]) -> Sequence[Growth]:
+    return [along(map, dict(loops)) for map in maps]
+
+
 def widen(
     op: linalg.Structured,
     build: Builder,
@@ -41,8 +48,8 @@ def widen(
     eager_mask: bool = False,
 ) -> Outcome:
     """`op` on longer loops, cut back. The loops are static, and none is part of a window."""
-    operands, maps, first = op.operands, op.maps, len(op.inputs)
-    growths = [along(map, loops) for map in maps]
+    operands, maps, olds = op.operands, op.maps, op.results
+    first, growths = len(operands) - len(olds), _growths(maps, *loops.items())
 
     def preferred(operand: int) -> neutral.Choices:
         """Lanes that are there already cost nothing, and a second pad merges with the first."""
@@ -57,15 +64,17 @@ def widen(
     padded: list[Value] = []
     for position, (value, map, growth) in enumerate(zip(operands, maps, growths, strict=True)):
         overwritten = position >= first and map.is_permutation and not op.reads(position)
-        if growth and overwritten and not plan.masks:
+        if not growth:
+            padded.append(value)
+        elif overwritten and not plan.masks:
             padded.append(widener.empty(value, growth))
         else:
-            dims = [dim for dim in growth if map.positions[dim] in plan.guarded]
+            dims = [d for d in growth if map.positions[d] in plan.guarded] if plan.guarded else ()
             padded.append(widener(value, growth, plan.values[position], dims))
     if plan.masks:
         limits = {r: {loop: loops[loop].real for loop in mask} for r, mask in plan.masks.items()}
         results = masked(build, op, padded, limits)
     else:
         results = build.reapplied(op, padded)
-    parts = zip(results, growths[first:], op.results, strict=True)
+    parts = zip(results, growths[first:], olds, strict=True)
     return [cut_back(build, new, growth, old) for new, growth, old in parts]

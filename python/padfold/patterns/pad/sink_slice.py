@@ -2,69 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 from padfold.indexing.padding import round_up
-from padfold.ir import Builder, Module, Op, Value, linalg, tensor
+from padfold.ir import Builder, Op, Type, Value, linalg, tensor
 from padfold.ir.shapes import extent_of
-from padfold.padding.axes import axes_of, regrown
+from padfold.padding.axes import Axis, axes_of, regrown
 from padfold.padding.contractions import aligned_loops
 from padfold.padding.lanes import cut_dims, whole_of
-from padfold.padding.operands import Grown, Made, Widener, cut_back
+from padfold.padding.operands import Grown, Growth, Made, Widener, cut_back
 from padfold.patterns.pad.align import widen
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
 _NOT_PADDED = Declined("no operand is a padded value cut back", quiet=True)
+_Padding: TypeAlias = tuple[tuple[int, Grown], ...]
+"""The dimensions in which a value was cut back."""
 
 
-def patterns(module: Module, multiple: int, made: Made) -> list[Pattern]:
-    wanted = _wanted(module)
-    roots = tuple({op.name for op in module.walk() if any(v.type.is_tensor for v in op.results)})
-    sink = sink_slice.bind(multiple=multiple, wanted=wanted, made=made)._replace(roots=roots)
-    return [sink, extent_of_slice.bind(multiple=multiple)]
+class _Sinking(NamedTuple):
+    """How an op grows. The layers of a model repeat, so this is worked out once per kind of op."""
+
+    axes: Growth
+    operands: Sequence[Growth]
+    results: Sequence[Growth]
+    reduces: bool
+    """Whether the results lack an axis that grows."""
+
+
+def patterns(ops: Sequence[Op], multiple: int, made: Made) -> list[Pattern]:
+    """`ops` are those that make tensors, in program order."""
+    sink = sink_slice.bind(multiple=multiple, wanted=_wanted(ops), made=made)
+    roots = tuple({op.name for op in ops})
+    return [sink._replace(roots=roots), extent_of_slice.bind(multiple=multiple)]
 
 
 @pattern
 def sink_slice(
     op: Op, build: Builder, *, multiple: int, wanted: Mapping[Value, set[int]], made: Made
 ) -> Outcome:
-    operands = op.operands
-    padded = {
-        (position, dim): grown
-        for position, value in enumerate(operands)
-        for dim, grown in _padding(value, multiple).items()
-    }
-    if not padded or (isinstance(op, linalg.Structured) and aligned_loops(op)):
+    operands, results = op.operands, op.results
+    paddings = tuple([_padding(value, multiple) for value in operands])
+    if not any(paddings) or (isinstance(op, linalg.Structured) and aligned_loops(op)):
         return _NOT_PADDED
-    axes = axes_of(op)
-    growth = {n: padded[at] for n, axis in axes.items() for at in axis.operands if at in padded}
-    if not padded.keys() <= {at for axis in growth for at in axes[axis].operands}:
+    sinking = _sinking(tuple(axes_of(op).items()), paddings, len(results))
+    if sinking is None:
         return Declined("the op cannot grow along a padded dimension", quiet=True)
-    results = op.results
-    feeds = any(result in wanted for result in results)
-    useful = any(
-        any(dim in wanted.get(results[r], ()) for r, dim in axes[axis].results)
-        or (feeds and not axes[axis].results)
-        for axis in growth
-    )
-    inputs = op.inputs if isinstance(op, linalg.Structured) else operands
-    joins = len(set(inputs)) > 1 and all(_padding(value, multiple) for value in inputs)
-    if not (useful or joins):
-        return Declined("nothing after it needs the padding", quiet=True)
+    for result, growth in zip(results, sinking.results, strict=True):
+        dims = wanted.get(result)
+        if dims is not None and (sinking.reduces or not dims.isdisjoint(growth)):
+            break
+    else:
+        # Where padded values meet, one slice after the op takes the place of several before it.
+        inputs = op.inputs if isinstance(op, linalg.Structured) else operands
+        if len(set(inputs)) < 2 or not all(paddings[: len(inputs)]):
+            return Declined("nothing after it needs the padding", quiet=True)
     if isinstance(op, linalg.Structured):
-        return widen(op, build, growth, made, eager_mask=True)
+        return widen(op, build, sinking.axes, made, eager_mask=True)
+    wide = list(map(Widener(build, op, made), operands, sinking.operands))
+    extents = {axis: n for axis, (_, n) in sinking.axes.items() if isinstance(n, int)}
+    parts = zip(regrown(build, op, wide, extents), sinking.results, results, strict=True)
+    return [cut_back(build, *part) for part in parts]
 
-    widener = Widener(build, op, made)
-    wide = [
-        widener(
-            value, {d: growth[a] for a in growth for at, d in axes[a].operands if at == position}
-        )
-        for position, value in enumerate(operands)
-    ]
-    extents = {axis: n for axis, (_, n) in growth.items() if isinstance(n, int)}
-    cut = {axes[axis].results[0][1]: grown for axis, grown in growth.items()}
-    pairs = zip(regrown(build, op, wide, extents), results, strict=True)
-    return [cut_back(build, new, cut, old) for new, old in pairs]
+
+@lru_cache(maxsize=1024)
+def _sinking(
+    axes: tuple[tuple[int, Axis], ...], paddings: tuple[_Padding, ...], results: int
+) -> _Sinking | None:
+    """None if some padded dimension is along no axis."""
+    padded = {(at, dim): grown for at, padding in enumerate(paddings) for dim, grown in padding}
+    growth = {n: padded[at] for n, axis in axes for at in axis.operands if at in padded}
+    growing = [(axis, growth[n]) for n, axis in axes if n in growth]
+    if not padded.keys() <= {at for axis, _ in growing for at in axis.operands}:
+        return None
+    return _Sinking(
+        growth,
+        [
+            {dim: grown for axis, grown in growing for at, dim in axis.operands if at == operand}
+            for operand in range(len(paddings))
+        ],
+        [
+            {dim: grown for axis, grown in growing for at, dim in axis.results if at == result}
+            for result in range(results)
+        ],
+        any(not axis.results for axis, _ in growing),
+    )
 
 
 @pattern
@@ -77,33 +100,55 @@ def extent_of_slice(op: tensor.DimOf, build: Builder, *, multiple: int) -> Outco
     return build.index(extent_of(op.source, dim))
 
 
-def _padding(value: Value, multiple: int) -> dict[int, Grown]:
-    """The dimensions in which `value` was cut back from the next multiple, if that is all it is."""
+def _padding(value: Value, multiple: int) -> _Padding:
+    """Empty unless `value` is only a tensor cut back from the next multiples."""
     whole = whole_of(value)
     if whole is None:
-        return {}
-    growth = {}
-    for dim in cut_dims(value, whole):
-        real, padded = value.type.shape[dim], whole.type.shape[dim]
-        if real is None or padded is None or padded != round_up(real, multiple):
-            return {}
-        growth[dim] = Grown(real, padded)
-    return growth
+        return ()
+    short, long = value.type, whole.type
+    cut = None if short.is_static and long.is_static else tuple(cut_dims(value, whole))
+    return _padding_between(short, long, cut, multiple)
 
 
-def _wanted(module: Module) -> dict[Value, set[int]]:
+@lru_cache(maxsize=1024)
+def _padding_between(
+    short: Type, long: Type, cut: tuple[int, ...] | None, multiple: int
+) -> _Padding:
+    """`cut` lists the dimensions that may differ, where the types alone do not tell."""
+    padding = []
+    for dim, (real, padded) in enumerate(zip(short.shape, long.shape, strict=True)):
+        if real != padded if cut is None else dim in cut:
+            if real is None or padded is None or padded != round_up(real, multiple):
+                return ()
+            padding.append((dim, Grown(real, padded)))
+    return tuple(padding)
+
+
+def _wanted(ops: Sequence[Op]) -> dict[Value, set[int]]:
     """The values that lead to a matmul or a convolution, with the dimensions to keep padded."""
     wanted: dict[Value, set[int]] = {}
-    for op in reversed(module.walk()):
+    for op in reversed(ops):
         aligned = aligned_loops(op) if isinstance(op, linalg.Structured) else ()
-        results = op.results
-        if not aligned and not any(result in wanted for result in results):
+        onward = tuple([wanted.get(result) for result in op.results])
+        if not aligned and onward.count(None) == len(onward):
             continue
+        kept = tuple([frozenset(dims or ()) for dims in onward])
         operands = op.operands
-        for number, axis in axes_of(op).items():
-            onward = any(dim in wanted.get(results[r], ()) for r, dim in axis.results)
-            # A reduction takes lanes in, which ends the need for a slice as well.
-            ends = number in aligned if aligned else onward or not axis.results
-            for position, dim in axis.operands:
-                wanted.setdefault(operands[position], set()).update([dim] if ends else [])
+        for position, dims in _wanted_of_operands(tuple(axes_of(op).items()), aligned, kept):
+            wanted.setdefault(operands[position], set()).update(dims)
     return wanted
+
+
+@lru_cache(maxsize=1024)
+def _wanted_of_operands(
+    axes: tuple[tuple[int, Axis], ...], aligned: tuple[int, ...], kept: tuple[frozenset[int], ...]
+) -> Sequence[tuple[int, list[int]]]:
+    """Each operand along some axis, with its dimensions to keep padded. `kept` is per result."""
+    found: dict[int, list[int]] = {}
+    for number, axis in axes:
+        onward = any(dim in kept[result] for result, dim in axis.results)
+        # A reduction takes lanes in, which ends the need for a slice as well.
+        ends = number in aligned if aligned else onward or not axis.results
+        for position, dim in axis.operands:
+            found.setdefault(position, []).extend([dim] if ends else [])
+    return list(found.items())

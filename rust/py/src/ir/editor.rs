@@ -249,6 +249,21 @@ impl Editor {
         self.edit(py, |_, module| set(module))?.or_raise()
     }
 
+    /// The loop nests and the ops that make a tensor, in program order.
+    fn tensor_ops<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
+        let mut found = Vec::new();
+        self.edit(py, |_, module| {
+            module.op(module.top).walk(&mut |op| {
+                let is_nest = op.family().is_some_and(Family::is_structured);
+                if is_nest || op.result_types().any(|ty| ty.tensor_shape().is_some()) {
+                    found.push(op.id);
+                }
+                true
+            });
+        })?;
+        views(self.0.bind(py), found)
+    }
+
     /// The ops that no table row describes.
     fn unknown_ops<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
         let mut found = Vec::new();
