@@ -114,6 +114,8 @@ def _untiled(build: Builder, root: Op, found: Held) -> Value:
     """What the unpack reads, with its dimensions in plain order and only the rows in tiles."""
     source, (dims, tiles, order) = found.unpack.source, found.layout
     rank = len(order)
+    if found.layout == _layout(dims[0], tiles[0], rank):
+        return source
     if len(dims) == 1:
         return transposed(build, root, source, [*map(order.index, range(rank)), rank])
     column, shape = dims[0], static_shape(found.unpack.type)

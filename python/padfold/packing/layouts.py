@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from padfold.indexing.packing import packed_shape
 from padfold.ir import Attribute, Builder, Op, Size, Value, linalg, shape_of
-from padfold.ir.view import static
+from padfold.ir.view import DYNAMIC
 
 
 class Layout(NamedTuple):
@@ -23,10 +23,7 @@ class Layout(NamedTuple):
     @staticmethod
     def of(op: linalg.Pack | linalg.Unpack) -> Layout | None:
         """None if a tile is dynamic."""
-        tiles = static(op.inner_tiles)
-        rank = min(op.source.type.rank, op.dest.type.rank)
-        order = op.outer_order or tuple(range(rank))
-        return None if tiles is None else Layout(op.inner_dims, tiles, order)
+        return _layout_of(tuple(op.attributes.items()), op.type.rank, isinstance(op, linalg.Pack))
 
     def shape(self, plain: Sequence[Size]) -> list[Size]:
         return packed_shape(plain, *self)
@@ -38,6 +35,17 @@ class Layout(NamedTuple):
             for dim, tile in zip(self.dims, self.tiles, strict=True)
             if tile > 1 and not (isinstance(extent := plain[dim], int) and extent % tile == 0)
         ]
+
+
+@lru_cache(maxsize=256)
+def _layout_of(
+    attributes: tuple[tuple[str, Attribute], ...], rank: int, is_packed: bool
+) -> Layout | None:
+    """`rank` is that of the op's result, which `is_packed` or plain."""
+    values = {name: attribute.value for name, attribute in attributes}
+    dims, tiles = tuple(values["inner_dims_pos"]), tuple(values["static_inner_tiles"])
+    order = values.get("outer_dims_perm") or range(rank - len(dims) if is_packed else rank)
+    return None if DYNAMIC in tiles else Layout(dims, tiles, tuple(order))
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ Group: TypeAlias = tuple[int, ...]
 """Loops that are flattened into one, outermost first."""
 
 NO_PRODUCT = Declined("it is no contraction", quiet=True)
-_MULTIPLY = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
+_MULTIPLY = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
 _WIDEN = ("arith.extf", "arith.extsi")
 _CONVERT = (*_WIDEN, "arith.extui", "arith.truncf", "arith.trunci", "arith.sitofp", "arith.uitofp")
 _UNDERSTOOD = {"operandSegmentSizes", "indexing_maps", "iterator_types", "cast"}
@@ -70,14 +70,14 @@ def product_of(op: linalg.Structured) -> Product | Declined:
         return Declined("an operand is no ranked tensor, or has an encoding")
     if unknown := op.attributes.keys() - _UNDERSTOOD:
         return Declined(f"it has the attribute {min(unknown)}, which may not suit the packed op")
-    if not all(str(value.type.element) in _ELEMENTS for value in operands):
-        return Declined("its element types are not among those that are packed")
-    shape = op.loop_shape
-    if 0 in shape:
+    if others := {str(value.type.element) for value in operands}.difference(_ELEMENTS):
+        return Declined(f"products of {min(others)} are not packed")
+    extents = loop_extents(op)
+    if 0 in extents:
         return Declined("it has no elements to multiply")
     if not all(map(_is_linear, maps)):
         return Declined("an index is not a sum of loops")
-    units = frozenset(loop for loop, extent in enumerate(shape) if extent == 1)
+    units = frozenset(loop for loop, extent in enumerate(extents) if extent == 1)
     left, right, init = (
         Access(value, _without(map, units)) for value, map in zip(operands, maps, strict=True)
     )
@@ -88,7 +88,7 @@ def product_of(op: linalg.Structured) -> Product | Declined:
     if isinstance(roles, Declined):
         return roles
     is_convolution = any(_has_window(map) for map in maps)
-    return Product(left, right, init, roles, loop_extents(op), is_convolution)
+    return Product(left, right, init, roles, extents, is_convolution)
 
 
 def _body_refusal(op: linalg.Structured) -> Declined | None:

@@ -3,25 +3,41 @@
 from __future__ import annotations
 
 from padfold.ir import Op, Value, linalg, tensor
-from padfold.patterns.fold import elementwise, moves, tensor_ops
+from padfold.patterns.fold import tensor_ops
 from padfold.patterns.fold.folder import Folder, Growth
 from padfold.rewriting.driver import Driver
+from padfold.rewriting.pattern import Pattern
 
 # How many ops may lie between a constant and its pack.
 _DEPTH = 16
 
 
 def fold_packed_weights(driver: Driver, max_growth: Growth) -> None:
-    folder = Folder(max_growth)
-    folds = [*tensor_ops.PATTERNS, *moves.PATTERNS, *elementwise.PATTERNS]
-    patterns = [fold.bind(folder=folder) for fold in folds]
+    """A product's factor is folded with whatever computes it. Another pack needs a constant."""
     found: dict[Op, bool] = {}
     for pack in driver.module.walk("linalg.pack"):
-        _from_constants(pack.result, found, _DEPTH)
-    for op, is_constant in found.items():
-        if is_constant and op.is_live:
-            name = op.name
-            any(driver.attempt(fold, op) for fold in patterns if name in (fold.roots or ()))
+        uses = pack.result.uses
+        is_factor = any(user.name.endswith("mmt4d") and at < 2 for user, at in uses)
+        if is_factor or pack.operands[0].constant is not None:
+            _from_constants(pack.result, found, _DEPTH)
+    ops = [op for op, is_constant in found.items() if is_constant]
+    folder, by_root = Folder(max_growth), dict[str, list[Pattern]]()
+    for fold in _folds(computes=any(isinstance(op, linalg.Structured) or op.is_elementwise for op in ops)):
+        bound = fold.bind(folder=folder)
+        for name in fold.roots or ():
+            by_root.setdefault(name, []).append(bound)
+    for op in ops:
+        if op.is_live:
+            any(driver.attempt(fold, op) for fold in by_root.get(op.name, ()))
+
+
+def _folds(computes: bool) -> list[Pattern]:
+    """Most weights are only reshaped and packed, so the other folds are imported on demand."""
+    if not computes:
+        return tensor_ops.PATTERNS
+    from padfold.patterns.fold import elementwise, gather, moves
+
+    return [*tensor_ops.PATTERNS, *moves.PATTERNS, gather.fold_gather, *elementwise.PATTERNS]
 
 
 def _from_constants(value: Value, found: dict[Op, bool], depth: int) -> bool:
@@ -32,7 +48,7 @@ def _from_constants(value: Value, found: dict[Op, bool], depth: int) -> bool:
     if op not in found:
         operands = op.operands
         if isinstance(op, linalg.Structured):
-            operands = tuple(x for at, x in enumerate(operands) if op.reads(at))
+            operands = (*(x for at, x in enumerate(operands) if op.reads(at)), *op.captures)
         elif isinstance(op, linalg.Pack | tensor.ExpandShape | tensor.Pad):
             operands = operands[:1]
         found[op] = all(_from_constants(x, found, depth - 1) for x in operands)

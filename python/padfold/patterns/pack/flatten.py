@@ -6,13 +6,14 @@ K is flattened in the order of its loops, so the sum keeps its order.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from padfold.ir import AffineMap, Builder, Value, linalg, shape_of
 from padfold.packing.choice import Tiling, choose
 from padfold.packing.im2col import split_positions
 from padfold.packing.lanes import Rows, from_lanes, static_shape
 from padfold.packing.matrices import from_matrix, part_sizes, to_matrix
-from padfold.packing.products import Access, Group, Product, product_of
+from padfold.packing.products import Access, Group, Loops, Product, product_of
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _BATCH, _M, _N, _K = range(4)
@@ -52,9 +53,9 @@ def _flat(build: Builder, product: Product, start: Value | None, lanes: Group = 
     groups, extents = product.loops, product.extents
     batch = [_BATCH] if groups.batch else []
     orders = [
-        [_M, _K] if lanes else _order(product.left, [*batch, _M, _K], groups),
-        _order(product.right, [*batch, _N, _K], groups),
-        _order(product.init, [*batch, _M, _N], groups),
+        [_M, _K] if lanes else _order(product.left.map, (*batch, _M, _K), groups),
+        _order(product.right.map, (*batch, _N, _K), groups),
+        _order(product.init.map, (*batch, _M, _N), groups),
     ]
     left_parts, right_parts, parts = ([groups[role] for role in order] for order in orders)
     if lanes:
@@ -74,11 +75,12 @@ def _flat(build: Builder, product: Product, start: Value | None, lanes: Group = 
     return from_matrix(build, result, product.init, parts, extents)
 
 
-def _order(access: Access, roles: Sequence[int], groups: Sequence[Group]) -> list[int]:
-    """`roles` in the order that the tensor has them, so that a copy is short or not needed."""
+@lru_cache(maxsize=256)
+def _order(map: AffineMap, roles: tuple[int, ...], groups: Loops) -> Sequence[int]:
+    """`roles` in the order that a tensor has them, so that a copy is short or not needed."""
+    indices = [AffineMap(map.dims, [index]).used for index in map.results]
 
     def place(role: int) -> tuple[int, int]:
-        indices = [AffineMap(access.map.dims, [index]).used for index in access.map.results]
         dims = [dim for dim, used in enumerate(indices) if used.intersection(groups[role])]
         # Where a window has loops of two roles, the long one that slides it goes last.
         return max(dims, default=-1), -role
