@@ -7,6 +7,9 @@ from math import gcd, prod
 
 from padfold.ir.dim import Size, ceil_div, product
 
+K_BORDERS = (-0.0, 0.0)
+"""What pads K in the left and the right factor. Their product, -0.0, changes no float sum."""
+
 
 def packed_shape(
     shape: Sequence[Size], dims: Sequence[int], tiles: Sequence[int], order: Sequence[int]

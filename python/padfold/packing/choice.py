@@ -48,6 +48,6 @@ def choose(product: Product, tiles: Tiling) -> Choice | Declined:
 
 
 def _prefers_swap(product: Product) -> bool:
-    """The weight goes on the left. Kernels run faster so, and leave the result's rows in lanes."""
+    """Whether to put the weight on the left, which leaves the result's rows in lanes."""
     left, right = (access.value.constant for access in (product.left, product.right))
     return left is None or right is not None

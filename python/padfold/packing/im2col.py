@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from padfold.indexing.loop_splits import joined_index
 from padfold.indexing.packing import lane_shares
 from padfold.ir import AffineMap, Builder, Size
 from padfold.ir.affine import loops
 from padfold.ir.view import static
-from padfold.packing.products import Access, Group, Product, bare_loops
+from padfold.packing.products import Access, Group, Product
 
 
 class Split(NamedTuple):
@@ -25,7 +26,7 @@ def split_positions(build: Builder, product: Product, lanes: int) -> Split | Non
     image, filter, init, groups, *_ = product
     known = static(product.extents)
     # Without windows the pack is the only copy. With channels last, a tile is not contiguous.
-    is_wanted = bare_loops(image) is None and groups.m and groups.m[-1] in _last_loops(image)
+    is_wanted = image.loops is None and groups.m and groups.m[-1] in _last_loops(image)
     if known is None or not is_wanted or not init.value.type.is_static:
         return None
     shares = lane_shares([known[loop] for loop in groups.m], lanes)
@@ -37,7 +38,7 @@ def split_positions(build: Builder, product: Product, lanes: int) -> Split | Non
     extents, inner = list(known), {}
     for loop, share in outer:
         inner[loop] = len(extents)
-        point[loop] = index[loop] * share + index[len(extents)]
+        point[loop] = joined_index([index[loop], index[inner[loop]]], [known[loop] // share, share])
         extents[loop] //= share
         extents.append(share)
     written: list[int | None] = []

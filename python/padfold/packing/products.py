@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from padfold.ir import AffineMap, Size, Value, linalg, loop_extents
+from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents
 from padfold.ir.affine import Variable, loops
 from padfold.rewriting.pattern import Declined
 
@@ -16,9 +16,11 @@ NO_PRODUCT = Declined("it is no contraction", quiet=True)
 _MULTIPLY = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
 _WIDEN = ("arith.extf", "arith.extsi")
 _CONVERT = (*_WIDEN, "arith.extui", "arith.truncf", "arith.trunci", "arith.sitofp", "arith.uitofp")
-_UNDERSTOOD = {"operandSegmentSizes", "indexing_maps", "iterator_types", "cast"}
-_UNDERSTOOD |= {"strides", "dilations", "doc"}
-_ELEMENTS = ("f64", "f32", "f16", "bf16", "i64", "i32", "i16", "i8")
+# The attributes that an op's maps and body say all about.
+_UNDERSTOOD = {"operandSegmentSizes", "indexing_maps", "iterator_types", "doc", "cast"}
+_UNDERSTOOD |= {"strides", "dilations", "permutation", "dimensions", "kind", "fun"}
+ELEMENTS = ("f64", "f32", "f16", "bf16", "i64", "i32", "i16", "i8")
+"""The element types that are packed."""
 
 
 class Access(NamedTuple):
@@ -26,6 +28,10 @@ class Access(NamedTuple):
 
     value: Value
     map: AffineMap
+
+    @property
+    def loops(self) -> Group | None:
+        return bare_loops(self.map, self.value.type)
 
 
 class Loops(NamedTuple):
@@ -55,7 +61,7 @@ class Product(NamedTuple):
         return (
             not self.is_convolution
             and all(len(group) <= 1 for group in self.loops)
-            and all(x.value.type.rank == rank and bare_loops(x) is not None for x in accesses)
+            and all(x.value.type.rank == rank and x.loops is not None for x in accesses)
         )
 
 
@@ -68,9 +74,9 @@ def product_of(op: linalg.Structured) -> Product | Declined:
     operands, maps = op.operands, op.maps
     if not all(value.type.is_tensor and value.type.encoding is None for value in operands):
         return Declined("an operand is no ranked tensor, or has an encoding")
-    if unknown := op.attributes.keys() - _UNDERSTOOD:
+    if unknown := annotations_of(op):
         return Declined(f"it has the attribute {min(unknown)}, which may not suit the packed op")
-    if others := {str(value.type.element) for value in operands}.difference(_ELEMENTS):
+    if others := {str(value.type.element) for value in operands}.difference(ELEMENTS):
         return Declined(f"products of {min(others)} are not packed")
     extents = loop_extents(op)
     if 0 in extents:
@@ -89,6 +95,11 @@ def product_of(op: linalg.Structured) -> Product | Declined:
         return roles
     is_convolution = any(_has_window(map) for map in maps)
     return Product(left, right, init, roles, extents, is_convolution)
+
+
+def annotations_of(op: linalg.Structured) -> set[str]:
+    """Attributes such as a compiler's tile sizes, which would be lost or wrong on a packed op."""
+    return op.attributes.keys() - _UNDERSTOOD
 
 
 def _body_refusal(op: linalg.Structured) -> Declined | None:
@@ -145,9 +156,9 @@ def _traced(access: Access, spare: frozenset[int]) -> Access:
         source, (reads, writes) = op.operands[0], op.maps
         if not source.type.is_tensor or source.type.encoding is not None:
             break
-        if str(source.type.element) not in _ELEMENTS or not writes.is_permutation:
+        if str(source.type.element) not in ELEMENTS or not writes.is_permutation:
             break
-        if bare_loops(Access(source, reads)) is None:
+        if bare_loops(reads, source.type) is None:
             break
         earlier = reads.compose(writes.inverse).compose(access.map)
         if not access.map.used - earlier.used <= spare:
@@ -156,17 +167,16 @@ def _traced(access: Access, spare: frozenset[int]) -> Access:
     return access
 
 
-def bare_loops(access: Access) -> list[int] | None:
+@lru_cache(maxsize=1024)
+def bare_loops(map: AffineMap, type: Type) -> Group | None:
     """The loop of each dimension, if each has one of its own. Unit dimensions may have none."""
-    map, found = access.map, []
-    for index, loop, extent in zip(
-        map.results, map.positions, access.value.type.shape, strict=True
-    ):
+    found = []
+    for index, loop, extent in zip(map.results, map.positions, type.shape, strict=True):
         if loop is not None and loop not in found:
             found.append(loop)
         elif index != 0 or extent != 1:
             return None
-    return found
+    return tuple(found)
 
 
 def _only_moves(op: linalg.Structured) -> bool:
@@ -189,9 +199,7 @@ def _roles(
     units: frozenset[int],
 ) -> Loops | Declined:
     written = [loop for loop in init.positions if loop is not None]
-    if len(set(written)) != len(written) or len(written) + init.results.count(0) < len(
-        init.results
-    ):
+    if len(set(written)) + init.results.count(0) != len(init.results):
         return Declined("it does not write each element of its result from loops of its own")
     both = left.used & right.used
     k = tuple(loop for loop in range(init.dims) if loop not in init.used and loop not in units)

@@ -50,7 +50,7 @@ class PackMatmuls(Pass):
         from padfold._core.data import cpu_features
         from padfold.packing import targets
         from padfold.packing.choice import Tiling
-        from padfold.packing.weights import fold_packed_weights
+        from padfold.patterns.pack.weights import fold_packed_weights
         from padfold.patterns.pack.flatten import flatten_product
         from padfold.patterns.pack.stay_packed import slice_in_lanes, stay_packed
         from padfold.patterns.pack.tile import tile_product

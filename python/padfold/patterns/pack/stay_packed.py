@@ -12,6 +12,7 @@ from typing import NamedTuple
 from padfold.ir import AffineMap, Builder, Type, Value, linalg, tensor
 from padfold.ir.view import static
 from padfold.packing.lanes import Rows, from_lanes, held, in_lanes, static_shape
+from padfold.packing.products import ELEMENTS, annotations_of, bare_loops
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _STAYS_PLAIN = Declined("it does not treat each packed row on its own", quiet=True)
@@ -69,11 +70,7 @@ def _suits_any_lane(op: linalg.Structured, nest: _Nest) -> bool:
                 return False
         elif inner.may_trap or inner.may_poison:
             return False
-    return bool(op.results) and op.attributes.keys() <= _UNDERSTOOD
-
-
-_UNDERSTOOD = {"operandSegmentSizes", "indexing_maps", "iterator_types", "doc"}
-_UNDERSTOOD |= {"permutation", "dimensions", "kind", "fun", "cast"}
+    return bool(op.results) and not annotations_of(op)
 
 
 @lru_cache(maxsize=1024)
@@ -90,11 +87,7 @@ def _nest(
     for type, map in zip(types, maps, strict=True):
         if type.kind in ("memref", "other") or not type.is_static or type.encoding is not None:
             return None
-        loops = [loop for loop in map.positions if loop is not None]
-        others = [
-            x for x in zip(map.results, type.shape, map.positions, strict=True) if x[2] is None
-        ]
-        if len(set(loops)) < len(loops) or any(other != (0, 1, None) for other in others):
+        if bare_loops(map, type) is None or str(type.element) not in (*ELEMENTS, "i1"):
             return None
         extents |= {x: n for x, n in zip(map.positions, type.shape, strict=True) if x is not None}
     # An operand that is broadcast is too small to decide the layout of the others.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from padfold.indexing.packing import K_BORDERS
 from padfold.ir import Builder, Op, Size, Value, linalg
 from padfold.packing.choice import Tiling, choose
 from padfold.packing.lanes import Rows, held, in_lanes, transposed
@@ -34,12 +35,11 @@ def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Out
     def matrix(access: Access) -> Value:
         return build.cast(access.value, shaped(access.value.type, sizes(access)))
 
-    # A padded step of K adds -0.0 * 0.0, which is -0.0: the one float that changes no sum.
     pads_k = (extents[k[0]] if k else 1) % tile.k != 0
-    neutral = -0.0 if pads_k and op.type.element.kind == "float" else 0
+    borders = K_BORDERS if pads_k and op.type.element.kind == "float" else (0, 0)
     factors = [
-        _factor(build, op, matrix(left), _layout(left, [*outer, m, k], tile.m, tile.k), neutral),
-        _factor(build, op, matrix(right), _layout(right, [*outer, n, k], tile.n, tile.k), 0),
+        _factor(build, op, matrix(access), _layout(access, [*outer, rows, k], size, tile.k), border)
+        for access, rows, size, border in zip((left, right), (m, n), tile[:2], borders, strict=True)
     ]
     layout = _layout(init, [*outer, m, n], tile.m, tile.n)
     if isinstance(fill := init.value.op, linalg.Fill) and (element := fill.element):
@@ -59,7 +59,7 @@ def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
 
 
 def _factor(build: Builder, root: Op, value: Value, layout: Layout, border: float) -> Value:
-    """`value` in `layout`, but for the rows past its last, which reach no real element."""
+    """`value` in `layout`. The rows past its last may hold anything: they reach no real element."""
     (dim, depth), (lanes, steps), order = layout
     found, rows = held(value), Rows(dim, dim + 1, lanes)
     if found is None or found.rows != rows:

@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 
 from padfold.ir import AffineMap, Builder, Size, Value
 from padfold.ir.dim import product
-from padfold.packing.products import Access, Group, bare_loops
+from padfold.packing.products import Access, Group
 from padfold.patterns.reshaping import collapse, expand
 
 
@@ -24,7 +24,7 @@ def to_matrix(
 ) -> Value:
     """The elements of `access`, with one dimension for each of `parts`."""
     order = [loop for part in parts for loop in part]
-    if bare_loops(access) != order:
+    if access.loops != tuple(order):
         point: list[Size] = [0] * access.map.dims
         for loop, index in zip(order, AffineMap.identity(len(order)).results, strict=True):
             point[loop] = index
@@ -42,7 +42,7 @@ def from_matrix(
     """The inverse of `to_matrix`."""
     order = [loop for part in parts for loop in part]
     value = collapse(build, matrix, _with_units(parts), part_sizes(parts, extents))
-    if bare_loops(init) == order:
+    if init.loops == tuple(order):
         return build.cast(expand(build, value, *_regrouping(init, parts, extents)), init.value.type)
     filled = [len(part) for part in parts if part]
     joined = [range(*ends) for ends in pairwise([0, *accumulate(filled)])]

@@ -1,0 +1,18 @@
+// This sum would take in the rows of the border, so it reads the unpacked product.
+// passes: --pack-matmuls="tiles=4,4,1"
+// CHECK: %[[P:.*]] = linalg.unpack
+// CHECK: linalg.generic {{.*}} ins(%[[P]] :
+func.func @main(%a: tensor<5x3xf32>, %c: tensor<6xf32>) -> tensor<6xf32> {
+  %zero = arith.constant 0.0 : f32
+  %v = arith.constant dense<[[-4.0, -1.0, 2.0, -4.0, -1.0, 2.0], [3.0, -3.0, 0.0, 3.0, -3.0, 0.0], [1.0, 4.0, -2.0, 1.0, 4.0, -2.0]]> : tensor<3x6xf32>
+  %p_e = tensor.empty() : tensor<5x6xf32>
+  %p_z = linalg.fill ins(%zero : f32) outs(%p_e : tensor<5x6xf32>) -> tensor<5x6xf32>
+  %p = linalg.matmul ins(%a, %v : tensor<5x3xf32>, tensor<3x6xf32>) outs(%p_z : tensor<5x6xf32>) -> tensor<5x6xf32>
+  %sum = linalg.generic {indexing_maps = [affine_map<(m, n) -> (m, n)>, affine_map<(m, n) -> (n)>], iterator_types = ["reduction", "parallel"]} ins(%p : tensor<5x6xf32>) outs(%c : tensor<6xf32>) {
+  ^bb0(%x: f32, %o: f32):
+    %e = math.exp %x : f32
+    %s = arith.addf %o, %e : f32
+    linalg.yield %s : f32
+  } -> tensor<6xf32>
+  return %sum : tensor<6xf32>
+}
