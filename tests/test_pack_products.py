@@ -28,7 +28,9 @@ def contract(loops, *operands):
 
 def window(name, strides, dilations):
     type = f"vector<{len(strides)}xi64>"
-    return f"{name} {{strides = dense<{strides}> : {type}, dilations = dense<{dilations}> : {type}}}"
+    return (
+        f"{name} {{strides = dense<{strides}> : {type}, dilations = dense<{dilations}> : {type}}}"
+    )
 
 
 NCHW, NHWC = "conv_2d_nchw_fchw", "conv_2d_nhwc_hwcf"
@@ -138,7 +140,8 @@ def test_each_element_type(elements, kind, target):
 def test_mlir_accepts_every_output():
     texts = [program(*product)[0] for product in PRODUCTS.values()]
     outputs = [str(packed(text, step)[0]) for text in texts for step in PASSES.values()]
-    assert mlir_opt("\n// -----\n".join(outputs), "--split-input-file").count("mmt4d") == len(outputs)
+    printed = mlir_opt("\n// -----\n".join(outputs), "--split-input-file")
+    assert printed.count("mmt4d") == len(outputs)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import iree.compiler
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from support import assert_same, parse_passes
+from support import assert_same
 from support.iree import compile_with_iree
 
 import padfold
@@ -115,10 +115,11 @@ def test_bad_options_are_refused(options, message):
         PackMatmuls(**options)
 
 
-def test_iree_runs_dynamic_rows_at_several_sizes():
+@pytest.mark.parametrize("tiles", [(4, 2, 1), (4, 4, 2)], ids=["weight right", "weight left"])
+def test_iree_runs_dynamic_rows_at_several_sizes(tiles):
     module = padfold.load(TESTS / "rewrites/pack/dynamic_rows.mlir")
     weight = np.array([[3, -4, -3, -2, -3], [3, 3, 1, -4, -4], [-2, -1, 1, 0, -2]], np.float32)
-    padfold.rewrite(module, parse_passes(["--pack-matmuls=target=avx2"]))
+    padfold.rewrite(module, [PackMatmuls(tiles=tiles)])
     call = compile_with_iree(str(module))
     for rows in (1, 7, 8, 9, 50):
         a = np.random.default_rng(rows).integers(-9, 10, (rows, 3)).astype(np.float32)

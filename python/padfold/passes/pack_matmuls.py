@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
-from padfold.passes.fold import parse_size
+from padfold.passes.fold import check_growth, dropping_globals, parse_size
 from padfold.rewriting.driver import Driver
 
 
@@ -33,9 +33,8 @@ class PackMatmuls(Pass):
     def _validate(self) -> None:
         from padfold.packing.targets import tiles_of
 
-        tiles, growth = self.tiles, self.max_growth
-        if growth not in (None, "unlimited") and not (isinstance(growth, int) and growth >= 0):
-            raise OptionError(f"--pack-matmuls: max-growth is bytes or unlimited, not {growth!r}")
+        tiles = self.tiles
+        check_growth(self.flag, self.max_growth)
         if self.target != "host":
             tiles_of(str(self.target))
         if tiles is None:
@@ -50,20 +49,22 @@ class PackMatmuls(Pass):
         from padfold._core.data import cpu_features
         from padfold.packing import targets
         from padfold.packing.choice import Tiling
-        from padfold.patterns.pack.weights import fold_packed_weights
         from padfold.patterns.pack.flatten import flatten_product
         from padfold.patterns.pack.stay_packed import slice_in_lanes, stay_packed
         from padfold.patterns.pack.tile import tile_product
+        from padfold.patterns.pack.weights import fold_packed_weights
 
         tiles: Tiling
         if self.tiles is not None:
             tiles = targets.Tiles(*self.tiles)
         elif self.target == "host":
             tiles = targets.tiles_of(host := targets.target_with(cpu_features()))
-            driver.report.notes.append(f"the target is this machine's, {host}")
+            note = f"the target is this machine's, {host}; compile the output for that processor"
+            driver.report.notes.append(note)
         else:
             tiles = targets.tiles_of(self.target)
         driver.apply([flatten_product.bind(tiles=tiles)], once=True)
         # One sweep in program order, so that each op finds its operands already in tiles.
         driver.apply([tile_product.bind(tiles=tiles), stay_packed, slice_in_lanes], once=True)
-        fold_packed_weights(driver, self.max_growth)
+        with dropping_globals(driver):
+            fold_packed_weights(driver, self.max_growth)

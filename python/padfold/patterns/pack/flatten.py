@@ -12,8 +12,8 @@ from padfold.ir import AffineMap, Builder, Value, linalg, shape_of
 from padfold.packing.choice import Tiling, choose
 from padfold.packing.im2col import split_positions
 from padfold.packing.lanes import Rows, from_lanes, static_shape
-from padfold.patterns.pack.matrices import from_matrix, part_sizes, to_matrix
 from padfold.packing.products import Access, Group, Loops, Product, product_of
+from padfold.patterns.pack.matrices import from_matrix, part_sizes, to_matrix
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _BATCH, _M, _N, _K = range(4)

@@ -7,8 +7,10 @@ elements into that order, which for the image of a convolution is im2col.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
+from padfold.indexing.loop_splits import consecutive
+from padfold.indexing.reassociation import Groups
 from padfold.ir import AffineMap, Builder, Size, Value
 from padfold.ir.dim import product
 from padfold.packing.products import Access, Group
@@ -44,9 +46,8 @@ def from_matrix(
     value = collapse(build, matrix, _with_units(parts), part_sizes(parts, extents))
     if init.loops == tuple(order):
         return build.cast(expand(build, value, *_regrouping(init, parts, extents)), init.value.type)
-    filled = [len(part) for part in parts if part]
-    joined = [range(*ends) for ends in pairwise([0, *accumulate(filled)])]
-    value = expand(build, value, [list(dims) for dims in joined], [extents[x] for x in order])
+    joined = consecutive([len(part) for part in parts if part])
+    value = expand(build, value, joined, [extents[loop] for loop in order])
     positions = init.map.positions
     reads = AffineMap.select(len(positions), map(positions.index, order))
     sizes = [1 if loop is None else extents[loop] for loop in positions]
@@ -60,7 +61,7 @@ def _copy(build: Builder, source: Value, reads: AffineMap, sizes: Sequence[Size]
 
 def _regrouping(
     access: Access, parts: Sequence[Group], extents: Sequence[Size]
-) -> tuple[list[list[int]], list[Size]]:
+) -> tuple[Groups, list[Size]]:
     """The dimensions of `access` that make up each part that has loops, and its sizes."""
     positions = access.map.positions
     starts = [positions.index(part[0]) for part in parts if part]
@@ -68,11 +69,12 @@ def _regrouping(
     return _runs(starts, len(positions)), sizes
 
 
-def _with_units(parts: Sequence[Group]) -> list[list[int]]:
+def _with_units(parts: Sequence[Group]) -> Groups:
     """The reassociation that adds a dimension of 1 for each part that has no loops."""
     return _runs([dim for dim, part in enumerate(parts) if part], len(parts))
 
 
-def _runs(starts: Sequence[int], rank: int) -> list[list[int]]:
+def _runs(starts: Sequence[int], rank: int) -> Groups:
     """The dimensions, cut before each of `starts`. Those before the first go with it."""
-    return [list(range(*ends)) for ends in pairwise([0, *starts[1:], rank])] if starts else []
+    ends = [0, *starts[1:], rank] if starts else []
+    return tuple(tuple(range(*pair)) for pair in pairwise(ends))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from padfold.indexing.packing import K_BORDERS
 from padfold.ir import Builder, Op, Size, Value, linalg
 from padfold.packing.choice import Tiling, choose
-from padfold.packing.lanes import Rows, held, in_lanes, transposed
+from padfold.packing.lanes import Rows, held, in_lanes, static_shape, transposed
 from padfold.packing.layouts import Layout, pack, unpack
 from padfold.packing.products import Access, Group, product_of
 from padfold.patterns.reshaping import shaped
@@ -59,7 +59,7 @@ def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
 
 
 def _factor(build: Builder, root: Op, value: Value, layout: Layout, border: float) -> Value:
-    """`value` in `layout`. The rows past its last may hold anything: they reach no real element."""
+    """`value` in `layout`. Rows past its last may hold anything: they reach no real element."""
     (dim, depth), (lanes, steps), order = layout
     found, rows = held(value), Rows(dim, dim + 1, lanes)
     if found is None or found.rows != rows:
@@ -69,4 +69,4 @@ def _factor(build: Builder, root: Op, value: Value, layout: Layout, border: floa
         return pack(build, root, packed, Layout((depth,), (steps,), (*order, rank)), border)
     packed = transposed(build, root, packed, [*order, rank])
     groups = [*([dim] for dim in range(rank)), [rank, rank + 1]]
-    return build.expand_shape(packed, groups, [*map(int, packed.type.shape), 1])
+    return build.expand_shape(packed, groups, [*static_shape(packed.type), 1])

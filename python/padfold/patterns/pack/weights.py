@@ -22,7 +22,7 @@ def fold_packed_weights(driver: Driver, max_growth: Growth) -> None:
             _from_constants(pack.result, found, _DEPTH)
     ops = [op for op, is_constant in found.items() if is_constant]
     folder, by_root = Folder(max_growth), dict[str, list[Pattern]]()
-    for fold in _folds(computes=any(isinstance(op, linalg.Structured) or op.is_elementwise for op in ops)):
+    for fold in _folds(ops):
         bound = fold.bind(folder=folder)
         for name in fold.roots or ():
             by_root.setdefault(name, []).append(bound)
@@ -31,9 +31,9 @@ def fold_packed_weights(driver: Driver, max_growth: Growth) -> None:
             any(driver.attempt(fold, op) for fold in by_root.get(op.name, ()))
 
 
-def _folds(computes: bool) -> list[Pattern]:
+def _folds(ops: list[Op]) -> list[Pattern]:
     """Most weights are only reshaped and packed, so the other folds are imported on demand."""
-    if not computes:
+    if not any(isinstance(op, linalg.Structured) or op.is_elementwise for op in ops):
         return tensor_ops.PATTERNS
     from padfold.patterns.fold import elementwise, gather, moves
 
