@@ -65,14 +65,17 @@ class _Update(NamedTuple):
     element: Scalar
     inner: Sequence[Mention]
     """The reductions of the body that it reads."""
+    keeps_shape: bool
 
 
 def _update(loop: Loop, trip: Integer, index: Index, carried: Tensor) -> _Update:
-    reductions = loop.machine.proof.reductions
+    context, reductions = loop.machine.context, loop.machine.proof.reductions
     with reductions.tile() as made:
-        element = loop.machine.context.read(loop.once([trip], [carried])[0], index)
-    mentions = reductions.mentions(element.term)
-    return _Update(element, [mention for mention in mentions if mention.lane.reduction in made])
+        (yielded,) = loop.once([trip], [carried])
+        with context.apart(inside(index, carried.shape)):
+            element = context.read(yielded, index)
+    inner = [found for found in reductions.mentions(element.term) if found.lane.reduction in made]
+    return _Update(element, inner, all(map(same, yielded.shape, carried.shape)))
 
 
 def _equal(left: Scalar, right: Scalar) -> Condition:
@@ -89,8 +92,12 @@ def _inner_box(loop: Loop, carried: Tensor) -> Index | None:
     """Extents that hold the reduction of any trip. None if the update has another form."""
     context, shape = loop.machine.context, carried.shape
     (trip,), index = loop.any_trips(), any_index(shape)
+    with context.apart(loop.runs([trip])):
+        new, inner, keeps_shape = _update(loop, trip, index, carried)
+    if not keeps_shape:
+        return None
     with context.apart(loop.runs([trip]), inside(index, shape)):
-        old, (new, inner) = context.read(carried, index), _update(loop, trip, index, carried)
+        old = context.read(carried, index)
         if not inner:
             alone = _update(loop, trip, index, tensors.uniform(old, shape)).element
             return () if context.holds(_equal(new, alone), exact=False) else None
@@ -122,17 +129,12 @@ def results(loop: Loop) -> list[Symbolic] | None:
     init, name = loop.inits[0], unique("carried")
     type, shape = init.element, init.shape
     carried = Tensor(type, shape, lambda index: unknown_element(type, name, index, defined=False))
-    trips = loop.any_trips()
-    with context.apart(loop.runs(trips)):
-        steady = all_of(*map(equal, loop.once(trips, [carried])[0].shape, shape))
-        if not context.holds(steady, exact=False):
-            return None
     if (box := _inner_box(loop, carried)) is None:
         return None
 
     def step(index: Index, iteration: Index, values: Sequence[Scalar]) -> list[Scalar]:
         (trip, *within), (old,) = iteration, values
-        new, inner = _update(loop, trip, index, tensors.uniform(old, shape))
+        new, inner, _ = _update(loop, trip, index, tensors.uniform(old, shape))
         if not inner:
             # The trip leaves the element alone, or its reduction has at most one iteration.
             is_first = all_of(*(equal(at, 0) for at in within))

@@ -75,7 +75,9 @@ class Loop(NamedTuple):
         return self.iterate(self.again(), trips, carried)
 
     def is_modelled(self) -> bool:
-        """Whether `once` can run the body."""
+        """Whether `once` can run the body. A loop that is run again has been asked before."""
+        if self.machine.side == "again":
+            return True
         trips = self.any_trips()
         try:
             with self.machine.context.apart(self.runs(trips)):
