@@ -95,6 +95,12 @@ def test_the_command_says_what_is_wrong_and_writes_nothing(options, code, messag
     assert not output.exists()
 
 
+def test_only_a_tensor_takes_a_shape():
+    module = padfold.parse("func.func @main(%a: !torch.vtensor<[?],f32>) { return }")
+    with pytest.raises(ArgumentError, match="only a builtin tensor takes a shape"):
+        padfold.rewrite(module, [SetInputShapes([(3,)])])
+
+
 def test_the_function_can_be_named():
     function = "func.func @{}(%a: tensor<?xi8>) -> tensor<?xi8> {{ return %a : tensor<?xi8> }}\n"
     module = padfold.parse(function.format("prefill") + function.format("decode"))

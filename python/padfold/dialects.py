@@ -9,14 +9,18 @@ from collections.abc import Sequence
 from padfold.ir import Op
 
 _STABLEHLO = "iree-opt {} --iree-stablehlo-input-transformation-pipeline -o linalg.mlir"
-_PIPELINE = "iree-opt {} --pass-pipeline='builtin.module(%s)' -o linalg.mlir"
-_ONNX = _PIPELINE % "torch-onnx-to-torch-backend-pipeline,torch-to-iree"
+# IREE's own `torch-to-iree` would hide the arguments behind buffers, where no shape can be set.
+_TORCH = (
+    "iree-opt {} --pass-pipeline='builtin.module(%s-to-torch-backend-pipeline,"
+    "torch-backend-to-linalg-on-tensors-backend-pipeline)' -o linalg.mlir"
+)
+_ONNX = _TORCH % "torch-onnx"
 _LOWERINGS = {
     "stablehlo": _STABLEHLO,
     "chlo": _STABLEHLO,
     "vhlo": _STABLEHLO,
     "tosa": "iree-opt {} --iree-tosa-input-transformation-pipeline -o linalg.mlir",
-    "torch": _PIPELINE % "torch-to-iree",
+    "torch": _TORCH % "torchdynamo-export",
     "torch.onnx": _ONNX,
     # IREE does not read onnx-mlir's dialect, so that route starts from the model itself.
     "onnx": "iree-import-onnx MODEL.onnx --opset-version 17 -o torch.mlir && "

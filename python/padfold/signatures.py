@@ -62,6 +62,12 @@ def input_types(function: Function, shapes: Shapes) -> list[Type]:
     narrow = []
     for position, (type, shape) in enumerate(zip(types, shapes, strict=True)):
         found = type if shape is None else narrowed(type, shape)
+        if found is None and not (type.is_tensor or unranked_element(type)):
+            message = (
+                f"argument {position} of {name} is a {type}, and only a builtin tensor takes a "
+                "shape; write _ for it, or first lower the model to linalg on tensors"
+            )
+            raise ArgumentError(message, function.location)
         if found is None:
             text = "x".join("?" if n is None else str(n) for n in shape or ())
             message = f"the shape {text} contradicts argument {position} of {name}, a {type}"

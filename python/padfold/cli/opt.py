@@ -85,7 +85,7 @@ def main(argv: list[str]) -> int:
 def _show(report: Report, args: Namespace) -> None:
     lines = list(map(str, report.remarks)) if args.remarks else []
     for done in report.passes:
-        lines += (f"{done.name}: {note}" for note in done.notes)
+        lines += (n if n.startswith("warning:") else f"{done.name}: {n}" for n in done.notes)
         if done.hit_step_limit:
             lines.append(
                 f"warning: {done.name} hit its step limit; do its patterns undo each other?"
