@@ -143,7 +143,16 @@ class Builder:
 
         The results have the types of the remaining arguments.
         """
-        return self._editor.around(op, types, terminator)
+        count = len(op.operands)
+        return self.block(
+            types, terminator, lambda *xs: self.clone(op, xs[:count], types[count:]).results
+        )
+
+    def generic_around(
+        self, op: Op, inits: Sequence[Value], attributes: dict[str, Attribute]
+    ) -> tuple[Value, ...]:
+        """The results of a generic on the operands of `op`, whose body is `op` on scalars."""
+        return self._editor.generic_around(op, inits, attributes)
 
     def before(self, op: Op) -> AbstractContextManager[None]:
         """Build before `op` instead."""
@@ -211,6 +220,20 @@ class Builder:
         `indices(n)` stands for each `linalg.index n` of the op that owns the block.
         """
         return self._editor.inline(block, arguments, indices)
+
+    def inline_all(
+        self,
+        steps: Sequence[tuple[Op, tuple[AffineMap, ...], Callable[[int], Value] | None]],
+        elements: dict[tuple[Value, AffineMap], Value],
+        inits: Sequence[Value],
+    ) -> tuple[Value, ...]:
+        """`inline` the bodies of several linalg ops in turn, and return what the last one yields.
+
+        A step is an op, a map per operand, and `indices`. An operand that an earlier step computes
+        stands for what that step yielded, and any other for its entry in `elements`. The last op's
+        inits stand for `inits`.
+        """
+        return self._editor.inline_all(steps, elements, inits)
 
     def replace(self, old: Value, new: Value) -> None:
         """Also replace a value that is not the root's. New ops that use `old` keep it."""
