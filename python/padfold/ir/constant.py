@@ -21,9 +21,6 @@ class Derivation(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-Step = Derivation
-
-
 class Constant:
     """A scalar, or a tensor of static shape."""
 

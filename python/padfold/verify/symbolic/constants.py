@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 from padfold import smt
 from padfold.ir import Constant
-from padfold.ir.constant import Step
+from padfold.ir.constant import Derivation
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.scalars import WIDE, is_wide
 from padfold.smt.terms import Condition, Lemmas, Term, choose, unique
@@ -52,7 +52,7 @@ class Constants:
             self._tensors[key] = constant, tensor
         return self._tensors[key][1]
 
-    def _follow(self, step: Step, shape: Index, is_new: bool) -> Tensor:
+    def _follow(self, step: Derivation, shape: Index, is_new: bool) -> Tensor:
         """What a method of `Constant` makes. The proofs about the kernels say that it does."""
         context = self._context
         source, *others = (self.tensor(constant, is_new) for constant in step.sources)
