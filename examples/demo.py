@@ -1,7 +1,5 @@
-"""Folds the weights of a small transformer block, and shows what changed."""
+"""Packs a small transformer block and a small CNN, proves each rewrite, and runs the results."""
 
-import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -9,31 +7,30 @@ import numpy as np
 
 import padfold
 
-MODEL = Path(__file__).with_name("tiny_block.mlir")
+SHOWN = ("matmul", "conv_", "mmt4d", "pack")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        output, passes = Path(folder, "folded.mlir"), [padfold.passes.FoldConstants()]
-        start = time.perf_counter()
-        module = padfold.load(MODEL)
-        report = padfold.rewrite(module, passes)
-        module.save(output)
-        seconds = time.perf_counter() - start
-        models = padfold.load(MODEL), padfold.load(output)
-
-    print(f"padfold opt examples/{MODEL.name} --fold-constants")
-    print(f"{report.applied.total()} folds; read, rewritten and written in {seconds * 1e3:.0f} ms")
+def show(path: Path) -> None:
+    print(f'padfold opt examples/{path.name} --pack-matmuls="target=avx2" --verify=strict')
+    models = padfold.load(path), padfold.load(path)
+    passes = [padfold.passes.PackMatmuls(target="avx2")]
+    report = padfold.rewrite(models[1], passes, verify="strict")
     before, after = (Counter(op.name for op in model.walk()) for model in models)
-    for name in sorted(before):
-        if before[name] != after[name]:
-            print(f"  {name:24}{before[name]:4} -> {after[name]}")
-    inputs = np.load(MODEL.with_suffix(".in0.npy"))
-    old, new = (padfold.run(model, inputs, exact=True)[0].tobytes() for model in models)
+    for name in sorted(before | after):
+        if any(word in name for word in SHOWN):
+            print(f"  {name:36}{before[name]:2} -> {after[name]}")
+    for remark in report.remarks:
+        print(f"  line {remark.location.line} stays: {remark.reason}")
+    print(f"  {report.applied['fold_pack']} weights are stored packed")
+    print(f"  {report.verdicts['proved']} rewrites are proved")
+    sample = np.load(path.with_suffix(".in0.npy"))
+    old, new = (padfold.run(model, sample, exact=True)[0].tobytes() for model in models)
     if old != new:
         raise SystemExit("The two models give different answers.")
-    print("Both models give the same bits on the sample input.")
+    print("  both models give the same bits on the sample input\n")
 
 
 if __name__ == "__main__":
-    main()
+    for name in ("tiny_block.mlir", "tiny_cnn.mlir"):
+        show(Path(__file__).with_name(name))
+    print("`make bench` compiles such models with IREE, and races them against the exports.")
