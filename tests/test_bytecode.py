@@ -69,7 +69,7 @@ def test_what_iree_refuses_leaves_the_old_output(tmp_path):
     path = tmp_path / "out.mlirbc"
     path.write_text("old")
     module = padfold.parse("func.func @f() {\n  mine.in_custom_form\n  return\n}")
-    with pytest.raises(padfold.Error, match="iree-opt refuses it: .*mine"):
+    with pytest.raises(padfold.Error, match=r"iree-opt refuses it: .*mine"):
         module.save(path)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 

@@ -152,8 +152,8 @@ def _result(op: Op, operands: Sequence[bytes | Open | None]) -> bytes | Open | N
     if op.name == "arith.select" and isinstance(condition := operands[0], bytes):
         return operands[1] if condition[0] & 1 else operands[2]
     if None in operands:
-        # One integer operand may decide the result, as in x & 0.
-        return ASK_SOLVER if op.name in arithmetic.INTEGER_OPS and any(operands) else None
+        known = [raw for raw in operands if isinstance(raw, bytes)]
+        return ASK_SOLVER if any(_may_decide(op.name, raw) for raw in known) else None
     columns = []
     for value, raw in zip(op.operands, operands, strict=True):
         numbers = arithmetic.decode(value.type, raw) if isinstance(raw, bytes) else None
@@ -165,6 +165,13 @@ def _result(op: Op, operands: Sequence[bytes | Open | None]) -> bytes | Open | N
     except arithmetic.UndefinedError:
         return None
     return ASK_SOLVER if found is None else arithmetic.encode(op.type, found)
+
+
+def _may_decide(name: str, operand: bytes) -> bool:
+    """Whether this operand alone may give the op's result, as in x & 0."""
+    if name in ("arith.andi", "arith.muli"):
+        return not any(operand)
+    return name in arithmetic.INTEGER_OPS and name not in ("arith.addi", "arith.subi", "arith.xori")
 
 
 def needed(op: linalg.Structured, result: int) -> set[int]:
