@@ -104,6 +104,13 @@ def test_stacked_experts_grow_as_separate_ones_do(tmp_path):
         np.testing.assert_array_equal(tensors[name], array, strict=True)
 
 
+@pytest.mark.parametrize(("mlp", "setting"), [(7, "eager"), (8, None), (4, None)])
+def test_experts_of_a_width_that_the_default_kernel_fails_on(tmp_path, mlp, setting):
+    result = align(write_model(tmp_path / "in", stored("mixtral")), tmp_path / "out", mlp=mlp)
+    assert read_model(tmp_path / "out")[0].get("experts_implementation") == setting
+    assert len(result.notes) == bool(setting)
+
+
 def test_sizes_that_a_nested_config_leaves_to_their_defaults(tmp_path):
     config = {"model_type": "gemma3", "text_config": {"hidden_size": 48, "intermediate_size": 8}}
     shapes = {"language_model.model.layers.0.self_attn.k_proj.weight": [1024, 48]}

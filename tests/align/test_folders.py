@@ -130,6 +130,10 @@ def test_what_cannot_be_exact_is_refused(model, kind, config, tensors, asked, me
 def test_other_refusals(model):
     with pytest.raises(OptionError, match="overwrite the input"):
         align("in", "in/.", vocab=64)
+    with pytest.raises(OptionError, match="goes to a folder"):
+        align("in", "-", vocab=64)
+    with pytest.raises(OptionError, match="name is empty"):
+        rewrite("in", "", [])
     with pytest.raises(OptionError, match="--mlp takes a number from 1"):
         align("in", "out", mlp=0)
     held = Outputs(["out/model.safetensors"], make_folders=True)
@@ -160,7 +164,7 @@ def test_the_example_architecture(model):
     norms = {"model.layers.0.self_attn.q_norm.weight": [24], "model.norm.weight": [24]}
     write_model(model, stored("mistral") | {"shapes": norms}, model_type="own")
     assert align("in", None, architecture=EXAMPLES / "olmo2.toml", mlp=16).axes[1].new == 32
-    with pytest.raises(ArgumentError, match="q_norm.weight scales all of it"):
+    with pytest.raises(ArgumentError, match=r"q_norm\.weight scales all of it"):
         align("in", None, architecture=EXAMPLES / "olmo2.toml", heads=4)
 
 

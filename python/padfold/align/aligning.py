@@ -24,6 +24,9 @@ from padfold.weights.model_folder import CONFIG, side_files
 from padfold.weights.plan import Plan
 from padfold.weights.saving import Pending, Progress, save
 
+# This many 16-bit elements make the 16 bytes that each row of an expert must be a multiple of.
+_EXPERT_MULTIPLE = 8
+
 
 class Axis(NamedTuple):
     name: str
@@ -65,6 +68,8 @@ def align(
     """
     request = Request(tensor_parallel, group_size, vocab, mlp, heads)
     source = os.fspath(source)
+    if output in ("", "-"):
+        raise OptionError(f"a model goes to a folder, not to {output!r}")
     if output is not None and same_file(source, output):
         raise OptionError(f"{output} would overwrite the input; write it to another folder")
     names = _model_files(source)
@@ -72,7 +77,8 @@ def align(
     plan = Plan(_checkpoint(source, names, config))
     shapes = explain(plan, config)
     old, new = config.sizes, new_sizes(config, fixed_axes(config, shapes), request)
-    Growth(old, new, group_size).apply(plan, shapes)
+    growth = Growth(old, new, group_size)
+    growth.apply(plan, shapes)
 
     folder = source if output is None else os.path.join(output, "")
     found = side_files(source, plan.checkpoint.names(), folder)
@@ -80,10 +86,18 @@ def align(
     if "auto_map" in config.whole and new.get("heads") != old.get("heads"):
         key = config.key("head_size")
         notes.append(f"the config names code of its own (auto_map), which must read {key} from it")
+    resized = config.resized(new)
+    # PyTorch's grouped matmul, which transformers picks by default, fails on other widths.
+    if any(width % _EXPERT_MULTIPLE for width in growth.expert_widths(shapes)):
+        resized = resized | {"experts_implementation": "eager"}
+        notes.append(
+            f"the experts' new width is no multiple of {_EXPERT_MULTIPLE}, so the config now asks "
+            f"transformers for its slower, eager experts; --mlp {_EXPERT_MULTIPLE} avoids that"
+        )
     if output is not None:
         beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
         if new != old:
-            beside[CONFIG] = Pending.ready(json_document(config.resized(new)))
+            beside[CONFIG] = Pending.ready(json_document(resized))
         save(plan, lay_out(plan, folder, None, from_folder=True), beside, progress)
     axes = [Axis(name, config.key(name), old[name], new[name]) for name in old if axis_of(name)]
     before, after = (sum(t.nbytes for t in each.values()) for each in (plan.original, plan.tensors))

@@ -65,6 +65,12 @@ class Growth:
                     grow = partial(self._grow, axis=axis, extent=extent)
                     plan.tensors[name] = plan.tensors[name].derive(grow)
 
+    def expert_widths(self, shapes: Mapping[str, Shape]) -> set[int]:
+        """The new value of each size that grows in the experts of a mixture."""
+        experts = {shape for name, shape in shapes.items() if shape and ".experts." in name}
+        sizes = {size for shape in experts for each in shape for size in _sizes_that_grow(each)}
+        return {self._new[size] for size in sizes & self._grown}
+
     def _grow(self, tensor: Tensor, axis: int, extent: Extent) -> Tensor:
         if extent == (("vocab",),):
             # The mean of the real rows gives the mean logit, which is never the largest.

@@ -53,6 +53,8 @@ class Layout(NamedTuple):
 
 def lay_out(plan: Plan, output: str, limit: int | None, *, from_folder: bool) -> Layout:
     """Shards keep their names and their tensors, unless `limit` bounds the bytes of each."""
+    if not output:
+        raise OptionError("the output's name is empty")
     is_sharded = plan.checkpoint.listing is not None
     is_folder = output.endswith(os.sep) or os.path.isdir(output)
     names_a_file = output == "-" or holds_tensors(output)
