@@ -121,6 +121,15 @@ impl Move {
         }
     }
 
+    /// The same move, with its innermost long loop last. Stepping an outer loop costs as much as
+    /// several short runs.
+    pub fn with_a_long_last_loop(mut self) -> Self {
+        if let Some(long) = self.loops.iter().rposition(|each| each.extent >= 8) {
+            self.loops[long..].rotate_left(1);
+        }
+        self
+    }
+
     /// The move without its last loop, and that loop.
     pub fn rows(&self) -> (Self, Loop) {
         let mut outer = self.clone();

@@ -1,38 +1,57 @@
 //! Executes a move between two buffers, with the fastest kernel that fits its shape.
 
 pub mod hex;
+mod interleave;
+#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "neon.rs")]
+mod native;
 mod runs;
-#[cfg(target_arch = "x86_64")]
 mod shuffle;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod simd;
 #[cfg(test)]
 mod tests;
 mod transpose;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+
+use std::sync::LazyLock;
 
 use crate::index::Move;
 
 /// A move of fewer runs is over before a table for it could be built.
 const FEWEST_RUNS_TO_PLAN: isize = 128;
 
+/// The instructions that `PADFOLD_VECTORS` names, if the processor has them, or else its best.
+static CHOSEN: LazyLock<Vectors> = LazyLock::new(|| {
+    let asked = std::env::var("PADFOLD_VECTORS").unwrap_or_default();
+    let named = Vectors::available().find(|vectors| vectors.name() == asked);
+    named.or_else(|| Vectors::available().next()).unwrap_or(Vectors::Portable)
+});
+
 /// The vector instructions to use. Only [`Vectors::available`] yields any but `Portable`, so
 /// holding a value shows that the processor has them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Vectors {
     Portable,
-    #[cfg(target_arch = "x86_64")]
-    X86(x86::Level),
+    Native(native::Level),
 }
 
 impl Vectors {
     /// The best comes first.
     fn available() -> impl Iterator<Item = Self> {
-        #[cfg(target_arch = "x86_64")]
-        let native = x86::Level::available().map(Self::X86);
-        #[cfg(not(target_arch = "x86_64"))]
-        let native = std::iter::empty();
-        native.chain([Self::Portable])
+        native::Level::available().map(Self::Native).chain([Self::Portable])
     }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            Self::Native(level) => level.name(),
+        }
+    }
+}
+
+/// The name of the instructions that the kernels use.
+pub fn vectors() -> &'static str {
+    CHOSEN.name()
 }
 
 /// Those features of this processor that decide the tiles of a packed matmul, by LLVM's names.
@@ -51,22 +70,16 @@ pub fn cpu_features() -> Vec<&'static str> {
 
 /// Executes `elements`, whose offsets count elements of `width` bytes.
 pub fn copy(elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
-    let best = Vectors::available().next().unwrap_or(Vectors::Portable);
-    copy_with(best, elements, width, source, target);
+    copy_with(*CHOSEN, elements, width, source, target);
 }
 
 fn copy_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
     let (runs, len) = elements.in_bytes(width.cast_signed()).into_runs();
-    if runs::fill(&runs, len, source, target) {
-        return;
+    let planned = [transpose::copy, interleave::copy, shuffle::copy];
+    let is_done = runs::fill(&runs, len, source, target)
+        || (runs.count() >= FEWEST_RUNS_TO_PLAN
+            && planned.iter().any(|kernel| kernel(vectors, &runs, len, source, target)));
+    if !is_done {
+        runs::copy(runs, len, source, target);
     }
-    let worth_a_plan = runs.count() >= FEWEST_RUNS_TO_PLAN;
-    if worth_a_plan && transpose::copy(vectors, &runs, len, source, target) {
-        return;
-    }
-    #[cfg(target_arch = "x86_64")]
-    if worth_a_plan && shuffle::copy(vectors, &runs, len, source, target) {
-        return;
-    }
-    runs::copy(runs, len, source, target);
 }

@@ -38,7 +38,7 @@ pub fn copy_one<const N: usize>(len: usize, source: &[u8], target: &mut [u8]) {
 }
 
 /// Copies `len` bytes for each iteration of `runs`.
-pub fn copy(mut runs: Move, len: usize, source: &[u8], target: &mut [u8]) {
+pub fn copy(runs: Move, len: usize, source: &[u8], target: &mut [u8]) {
     fn each<const N: usize>(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
         let (rows, row) = runs.rows();
         if N == 0 || row.extent < LONG_ROW || row.from.min(row.to) < len.cast_signed() {
@@ -56,12 +56,7 @@ pub fn copy(mut runs: Move, len: usize, source: &[u8], target: &mut [u8]) {
             copy_one::<N>(len, last, place);
         });
     }
-    // Stepping an outer loop costs several short runs, so the innermost loop should be long.
-    if len < 64
-        && let Some(long) = runs.loops.iter().rposition(|each| each.extent >= 8)
-    {
-        runs.loops[long..].rotate_left(1);
-    }
+    let runs = if len < 64 { runs.with_a_long_last_loop() } else { runs };
     by_length!(len, each(&runs, len, source, target));
 }
 

@@ -13,7 +13,7 @@ pub struct Shuffle {
 
 /// Executes `runs` if at least two of its runs fit in a vector, and says whether it did.
 pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &mut [u8]) -> bool {
-    let Vectors::X86(level) = vectors else { return false };
+    let Vectors::Native(level) = vectors else { return false };
     let lanes = level.shuffle_lanes();
     let mut outer = runs.clone();
     let mut block = Move::run(0, len.cast_signed());

@@ -35,14 +35,12 @@ pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &m
     nest(&down).for_each(|from, _| rows.push(from));
     nest(&across).for_each(|_, to| columns.push(to));
     let matrix = Matrix { rows, columns };
-    outer.for_each(|from, to| {
-        let (source, target) = (&source[from..], &mut target[to..]);
-        match vectors {
-            #[cfg(target_arch = "x86_64")]
-            Vectors::X86(level) if level.transpose(&matrix, len, source, target) => {}
-            _ => by_length!(len, portable(&matrix, len, source, target)),
-        }
-    });
+    match vectors {
+        Vectors::Native(level) if level.transpose(&matrix, len, &outer, source, target) => {}
+        _ => outer.for_each(|from, to| {
+            by_length!(len, portable(&matrix, len, &source[from..], &mut target[to..]));
+        }),
+    }
     true
 }
 

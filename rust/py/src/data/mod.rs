@@ -32,6 +32,12 @@ pub mod data {
         padfold_core::kernels::cpu_features()
     }
 
+    /// The name of the instructions that the kernels use.
+    #[pyfunction]
+    fn vectors() -> &'static str {
+        padfold_core::kernels::vectors()
+    }
+
     /// The most threads that one call uses.
     #[pyfunction]
     fn threads() -> usize {

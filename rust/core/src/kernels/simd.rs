@@ -1,0 +1,253 @@
+//! The vector kernels that x86-64 and Arm share, written once over [`Vector`].
+//!
+//! Each checks that all its accesses lie inside the two buffers before it makes any. They are
+//! `unsafe` only because the caller must know that the processor has the vector's instructions.
+#![expect(unsafe_code)]
+#![expect(clippy::inline_always, reason = "a kernel gets its instructions from its caller")]
+
+use super::interleave::Interleave;
+use super::shuffle::Shuffle;
+use super::transpose::Matrix;
+use crate::index::{Checked, Int, Loop, Move, View, within};
+
+/// A shuffle asks for its source this many bytes early, as the processor stops at each page.
+pub const AHEAD: usize = 2048;
+
+/// A register of one or two parts of 16 bytes. Every method needs the register's instructions.
+pub trait Vector: Copy {
+    const PARTS: usize;
+
+    /// Each part comes from its own address, where 16 bytes must be readable.
+    unsafe fn load(address: impl Fn(usize) -> *const u8) -> Self;
+    /// Each part goes to its own address, where 16 bytes must be writable.
+    unsafe fn store(self, address: impl Fn(usize) -> *mut u8);
+    /// In each part, the `len`-byte elements of `self` and `other` in turns: low half, high half.
+    unsafe fn zip(self, other: Self, len: usize) -> [Self; 2];
+    /// In each part, byte `i` is byte `picks[i]` of `self`, or byte `i` of `old` for a pick of 255.
+    unsafe fn pick(self, picks: Self, old: Self) -> Self;
+    /// Asks the second-level cache for this address, which may be any number.
+    unsafe fn prefetch(address: *const u8);
+}
+
+/// Whether `len` bytes hold `span` bytes at each offset that `first` and `stride` give `loops`.
+fn fits(first: isize, loops: &[Loop], stride: fn(&Loop) -> isize, span: usize, len: usize) -> bool {
+    let all = loops.iter().map(|each| (Checked::of(each.extent), Checked::of(stride(each))));
+    let (shape, strides) = all.chain([(Checked::size(span), Checked::of(1))]).unzip();
+    let view = View { shape, offset: Checked::of(first), strides };
+    loops.iter().all(|each| each.extent > 0)
+        && within(&view, Checked::size(len)).to_size().is_some()
+}
+
+/// Whether each iteration of `at` can read `spans[0]` bytes and write `spans[1]`.
+pub fn is_inside(at: &Move, spans: [usize; 2], source: &[u8], target: &[u8]) -> bool {
+    fits(at.from, &at.loops, |each| each.from, spans[0], source.len())
+        && fits(at.to, &at.loops, |each| each.to, spans[1], target.len())
+}
+
+/// The bytes from offset 0 to the end of `span` bytes at the last of `offsets`. It saturates, and
+/// no buffer is that long.
+fn reach(offsets: &[usize], span: usize) -> usize {
+    offsets.iter().copied().max().unwrap_or(0).saturating_add(span)
+}
+
+/// `rounds` perfect shuffles of the `len`-byte elements of `block`. Each round moves the top bit of
+/// an element's number in the block to the bottom, so enough of them swap rows and columns.
+#[inline(always)]
+unsafe fn shuffled<V: Vector, const N: usize>(
+    mut block: [V; N],
+    len: usize,
+    rounds: u32,
+) -> [V; N] {
+    for _ in 0..rounds {
+        let before = block;
+        for i in 0..N / 2 {
+            // SAFETY: the caller vouches for the instructions.
+            [block[2 * i], block[2 * i + 1]] = unsafe { before[i].zip(before[i + N / 2], len) };
+        }
+    }
+    block
+}
+
+/// Says whether there is a kernel for this matrix of `len`-byte elements, which then has run.
+#[inline(always)]
+pub unsafe fn transpose<V: Vector>(
+    matrix: &Matrix,
+    len: usize,
+    at: &Move,
+    source: &[u8],
+    target: &mut [u8],
+) -> bool {
+    // SAFETY: the caller vouches for the instructions.
+    unsafe {
+        match len {
+            1 => transpose_all::<V, 16>(matrix, at, source, target),
+            2 => transpose_all::<V, 8>(matrix, at, source, target),
+            4 => transpose_all::<V, 4>(matrix, at, source, target),
+            8 => transpose_all::<V, 2>(matrix, at, source, target),
+            16 => transpose_all::<V, 1>(matrix, at, source, target),
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// Transposes the matrix at each iteration of `at`. `N` of its elements fill 16 bytes.
+#[inline(always)]
+unsafe fn transpose_all<V: Vector, const N: usize>(
+    matrix: &Matrix,
+    at: &Move,
+    source: &[u8],
+    target: &mut [u8],
+) {
+    let Matrix { rows, columns } = matrix;
+    assert!(rows.len() >= N && columns.len() >= N);
+    let [row, column] = [columns, rows].map(|other| other.len().saturating_mul(16 / N));
+    assert!(is_inside(at, [reach(rows, row), reach(columns, column)], source, target));
+    let (source, target) = (source.as_ptr(), target.as_mut_ptr());
+    at.for_each(
+        #[inline(always)]
+        // SAFETY: each matrix lies inside both buffers and is at least a block, as asserted.
+        |from, to| unsafe { transpose_one::<V, N>(matrix, source.add(from), target.add(to)) },
+    );
+}
+
+/// A block is `N` columns, and `N` rows for each part of a vector. The last block on each side
+/// overlaps the one before it, so the matrix must have at least `N` rows and columns.
+#[inline(always)]
+unsafe fn transpose_one<V: Vector, const N: usize>(
+    matrix: &Matrix,
+    source: *const u8,
+    target: *mut u8,
+) {
+    let (Matrix { rows, columns }, len) = (matrix, 16 / N);
+    // A strip of rows fills one cache line of each target row.
+    for strip in (0..rows.len()).step_by(4 * N) {
+        let ahead = &rows[(strip + 4 * N).min(rows.len())..(strip + 8 * N).min(rows.len())];
+        for c in (0..columns.len()).step_by(N) {
+            // SAFETY: the caller vouches for the instructions and for the whole matrix. `N`
+            // elements from `c` on are inside a source row, and from `tops` on inside a target row.
+            unsafe {
+                // Rows are too short and too many for the processor to foresee the next strip.
+                for &row in ahead.iter().skip(c % (4 * N)).take(N) {
+                    V::prefetch(source.wrapping_add(row + c * len));
+                }
+                let c = c.min(columns.len() - N);
+                for &column in &columns[c..][..N] {
+                    V::prefetch(target.wrapping_add(column + strip * len + 127));
+                }
+                for r in (strip..rows.len().min(strip + 4 * N)).step_by(V::PARTS * N) {
+                    let tops = [r, r + N].map(|r| r.min(rows.len() - N));
+                    let parts = tops.map(|top| &rows[top..][..N]);
+                    let mut block = [V::load(|_| source.add(parts[0][0])); N];
+                    for (i, vector) in block.iter_mut().enumerate() {
+                        *vector = V::load(|part| source.add(parts[part][i] + c * len));
+                    }
+                    let block = shuffled(block, len, N.ilog2());
+                    for (vector, &column) in block.into_iter().zip(&columns[c..][..N]) {
+                        vector.store(|part| target.add(column + tops[part] * len));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Runs `plan` at each iteration of `at`. `V` has one part.
+#[inline(always)]
+pub unsafe fn interleave<V: Vector>(
+    plan: &Interleave,
+    at: &Move,
+    source: &[u8],
+    target: &mut [u8],
+) {
+    assert!(is_inside(at, [reach(&plan.loads, 16), reach(&plan.stores, 16)], source, target));
+    let (source, target) = (source.as_ptr(), target.as_mut_ptr());
+    // SAFETY: the caller vouches for the instructions, and each vector fits, as asserted.
+    unsafe {
+        match (plan.loads.len(), plan.len) {
+            (2, 1) => interleave_all::<V, 2, 1>(plan, at, source, target),
+            (2, 2) => interleave_all::<V, 2, 2>(plan, at, source, target),
+            (2, 4) => interleave_all::<V, 2, 4>(plan, at, source, target),
+            (2, 8) => interleave_all::<V, 2, 8>(plan, at, source, target),
+            (4, 1) => interleave_all::<V, 4, 1>(plan, at, source, target),
+            (4, 2) => interleave_all::<V, 4, 2>(plan, at, source, target),
+            (4, 4) => interleave_all::<V, 4, 4>(plan, at, source, target),
+            (8, 1) => interleave_all::<V, 8, 1>(plan, at, source, target),
+            (8, 2) => interleave_all::<V, 8, 2>(plan, at, source, target),
+            _ => unreachable!("a narrow side is 2, 4 or 8 elements, and at most 16 bytes"),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn interleave_all<V: Vector, const N: usize, const LEN: usize>(
+    plan: &Interleave,
+    at: &Move,
+    source: *const u8,
+    target: *mut u8,
+) {
+    let [loads, stores]: [[usize; N]; 2] =
+        [&plan.loads, &plan.stores].map(|offsets| std::array::from_fn(|i| offsets[i]));
+    let joins = plan.joins;
+    at.for_each(
+        #[inline(always)]
+        // SAFETY: the caller vouches for the instructions, and for 16 bytes at each offset.
+        |from, to| unsafe {
+            let mut block = [V::load(|_| source.add(from + loads[0])); N];
+            for (vector, offset) in block.iter_mut().zip(loads) {
+                *vector = V::load(|_| source.add(from + offset));
+            }
+            let block = if joins {
+                shuffled(block, LEN, N.ilog2())
+            } else {
+                shuffled(block, LEN, (16 / LEN).ilog2())
+            };
+            for (vector, offset) in block.into_iter().zip(stores) {
+                vector.store(|_| target.add(to + offset));
+            }
+        },
+    );
+}
+
+/// Runs a shuffle of at most 16 bytes at each iteration of `at`. `V` has one part.
+#[inline(always)]
+pub unsafe fn shuffle<V: Vector>(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
+    let written = |lane: usize| shuffle.writes >> lane & 1 == 1;
+    let picks: [u8; 16] = std::array::from_fn(|i| if written(i) { shuffle.picks[i] } else { 255 });
+    let (rows, row) = at.rows();
+    let everywhere = is_inside(at, [16, 16], source, target);
+    rows.for_each(
+        #[inline(always)]
+        |from, to| {
+            // Near the end of a buffer, a whole vector does not fit.
+            let whole = |&extent: &isize| {
+                let holds = |first: usize, step: isize, len: usize| {
+                    let last = Checked::size(first) + Checked::of(extent - 1) * Checked::of(step);
+                    last.to_size().is_some_and(|last| len.saturating_sub(first.max(last)) >= 16)
+                };
+                everywhere
+                    || (holds(from, row.from, source.len()) && holds(to, row.to, target.len()))
+            };
+            let count = (1..=row.extent).rev().find(whole).unwrap_or(0);
+            let (first, place) = (source.as_ptr(), target.as_mut_ptr());
+            // SAFETY: the caller vouches for the instructions. `picks` has 16 bytes, and so have
+            // both buffers in the first `count` iterations.
+            unsafe {
+                let picks = V::load(|_| picks.as_ptr());
+                for i in 0..count {
+                    let source = first.add(from).offset(i * row.from);
+                    let target = place.add(to).offset(i * row.to);
+                    V::prefetch(source.wrapping_add(AHEAD));
+                    V::load(|_| source).pick(picks, V::load(|_| target)).store(|_| target);
+                }
+            }
+            for i in count..row.extent {
+                let source = &source[from.wrapping_add_signed(i * row.from)..];
+                let target = &mut target[to.wrapping_add_signed(i * row.to)..];
+                for lane in (0..16).filter(|&lane| written(lane)) {
+                    target[lane] = source[usize::from(picks[lane])];
+                }
+            }
+        },
+    );
+}
