@@ -128,6 +128,21 @@ def test_a_move_in_bytes_moves_each_byte_of_each_element(depth):
     )
 
 
+@every_depth
+def test_a_move_by_way_of_a_buffer_takes_each_element_to_its_place(depth):
+    move, index, strides = Move.of_depth(depth), symbols("i", depth), symbols("s", depth)
+    into, onward = move.run("by_way_of", strides=strides)
+    (source, target), place = move.at(index), weighted(index, strides)
+    derive(
+        [
+            equal([*into.extents, *onward.extents], 2 * move.extents),
+            equal([*into.at(index), *onward.at(index)], [source, place, place, target]),
+        ],
+        wrong=equal(into.at(index), move.at(index)),
+        example=[(index, 0), (move.starts, 1)],
+    )
+
+
 class Piece:
     """A move from a tensor of symbolic shape, as `Aligned` sees it, and one of its iterations."""
 

@@ -363,3 +363,47 @@ def test_the_thread_count_can_be_set_and_restored():
     changed = threads()
     set_threads(0)
     assert (changed, threads()) == (default + 1, default)
+
+
+@pytest.mark.parametrize(
+    ("shape", "width", "tiles"),
+    [((2051, 1301), 2, None), ((9001, 1301), 2, None), ((1030, 4099), 1, 2), ((515, 2103), 4, 1)],
+)
+def test_tensors_larger_than_the_cache_are_transposed_and_packed(tmp_path, shape, width, tiles):
+    array = noise(np.random.default_rng(0), shape, width).view(f"u{width}")
+    (tmp_path / "in").write_bytes(b"odd" + array.tobytes())
+    data = Source(tmp_path / "in").data(shape, width, 3, 3 + array.nbytes)
+    if tiles is None:
+        data, expected = data.transpose([1, 0]), array.T
+    else:
+        data = data.pack([1, 0], [16, tiles], [1, 0], bytes(width))
+        whole = np.pad(array, [(0, -shape[0] % tiles), (0, -shape[1] % 16)])
+        expected = whole.reshape(-1, tiles, whole.shape[1] // 16, 16).transpose(2, 0, 3, 1)
+    document = Document()
+    document.write(b"x")
+    document.raw(data)
+    document.save(tmp_path / "out")
+    assert_same_bytes((tmp_path / "out").read_bytes(), b"x" + expected.tobytes())
+
+
+@pytest.mark.parametrize("digit", ["a", "g"])
+def test_a_model_that_is_scanned_ahead_is_checked_to_the_last_digit(tmp_path, digit):
+    digits = "0" * 7_000_000 + digit + "0" * 999_999
+    text = f'%w = arith.constant dense<"0x{digits}"> : tensor<1000000xi32>'
+    (tmp_path / "in.mlir").write_text(text)
+    command = [sys.executable, "-m", "padfold", "opt", tmp_path / "in.mlir"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if digit == "a":
+        assert (done.returncode, digits in done.stdout) == (0, True)
+    else:
+        assert f"in.mlir:1:{text.index('g0') + 1}: error: expected a hex digit" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["portable", "no such thing"])
+def test_the_environment_can_choose_the_instructions(name):
+    script = "from padfold._core.data import vectors; print(vectors())"
+    ask = [sys.executable, "-c", script]
+    usual = {key: value for key, value in os.environ.items() if key != "PADFOLD_VECTORS"}
+    chosen = subprocess.check_output(ask, env=usual | {"PADFOLD_VECTORS": name}, text=True)
+    best = subprocess.check_output(ask, env=usual, text=True)
+    assert chosen == ("portable\n" if name == "portable" else best)

@@ -1,18 +1,17 @@
 """The `padfold` command: picks a subcommand, and turns exceptions into messages and exit codes."""
 
-from __future__ import annotations
-
-import errno
 import gc
-import importlib
 import os
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
 
-from padfold import Error, OptionError, __version__, interrupts
-from padfold._core.data import abort_on_interrupt
-from padfold.errors import suggest
+from padfold import __version__
+from padfold._core.data import abort_on_interrupt, read_ahead
+
+# All other imports wait until the input is being read, `typing` among them.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import NoReturn
 
 _COMMANDS = {
     "opt": "rewrite a model",
@@ -41,12 +40,15 @@ examples:
 _INTERRUPTED = 130
 
 
-def run_process() -> NoReturn:
+def run_process() -> "NoReturn":
     """`main`, in a process of its own, which needs few collections and none at its exit."""
     gc.set_threshold(100_000)
     # A batch does its long work in other processes, and must live to write its report.
     if sys.argv[1:2] != ["batch"]:
         abort_on_interrupt(_INTERRUPTED)
+    if sys.argv[1:2] == ["opt"] and sys.argv[2:]:
+        # The model usually comes first, and another core can scan it while Python starts up.
+        read_ahead(sys.argv[2])
     try:
         code = main()
     except KeyboardInterrupt:
@@ -57,7 +59,12 @@ def run_process() -> NoReturn:
     sys.exit(code)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: "Sequence[str] | None" = None) -> int:
+    import errno
+
+    from padfold import interrupts
+    from padfold.errors import Error, OptionError
+
     command, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     try:
         with interrupts.reliable():
@@ -75,6 +82,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(command: str, arguments: list[str]) -> int:
+    import importlib
+
+    from padfold.errors import OptionError, suggest
+
     if command in _COMMANDS:
         code: int = importlib.import_module(f"padfold.cli.{command}").main(arguments)
         return code

@@ -1,19 +1,39 @@
 //! Scratch memory, laid out to suit the caches.
 
-const LINE: usize = 64;
-pub const LARGEST_TILE: usize = 32 << 20;
-/// Past this a buffer grows in one step. Untouched pages cost nothing, whereas the allocator would
-/// keep each outgrown buffer resident.
-const LARGE: usize = 2 << 20;
+use memmap2::MmapMut;
 
-/// The first `len` bytes, from the start of a cache line, of a buffer that grows as needed and is
-/// never cleared.
-pub fn prefix(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
-    if buffer.len() < len + LINE {
-        *buffer = vec![0; LINE + if len > LARGE { len.max(LARGEST_TILE) } else { len }];
+use crate::index::{Dims, Loop};
+
+const LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// A large buffer is given at least this much at once. Untouched pages cost nothing.
+const ROOMY: usize = 32 << 20;
+
+/// Grows as needed and is never cleared.
+#[derive(Default)]
+pub struct Buffer {
+    small: Vec<u8>,
+    large: Option<MmapMut>,
+}
+
+impl Buffer {
+    /// `len` bytes from the start of a cache line.
+    pub fn prefix(&mut self, len: usize) -> &mut [u8] {
+        if len > HUGE_PAGE && self.large.as_ref().is_none_or(|map| map.len() < len) {
+            self.large = MmapMut::map_anon(len.max(ROOMY).next_multiple_of(HUGE_PAGE)).ok();
+            // A transpose touches a new page at every step, which small pages make slow.
+            #[cfg(target_os = "linux")]
+            let _ = self.large.as_ref().map(|map| map.advise(memmap2::Advice::HugePage));
+        }
+        if let Some(map) = self.large.as_mut().filter(|_| len > HUGE_PAGE) {
+            return &mut map[..len];
+        }
+        if self.small.len() < len + LINE {
+            self.small = vec![0; len + LINE];
+        }
+        let skipped = self.small.as_ptr().addr().wrapping_neg() % LINE;
+        &mut self.small[skipped..][..len]
     }
-    let skipped = buffer.as_ptr().addr().wrapping_neg() % LINE;
-    &mut buffer[skipped..][..len]
 }
 
 /// The elements to set aside for a row of `count`, each of `size` bytes. A long row gets an odd
@@ -24,4 +44,17 @@ pub fn row_pitch(count: isize, size: usize) -> isize {
         return count;
     }
     ((bytes.div_ceil(LINE) | 1) * LINE).div_ceil(size).cast_signed()
+}
+
+/// Strides for `loops`, the last one fastest, that put their iterations one after another, and the
+/// elements that they take in all. Each run of the side with `stride` gets a pitch of its own.
+pub fn spaced(loops: &[Loop], stride: fn(&Loop) -> isize, size: usize) -> (Dims, usize) {
+    let (mut strides, mut pitch, mut is_run) = (Dims::from_elem(0, loops.len()), 1, true);
+    for (each, own) in loops.iter().zip(&mut strides).rev() {
+        if is_run && stride(each) != pitch {
+            (pitch, is_run) = (row_pitch(pitch, size), false);
+        }
+        (*own, pitch) = (pitch, pitch * each.extent);
+    }
+    (strides, pitch.cast_unsigned())
 }

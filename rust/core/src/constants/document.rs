@@ -3,18 +3,21 @@
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Mutex;
 
-use super::buffer::{LARGEST_TILE, prefix};
+use super::buffer::Buffer;
 use super::data::{Content, Data, zeros};
 use super::leaf::{Encoding, Leaf};
 use super::render::{Renderer, TILE};
 use super::tiling::{Budget, tiles};
 use crate::error::{Error, Result};
 use crate::index::Move;
-use crate::io::{Output, Replacement, Span, Watch, in_parallel, threads, write_all, write_at};
+use crate::io::{Output, Replacement, Span, Watch, on_threads, threads, write_all, write_at};
 
 /// Bytes of tiles that all threads together may hold while a file is written.
-const IN_FLIGHT: usize = 2 * LARGEST_TILE;
+const IN_FLIGHT: usize = 40 << 20;
+/// A file takes one write at a time, so more threads would only make the tiles smaller.
+const MOST_WRITERS: usize = 4;
 /// Bytes computed at a time for a target that must be written in order.
 const WINDOW: usize = 32 << 20;
 
@@ -144,11 +147,11 @@ impl Document {
 
     fn stream(&self, out: &mut dyn Write, name: &Path, watch: &Watch) -> Result<()> {
         watch.set(0, self.len());
-        let mut buffer = Vec::new();
+        let mut buffer = Buffer::default();
         for piece in &self.pieces {
             let (len, step) = (piece.data.len(), (WINDOW / piece.size()).max(1));
             for first in (0..len).step_by(step) {
-                let window = prefix(&mut buffer, step.min(len - first) * piece.size());
+                let window = buffer.prefix(step.min(len - first) * piece.size());
                 piece.data.render(first, piece.encoding, window, watch)?;
                 write_all(out, name, window, watch)?;
             }
@@ -165,13 +168,23 @@ impl Document {
             watch.advance(bytes.len());
             write_at(&new.file, offset, bytes).map_err(|cause| Error::io("write", name, &cause))
         };
-        let work = |(renderer, buffer): &mut (Renderer, Vec<u8>), (offset, job)| match job {
+        let turns = Mutex::new(());
+        let work = |(renderer, buffer): &mut (Renderer, Buffer), (offset, job)| match job {
             Job::Tile(which, tile) => {
                 let Piece { data, encoding } = &self.pieces[which];
-                renderer.emit(data, &tile, *encoding, |at, run| put(offset + at as u64, run))
+                // Most file systems let one thread write at a time. Threads that took turns run by
+                // run would finish together, and leave the file idle while they both compute.
+                let is_large = tile.count().cast_unsigned() * self.pieces[which].size() > 2 * TILE;
+                let mut turn = None;
+                renderer.emit(data, &tile, *encoding, |at, run| {
+                    if is_large {
+                        turn.get_or_insert_with(|| turns.lock());
+                    }
+                    put(offset + at as u64, run)
+                })
             }
             Job::Pieces(which) => {
-                let (buffer, mut len) = (prefix(buffer, TILE), 0);
+                let (buffer, mut len) = (buffer.prefix(TILE), 0);
                 for piece in &self.pieces[which] {
                     let all = Move::run(0, piece.data.len().cast_signed());
                     renderer.fill(&piece.data, all, piece.encoding, &mut buffer[len..])?;
@@ -180,13 +193,14 @@ impl Document {
                 put(offset, &buffer[..len])
             }
         };
-        in_parallel(self.jobs(), watch, work)?;
+        let count = threads().min(MOST_WRITERS);
+        on_threads(count, self.jobs(count), watch, work)?;
         put(self.len() - self.text.len() as u64, self.text.as_bytes())
     }
 
     /// Each job, with the offset in the file of its first piece.
-    fn jobs(&self) -> impl Iterator<Item = (u64, Job)> + Send {
-        let large = IN_FLIGHT / threads().clamp(2, 16);
+    fn jobs(&self, threads: usize) -> impl Iterator<Item = (u64, Job)> + Send {
+        let large = IN_FLIGHT / threads.max(2);
         let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 32 << 10 };
         let (mut next, mut end) = (0, 0);
         let by_piece = std::iter::from_fn(move || {

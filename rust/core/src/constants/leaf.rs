@@ -1,6 +1,7 @@
 //! Stored elements, and how a move reads them in the encoding that the output wants.
 
-use super::buffer::{prefix, row_pitch};
+use super::buffer::{Buffer, row_pitch, spaced};
+use super::render::TILE;
 use crate::error::{Error, Kind, Result};
 use crate::index::Move;
 use crate::io::Span;
@@ -10,6 +11,8 @@ use crate::kernels::{self, hex};
 const STAGE: isize = 384 << 10;
 /// Reading this many unwanted bytes costs about as much as another system call.
 const LARGEST_GAP: isize = 2 << 10;
+/// A target of this many bytes does not stay in the cache, so it is written past the cache.
+const COLD: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -33,8 +36,9 @@ pub enum Leaf {
 /// Executes moves from leaves. It keeps one thread's buffers.
 #[derive(Default)]
 pub struct Reader {
-    staged: Vec<u8>,
-    unconverted: Vec<u8>,
+    staged: Buffer,
+    unconverted: Buffer,
+    arranged: Buffer,
 }
 
 impl Reader {
@@ -50,7 +54,7 @@ impl Reader {
         let size = encoding.size(width);
         match (leaf, encoding) {
             (Leaf::Splat(element), _) => {
-                let staged = prefix(&mut self.staged, size);
+                let staged = self.staged.prefix(size);
                 convert(element, Encoding::Raw, staged, encoding)?;
                 wanted.from = 0;
                 wanted.loops.iter_mut().for_each(|each| each.from = 0);
@@ -76,7 +80,11 @@ impl Reader {
         let size = encoding.size(width);
         wanted.orient(|each| each.from);
         wanted.loops.sort_unstable_by_key(|each| -each.from);
-        if wanted.loops.len() <= 1 && wanted.loops.iter().all(|l| (l.from, l.to) == (1, 1)) {
+        let is_short = wanted.count().cast_unsigned() * size <= TILE;
+        if is_short
+            && wanted.loops.len() <= 1
+            && wanted.loops.iter().all(|l| (l.from, l.to) == (1, 1))
+        {
             let out = &mut out[wanted.to.cast_unsigned() * size..];
             let out = &mut out[..wanted.count().cast_unsigned() * size];
             let start = wanted.from.cast_unsigned() * width;
@@ -95,7 +103,7 @@ impl Reader {
         if total.saturating_mul(size.cast_signed()) > STAGE && total > 1 {
             let half = wanted.loops[0].extent / 2;
             // A multiple of the transpose kernels' block leaves them no ragged edge.
-            let at = if half > 32 { half - half % 32 } else { half };
+            let at = if half > 32 { half - half % 32 } else { 1 << (2 * half - 1).ilog2() };
             let halves = wanted.split(0, at);
             return halves.into_iter().try_for_each(|h| self.stage(leaf, h, width, encoding, out));
         }
@@ -105,14 +113,31 @@ impl Reader {
             pitch *= fetches.loops[which].extent;
         }
         wanted.from = 0;
-        let staged = prefix(&mut self.staged, pitch.cast_unsigned() * size);
+        let staged = self.staged.prefix(pitch.cast_unsigned() * size);
         fetches.try_for_each(|from, to| {
             let out = &mut staged[to * size..][..stretch.cast_unsigned() * size];
             fetch(leaf, from * width, out, encoding, &mut self.unconverted)
         })?;
-        kernels::copy(&wanted, size, staged, out);
+        // A broadcast yields far more than it reads, and would not fit the small buffer.
+        if out.len() < COLD || wanted.count() > total {
+            kernels::copy(&wanted, size, staged, out);
+            return Ok(());
+        }
+        let (arranging, onward, len) = by_way_of_a_buffer(wanted, size);
+        let arranged = self.arranged.prefix(len * size);
+        kernels::copy(&arranging, size, staged, arranged);
+        kernels::stream(&onward, size, arranged, out);
         Ok(())
     }
+}
+
+/// `whole` as a move into a buffer that holds the runs of its target, the move from there, and the
+/// elements that the buffer takes.
+fn by_way_of_a_buffer(whole: Move, size: usize) -> (Move, Move, usize) {
+    let whole = whole.simplified();
+    let (strides, len) = spaced(&whole.loops, |each| each.to, size);
+    let [first, second] = whole.by_way_of(&strides);
+    (first, second, len)
 }
 
 /// Fills `out`, which is in `encoding`, with the bytes of `leaf` from byte `start` on.
@@ -121,7 +146,7 @@ fn fetch(
     start: usize,
     out: &mut [u8],
     encoding: Encoding,
-    unconverted: &mut Vec<u8>,
+    unconverted: &mut Buffer,
 ) -> Result<()> {
     let count = out.len() / encoding.size(1);
     let (span, stored) = match leaf {
@@ -133,7 +158,7 @@ fn fetch(
     };
     let offset = span.range.start + stored.size(start);
     if stored != encoding {
-        let unconverted = prefix(unconverted, stored.size(count));
+        let unconverted = unconverted.prefix(stored.size(count));
         span.source.read_at(offset, unconverted)?;
         return convert(unconverted, stored, out, encoding);
     }

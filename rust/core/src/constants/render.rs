@@ -1,8 +1,8 @@
 //! Computes the elements of a constant, tile by tile and on all cores.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::buffer::prefix;
+use super::buffer::Buffer;
 use super::data::Data;
 use super::leaf::{Encoding, Reader};
 use super::tiling::{Budget, tiles};
@@ -14,17 +14,17 @@ use crate::io::{Watch, in_parallel};
 
 /// A tile and what it reads fit in the second-level cache together.
 pub const TILE: usize = 512 << 10;
-const IN_MEMORY: Budget = Budget { small: TILE, large: TILE, source_run: 1024, target_run: 1024 };
+const IN_MEMORY: Budget = Budget { small: TILE, large: TILE, source_run: 1024, target_run: 2048 };
 /// Each thread takes this much adjacent output at a time, so two rarely fault in one huge page.
 const BATCH: usize = 4 << 20;
 /// Bytes of an output buffer under one lock.
-const STRIPE: usize = 64 << 10;
+const STRIPE: usize = 256 << 10;
 
 /// One thread's buffers.
 #[derive(Default)]
 pub struct Renderer {
     reader: Reader,
-    tile: Vec<u8>,
+    tile: Buffer,
 }
 
 impl Renderer {
@@ -45,7 +45,7 @@ impl Renderer {
         let size = how.size(data.width());
         let mut buffer = std::mem::take(&mut self.tile);
         let span = tile.loops.first().map_or(1, |slowest| slowest.extent * slowest.to);
-        let computed = prefix(&mut buffer, span.cast_unsigned() * size);
+        let computed = buffer.prefix(span.cast_unsigned() * size);
         self.fill(data, tile.clone(), how, computed)?;
         let (runs, len) = tile.in_bytes(size.cast_signed()).into_runs();
         runs.try_for_each(|at, in_tile| put(at, &computed[in_tile..][..len]))?;
@@ -111,8 +111,9 @@ impl Data {
         let stripes: Vec<_> = out.chunks_mut(STRIPE).map(Mutex::new).collect();
         in_parallel(tiles.chunks(batch), watch, |renderer: &mut Renderer, jobs| {
             jobs.iter().try_for_each(|tile| {
+                let mut scatter = Scatter { stripes: &stripes, held: None };
                 renderer.emit(self, tile, how, |at, run| {
-                    scatter(&stripes, at - first * size, run);
+                    scatter.put(at - first * size, run);
                     Ok(())
                 })
             })
@@ -120,11 +121,24 @@ impl Data {
     }
 }
 
-fn scatter(stripes: &[Mutex<&mut [u8]>], mut at: usize, mut run: &[u8]) {
-    while !run.is_empty() {
-        let (head, tail) = run.split_at(run.len().min(STRIPE - at % STRIPE));
-        let mut stripe = stripes[at / STRIPE].lock().unwrap_or_else(PoisonError::into_inner);
-        stripe[at % STRIPE..][..head.len()].copy_from_slice(head);
-        (at, run) = (at + head.len(), tail);
+/// Writes runs into an output that other threads write too.
+struct Scatter<'a, 'out> {
+    stripes: &'a [Mutex<&'out mut [u8]>],
+    /// The last stripe stays locked, as taking a lock waits for all earlier stores to land.
+    held: Option<(usize, MutexGuard<'a, &'out mut [u8]>)>,
+}
+
+impl Scatter<'_, '_> {
+    fn put(&mut self, mut at: usize, mut run: &[u8]) {
+        while !run.is_empty() {
+            let (which, offset) = (at / STRIPE, at % STRIPE);
+            self.held.take_if(|(held, _)| *held != which);
+            let (_, stripe) = self.held.get_or_insert_with(|| {
+                (which, self.stripes[which].lock().unwrap_or_else(PoisonError::into_inner))
+            });
+            let (head, tail) = run.split_at(run.len().min(STRIPE - offset));
+            stripe[offset..][..head.len()].copy_from_slice(head);
+            (at, run) = (at + head.len(), tail);
+        }
     }
 }

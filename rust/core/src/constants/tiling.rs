@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use super::buffer::row_pitch;
+use super::buffer::spaced;
 use super::data::Data;
 use super::leaf::Leaf;
 use super::walk::Walk;
@@ -10,6 +10,10 @@ use crate::index::{Dims, Loop, Move, delinearize, product};
 
 /// Moves looked at to learn how the source is laid out.
 const SAMPLE: usize = 256;
+/// Elements on each side of the largest block of the transpose kernels.
+const BLOCK: usize = 32;
+/// An overhead of 1, in fixed point.
+const EVEN: usize = 1 << 12;
 
 /// Sizes in bytes that suit one kind of source and target.
 #[derive(Clone, Copy)]
@@ -18,6 +22,7 @@ pub struct Budget {
     pub small: usize,
     /// It is cut down to this whatever becomes of its runs.
     pub large: usize,
+    /// The bytes of a run that take as long to move as the run takes to start, on each side.
     pub source_run: usize,
     pub target_run: usize,
 }
@@ -62,7 +67,7 @@ fn axes(data: &Data, range: &Move) -> Vec<Loop> {
     axes
 }
 
-/// Halves one extent at a time: the one that leaves the shorter kind of run longest.
+/// Halves one extent at a time: the one that leaves the runs cheapest to start.
 fn tile_shape(axes: &[Loop], size: usize, budget: Budget) -> Dims {
     let by_target: Vec<usize> = (0..axes.len()).rev().collect();
     let mut by_source = by_target.clone();
@@ -72,31 +77,37 @@ fn tile_shape(axes: &[Loop], size: usize, budget: Budget) -> Dims {
         let inside = &fastest_first[..partial.map_or(axes.len(), |at| at + 1)];
         inside.iter().map(|&axis| tile[axis].cast_unsigned()).product::<usize>() * size
     };
-    // In 1024ths of the wanted length, so that short runs can be told apart.
-    let score = |tile: &Dims| {
-        let source = run(tile, &by_source).saturating_mul(1024) / budget.source_run;
-        let target = run(tile, &by_target).saturating_mul(1024) / budget.target_run;
-        (source.min(target), source.max(target))
+    // The time that starting the runs takes, over that of moving the bytes, times `EVEN`.
+    let overhead = |tile: &Dims| {
+        EVEN * budget.source_run / run(tile, &by_source)
+            + EVEN * budget.target_run / run(tile, &by_target)
     };
+    let bytes = |tile: &Dims| tile.iter().product::<isize>().cast_unsigned() * size;
+    let with = |tile: &Dims, axis: usize, extent: usize| {
+        let mut changed = tile.clone();
+        changed[axis] = extent.cast_signed();
+        changed
+    };
+    // A multiple of the transpose kernels' block leaves them no ragged edge.
+    let in_blocks = |extent: usize| extent.next_multiple_of(if extent > BLOCK { BLOCK } else { 1 });
     let mut tile: Dims = axes.iter().map(|axis| axis.extent).collect();
-    loop {
-        let bytes = tile.iter().product::<isize>().cast_unsigned() * size;
-        let halved = by_target.iter().filter(|&&axis| tile[axis] > 1).map(|&axis| {
-            let mut smaller = tile.clone();
-            let half = tile[axis].cast_unsigned().div_ceil(2);
-            // A multiple of the transpose kernels' block leaves them no ragged edge.
-            smaller[axis] = half.next_multiple_of(if half > 32 { 32 } else { 1 }).cast_signed();
-            smaller
-        });
-        match halved.max_by_key(score) {
-            Some(best)
-                if bytes > budget.large || (bytes > budget.small && score(&best).0 >= 1024) =>
-            {
-                tile = best;
-            }
-            _ => return tile,
-        }
+    while let Some(best) = (0..axes.len())
+        .filter(|&axis| tile[axis] > 1)
+        .map(|axis| with(&tile, axis, in_blocks(tile[axis].cast_unsigned().div_ceil(2))))
+        .min_by_key(overhead)
+        && (bytes(&tile) > budget.large || (bytes(&tile) > budget.small && overhead(&best) <= EVEN))
+    {
+        tile = best;
     }
+    // The last halving may have left much of the budget unused, which can lengthen the reads.
+    let partial = by_source.iter().find(|&&axis| tile[axis] < axes[axis].extent);
+    let Some(&across) = partial.filter(|_| overhead(&tile) > EVEN) else { return tile };
+    let [extent, ours] = [axes[across].extent, tile[across]].map(isize::cast_unsigned);
+    let most = budget.large / (bytes(&tile) / ours) / BLOCK * BLOCK;
+    if most <= ours {
+        return tile;
+    }
+    with(&tile, across, in_blocks(extent.div_ceil(extent.div_ceil(most))).min(extent))
 }
 
 fn cut(whole: Move, tile: Dims) -> impl Iterator<Item = Move> {
@@ -112,13 +123,7 @@ fn cut(whole: Move, tile: Dims) -> impl Iterator<Item = Move> {
 
 /// `tile`, with its runs one after another at the start of the target.
 fn buffered(tile: Move, size: usize) -> Move {
-    let mut tile = tile.simplified();
-    let mut pitch = 1;
-    for each in tile.loops.iter_mut().rev() {
-        if each.from != pitch {
-            pitch = row_pitch(pitch, size);
-        }
-        (each.to, pitch) = (pitch, pitch * each.extent);
-    }
-    Move { to: 0, ..tile }
+    let tile = tile.simplified();
+    let [into, _] = tile.by_way_of(&spaced(&tile.loops, |each| each.from, size).0);
+    into
 }

@@ -74,6 +74,18 @@ impl<T: Int> Move<T> {
         self.loops[which] = Loop { extent, from: T::of(0) - from, to: T::of(0) - to };
     }
 
+    /// The move into a buffer in which the loops have `strides`, and the move on from there.
+    pub fn by_way_of(&self, strides: &[T]) -> [Self; 2] {
+        let loops = || self.loops.iter().zip(strides);
+        let into = loops().map(|(&each, &to)| Loop { to, ..each }).collect();
+        let onward = loops().map(|(&each, &from)| Loop { from, ..each }).collect();
+        let zero = T::of(0);
+        [
+            Self { from: self.from, to: zero, loops: into },
+            Self { from: zero, to: self.to, loops: onward },
+        ]
+    }
+
     /// The same move counted in bytes, with a new last loop over the bytes of an element.
     pub fn in_bytes(&self, width: T) -> Self {
         let scaled =

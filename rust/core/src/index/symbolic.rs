@@ -136,6 +136,7 @@ fn run(name: &str, list: &dyn Fn(&str) -> Vec<Term>, positions: &[usize]) -> Opt
             moved.reverse(positions[0]);
             rows_of(&moved)
         }
+        "by_way_of" => moved().by_way_of(&list("strides")).iter().flat_map(rows_of).collect(),
         "in_bytes" => rows_of(&moved().in_bytes(one("width"))),
         "aligned" => {
             let piece = aligned();

@@ -1,5 +1,6 @@
 //! Input and output files, and the threads and progress reports of the work on them.
 
+mod hex_scan;
 mod lines;
 mod output;
 mod source;
@@ -8,5 +9,5 @@ mod watch;
 
 pub use output::{Output, Replacement, write_all, write_at};
 pub use source::{Source, Span};
-pub use threads::{in_parallel, set_threads, threads};
+pub use threads::{in_parallel, on_threads, set_threads, threads};
 pub use watch::Watch;

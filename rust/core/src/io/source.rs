@@ -4,28 +4,29 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
-use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use memmap2::Mmap;
 
+use super::hex_scan::HexScan;
 use super::lines::Lines;
-use super::{Watch, in_parallel};
+use super::threads::{elsewhere, threads};
 use crate::error::{Error, Kind, Location, Result};
-use crate::kernels::hex;
 
 /// A smaller file is read whole, which is as fast and holds no descriptor.
 const SMALLEST_MAPPED: u64 = 1 << 16;
-/// The unit in which hex is scanned and pages are released: one huge page.
-const BLOCK: usize = 2 << 20;
+/// A smaller file is scanned in less time than a thread is worth.
+const SMALLEST_READ_AHEAD: u64 = 4 << 20;
+
+/// The file that [`Source::read_ahead`] opened, until [`Source::open`] asks for it.
+static OPENED: Mutex<Option<(PathBuf, Arc<Source>)>> = Mutex::new(None);
 
 pub struct Source {
     name: String,
     content: Content,
     lines: Mutex<Lines>,
-    /// The scan for hex has released the pages before this offset.
-    released: AtomicUsize,
+    pub(super) scan: HexScan,
 }
 
 enum Content {
@@ -34,7 +35,31 @@ enum Content {
 }
 
 impl Source {
+    /// Starts to scan a large file on a thread of its own, for an `open` that is soon to come.
+    /// That call reports any fault. The thread outlives this call, so the process must not fork.
+    pub fn read_ahead(path: &Path) {
+        let is_large =
+            |about: std::fs::Metadata| about.is_file() && about.len() >= SMALLEST_READ_AHEAD;
+        if path.metadata().is_ok_and(is_large)
+            && threads() > 1
+            && let Some(mut source) = Self::open(path).ok().and_then(Arc::into_inner)
+        {
+            source.scan = HexScan::recording(source.bytes().len());
+            let source = Arc::new(source);
+            *OPENED.lock().unwrap_or_else(PoisonError::into_inner) =
+                Some((path.into(), source.clone()));
+            let _ = std::thread::Builder::new().spawn(elsewhere(move || source.scan_ahead()));
+            std::thread::yield_now();
+        }
+    }
+
     pub fn open(path: &Path) -> Result<Arc<Self>> {
+        let take = |mut opened: MutexGuard<'_, Option<(PathBuf, _)>>| {
+            opened.take_if(|(own, _)| own == path)
+        };
+        if let Some((_, source)) = OPENED.try_lock().ok().and_then(take) {
+            return Ok(source);
+        }
         let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
         Self::from_file(&path.to_string_lossy(), file)
     }
@@ -60,8 +85,8 @@ impl Source {
     }
 
     fn new(name: &str, content: Content) -> Arc<Self> {
-        let (lines, released) = (Mutex::default(), AtomicUsize::new(0));
-        Arc::new(Self { name: name.to_owned(), content, lines, released })
+        let (lines, scan) = Default::default();
+        Arc::new(Self { name: name.to_owned(), content, lines, scan })
     }
 
     /// Unlike `read_to_end`, this stops at a signal, so Ctrl-C ends a wait on a terminal.
@@ -118,35 +143,6 @@ impl Source {
 
     pub fn locate(&self, offset: usize) -> Location {
         self.lines.lock().unwrap_or_else(PoisonError::into_inner).locate(self, offset)
-    }
-
-    /// The offset of the first byte at or after `start` that is not a hex digit.
-    pub fn hex_end(&self, start: usize, watch: &Watch) -> Result<usize> {
-        let bytes = self.bytes();
-        let start = start.min(bytes.len());
-        // Most blobs are small, and end before a thread could start.
-        let head = (start + BLOCK / 2).next_multiple_of(BLOCK).min(bytes.len());
-        let mut end = start + hex::digits(&bytes[start..head]);
-        if end == head {
-            let found = AtomicUsize::new(bytes.len());
-            let blocks = (head..bytes.len()).step_by(BLOCK);
-            watch.set(head as u64, bytes.len() as u64);
-            in_parallel(blocks.take_while(|&at| at < found.load(Relaxed)), watch, |(), at| {
-                let block = at..bytes.len().min(at + BLOCK);
-                let digits = hex::digits(&bytes[block.clone()]);
-                if digits < block.len() {
-                    found.fetch_min(at + digits, Relaxed);
-                } else {
-                    self.release(block);
-                }
-                watch.advance(digits);
-                Ok(())
-            })?;
-            end = found.into_inner();
-        }
-        let behind = end - end % BLOCK;
-        self.release(self.released.swap(behind, Relaxed)..behind);
-        Ok(end)
     }
 
     /// Stops counting `range` as resident. Its bytes stay readable.

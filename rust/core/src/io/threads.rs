@@ -35,7 +35,17 @@ pub fn in_parallel<J, S: Default>(
     watch: &Watch,
     work: impl Fn(&mut S, J) -> Result<()> + Sync,
 ) -> Result<()> {
-    let count = threads().min(MOST_THREADS).min(jobs.size_hint().1.unwrap_or(usize::MAX));
+    on_threads(threads().min(MOST_THREADS), jobs, watch, work)
+}
+
+/// As [`in_parallel`], on at most `count` threads.
+pub fn on_threads<J, S: Default>(
+    count: usize,
+    jobs: impl Iterator<Item = J> + Send,
+    watch: &Watch,
+    work: impl Fn(&mut S, J) -> Result<()> + Sync,
+) -> Result<()> {
+    let count = count.min(jobs.size_hint().1.unwrap_or(usize::MAX));
     let queue = Mutex::new(Ok(jobs));
     let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
     let next = || lock().as_mut().ok().and_then(Iterator::next);
@@ -50,9 +60,38 @@ pub fn in_parallel<J, S: Default>(
     thread::scope(|scope| {
         for _ in 1..count {
             // If the system refuses a thread, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, || drain(&Watch::default()));
+            let _ =
+                thread::Builder::new().spawn_scoped(scope, elsewhere(|| drain(&Watch::default())));
+            thread::yield_now();
         }
         drain(watch);
     });
     queue.into_inner().unwrap_or_else(PoisonError::into_inner).map(drop)
+}
+
+/// `work` for a new thread, which first leaves the core of the thread that calls this. Linux may
+/// start a thread on its parent's core and take 10 ms to move it to an idle one. The parent should
+/// yield once, so that the new thread gets to run.
+#[cfg(target_os = "linux")]
+pub(super) fn elsewhere(work: impl FnOnce() + Send) -> impl FnOnce() + Send {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+    let parent = sched_getcpu();
+    move || {
+        if sched_getcpu() == parent
+            && parent < CpuSet::MAX_CPU
+            && let Ok(allowed) = sched_getaffinity(None)
+        {
+            let mut others = allowed;
+            others.unset(parent);
+            let _ =
+                sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        }
+        work();
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn elsewhere(work: impl FnOnce() + Send) -> impl FnOnce() + Send {
+    work
 }

@@ -3,6 +3,9 @@
 use super::{Vectors, copy_with};
 use crate::index::{Loop, Move};
 
+/// Steps down the rows that are taken before the same cache lines are visited again.
+pub const STRIP: isize = 16;
+
 /// One step: load a 16-byte vector at each of `loads`, mix them, and store one at each of `stores`.
 pub struct Interleave {
     /// The bytes of an element.
@@ -22,7 +25,17 @@ pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &m
     for rest in rests {
         copy_with(vectors, &rest, 1, source, target);
     }
-    level.interleave(&step, &at.simplified().with_a_long_last_loop(), source, target);
+    let at = at.simplified().with_a_long_last_loop();
+    let Some(last) = at.loops.len().checked_sub(1) else {
+        level.interleave(&step, &at, source, target);
+        return true;
+    };
+    // A vector is part of a cache line, so all the other loops run within each strip of the last.
+    let [mut strips, rest] = at.grouped(last, STRIP);
+    strips.loops[..=last].sort_unstable_by_key(|each| -each.from.abs());
+    for part in [strips, rest].iter().filter(|part| part.count() > 0) {
+        level.interleave(&step, part, source, target);
+    }
     true
 }
 

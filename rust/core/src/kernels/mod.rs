@@ -20,6 +20,9 @@ use crate::index::Move;
 /// A move of fewer runs is over before a table for it could be built.
 const FEWEST_RUNS_TO_PLAN: isize = 128;
 
+/// A shorter run may hold no whole cache line.
+const SHORTEST_STREAM: usize = 128;
+
 /// The instructions that `PADFOLD_VECTORS` names, if the processor has them, or else its best.
 static CHOSEN: LazyLock<Vectors> = LazyLock::new(|| {
     let asked = std::env::var("PADFOLD_VECTORS").unwrap_or_default();
@@ -39,6 +42,14 @@ impl Vectors {
     /// The best comes first.
     fn available() -> impl Iterator<Item = Self> {
         native::Level::available().map(Self::Native).chain([Self::Portable])
+    }
+
+    /// Runs `work`. If it is inlined, the compiler may use these instructions for its loops.
+    fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
+        match self {
+            Self::Portable => work(),
+            Self::Native(level) => level.vectorised(work),
+        }
     }
 
     fn name(self) -> &'static str {
@@ -71,6 +82,21 @@ pub fn cpu_features() -> Vec<&'static str> {
 /// Executes `elements`, whose offsets count elements of `width` bytes.
 pub fn copy(elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
     copy_with(*CHOSEN, elements, width, source, target);
+}
+
+/// As [`copy`], but long runs go past the cache. That saves reading a target that is not in it.
+pub fn stream(elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
+    stream_with(*CHOSEN, elements, width, source, target);
+}
+
+fn stream_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
+    let (runs, len) = elements.in_bytes(width.cast_signed()).into_runs();
+    match vectors {
+        Vectors::Native(level) if len >= SHORTEST_STREAM => {
+            level.stream(&runs, len, source, target);
+        }
+        _ => copy_with(vectors, elements, width, source, target),
+    }
 }
 
 fn copy_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {

@@ -5,6 +5,8 @@ use super::shuffle::Shuffle;
 use super::transpose::Matrix;
 use crate::index::Move;
 
+pub fn prefetch(_: *const u8) {}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Level {}
 
@@ -17,9 +19,15 @@ impl Level {
         match self {}
     }
 
+    pub fn vectorised<T>(self, _: impl FnOnce() -> T) -> T {
+        match self {}
+    }
+
     pub fn shuffle_lanes(self) -> isize {
         match self {}
     }
+
+    pub fn stream(self, _: &Move, _: usize, _: &[u8], _: &mut [u8]) {}
 
     pub fn shuffle(self, _: &Shuffle, _: &Move, _: &[u8], _: &mut [u8]) {}
 

@@ -11,6 +11,13 @@ use super::simd::{self, Vector};
 use super::transpose::Matrix;
 use crate::index::Move;
 
+/// Asks the second-level cache for this address, which may be any number.
+#[inline]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch never faults and changes nothing. Its intrinsic is not stable yet.
+    unsafe { asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, preserves_flags)) }
+}
+
 /// Shows that the processor has NEON.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Level(());
@@ -23,6 +30,16 @@ impl Level {
 
     pub fn name(self) -> &'static str {
         "neon"
+    }
+
+    /// The compiler uses NEON everywhere already.
+    pub fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    /// A plain copy: whether streamed stores pay on Arm has not been measured.
+    pub fn stream(self, runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
+        super::runs::copy(runs.clone(), len, source, target);
     }
 
     pub fn shuffle_lanes(self) -> isize {
@@ -90,11 +107,5 @@ impl Vector for uint8x16_t {
     unsafe fn pick(self, picks: Self, old: Self) -> Self {
         // SAFETY: the caller vouches for NEON.
         unsafe { vqtbx1q_u8(old, self, picks) }
-    }
-
-    #[inline]
-    unsafe fn prefetch(address: *const u8) {
-        // SAFETY: a prefetch never faults and changes nothing. Its intrinsic is not stable yet.
-        unsafe { asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, preserves_flags)) }
     }
 }

@@ -5,13 +5,16 @@
 #![expect(unsafe_code)]
 #![expect(clippy::inline_always, reason = "a kernel gets its instructions from its caller")]
 
-use super::interleave::Interleave;
+use super::interleave::{Interleave, STRIP};
+use super::native::prefetch;
 use super::shuffle::Shuffle;
 use super::transpose::Matrix;
 use crate::index::{Checked, Int, Loop, Move, View, within};
 
 /// A shuffle asks for its source this many bytes early, as the processor stops at each page.
 pub const AHEAD: usize = 2048;
+/// A buffer up to this size is scratch memory that is in the cache, and needs no prefetch.
+const CACHED: usize = 1 << 20;
 
 /// A register of one or two parts of 16 bytes. Every method needs the register's instructions.
 pub trait Vector: Copy {
@@ -25,8 +28,6 @@ pub trait Vector: Copy {
     unsafe fn zip(self, other: Self, len: usize) -> [Self; 2];
     /// In each part, byte `i` is byte `picks[i]` of `self`, or byte `i` of `old` for a pick of 255.
     unsafe fn pick(self, picks: Self, old: Self) -> Self;
-    /// Asks the second-level cache for this address, which may be any number.
-    unsafe fn prefetch(address: *const u8);
 }
 
 /// Whether `len` bytes hold `span` bytes at each offset that `first` and `stride` give `loops`.
@@ -103,11 +104,12 @@ unsafe fn transpose_all<V: Vector, const N: usize>(
     assert!(rows.len() >= N && columns.len() >= N);
     let [row, column] = [columns, rows].map(|other| other.len().saturating_mul(16 / N));
     assert!(is_inside(at, [reach(rows, row), reach(columns, column)], source, target));
+    let cold = [source.len(), target.len()].map(|len| len > CACHED);
     let (source, target) = (source.as_ptr(), target.as_mut_ptr());
     at.for_each(
         #[inline(always)]
         // SAFETY: each matrix lies inside both buffers and is at least a block, as asserted.
-        |from, to| unsafe { transpose_one::<V, N>(matrix, source.add(from), target.add(to)) },
+        |from, to| unsafe { transpose_one::<V, N>(matrix, cold, source.add(from), target.add(to)) },
     );
 }
 
@@ -116,6 +118,7 @@ unsafe fn transpose_all<V: Vector, const N: usize>(
 #[inline(always)]
 unsafe fn transpose_one<V: Vector, const N: usize>(
     matrix: &Matrix,
+    [cold_source, cold_target]: [bool; 2],
     source: *const u8,
     target: *mut u8,
 ) {
@@ -128,12 +131,16 @@ unsafe fn transpose_one<V: Vector, const N: usize>(
             // elements from `c` on are inside a source row, and from `tops` on inside a target row.
             unsafe {
                 // Rows are too short and too many for the processor to foresee the next strip.
-                for &row in ahead.iter().skip(c % (4 * N)).take(N) {
-                    V::prefetch(source.wrapping_add(row + c * len));
+                if cold_source {
+                    for &row in ahead.iter().skip(c % (4 * N)).take(N) {
+                        prefetch(source.wrapping_add(row + c * len));
+                    }
                 }
                 let c = c.min(columns.len() - N);
-                for &column in &columns[c..][..N] {
-                    V::prefetch(target.wrapping_add(column + strip * len + 127));
+                if cold_target {
+                    for &column in &columns[c..][..N] {
+                        prefetch(target.wrapping_add(column + strip * len + 127));
+                    }
                 }
                 for r in (strip..rows.len().min(strip + 4 * N)).step_by(V::PARTS * N) {
                     let tops = [r, r + N].map(|r| r.min(rows.len() - N));
@@ -189,12 +196,14 @@ unsafe fn interleave_all<V: Vector, const N: usize, const LEN: usize>(
     let [loads, stores]: [[usize; N]; 2] =
         [&plan.loads, &plan.stores].map(|offsets| std::array::from_fn(|i| offsets[i]));
     let joins = plan.joins;
+    let ahead = at.loops.last().map_or(0, |row| row.from.wrapping_mul(row.extent.min(STRIP)));
     at.for_each(
         #[inline(always)]
         // SAFETY: the caller vouches for the instructions, and for 16 bytes at each offset.
         |from, to| unsafe {
             let mut block = [V::load(|_| source.add(from + loads[0])); N];
             for (vector, offset) in block.iter_mut().zip(loads) {
+                prefetch(source.wrapping_add(from + offset).wrapping_offset(ahead));
                 *vector = V::load(|_| source.add(from + offset));
             }
             let block = if joins {
@@ -237,7 +246,7 @@ pub unsafe fn shuffle<V: Vector>(shuffle: &Shuffle, at: &Move, source: &[u8], ta
                 for i in 0..count {
                     let source = first.add(from).offset(i * row.from);
                     let target = place.add(to).offset(i * row.to);
-                    V::prefetch(source.wrapping_add(AHEAD));
+                    prefetch(source.wrapping_add(AHEAD));
                     V::load(|_| source).pick(picks, V::load(|_| target)).store(|_| target);
                 }
             }

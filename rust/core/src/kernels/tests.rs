@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Vectors, copy_with, hex, interleave};
+use super::{Vectors, copy_with, hex, interleave, stream_with};
 use crate::index::{Loop, Move};
 
 /// One loop's extent, and for each side its rank among the loops, a gap after it, and a sign.
@@ -63,6 +63,9 @@ fn check(axes: &[Axis], width: usize) {
         let mut target = vec![0xA5; written * width];
         copy_with(vectors, &wanted, width, &source, &mut target);
         assert!(target == expected, "{vectors:?} is wrong for {wanted:?}");
+        target.fill(0xA5);
+        stream_with(vectors, &wanted, width, &source, &mut target);
+        assert!(target == expected, "{vectors:?} streams {wanted:?} wrongly");
     }
 }
 
@@ -146,7 +149,7 @@ fn a_move_that_leaves_a_buffer_is_stopped_even_if_its_offsets_wrap() {
 #[test]
 fn hex_digits_are_those_of_the_standard_library() {
     for byte in 0..=u8::MAX {
-        for at in [0, 127, 128, 290] {
+        for at in [0, 255, 256, 290] {
             let mut text = [b'a'; 300];
             text[at] = byte;
             assert_eq!(hex::digits(&text), if byte.is_ascii_hexdigit() { 300 } else { at });

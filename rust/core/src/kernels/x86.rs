@@ -10,6 +10,13 @@ use super::simd::{self, AHEAD, Vector, is_inside};
 use super::transpose::Matrix;
 use crate::index::Move;
 
+/// Asks the second-level cache for this address, which may be any number.
+#[inline]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+}
+
 /// Shows that the processor has AVX2, and whether it has AVX-512 BW too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Level {
@@ -27,6 +34,22 @@ impl Level {
 
     pub fn name(self) -> &'static str {
         if self.wide { "avx512" } else { "avx2" }
+    }
+
+    #[expect(clippy::unused_self, reason = "it shows that the processor has AVX2")]
+    pub fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx2")]
+        fn run<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: `available` found AVX2.
+        unsafe { run(work) }
+    }
+
+    #[expect(clippy::unused_self, reason = "it shows that the processor has AVX2")]
+    pub fn stream(self, runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
+        // SAFETY: `available` found AVX2.
+        unsafe { stream(runs, len, source, target) }
     }
 
     pub fn shuffle_lanes(self) -> isize {
@@ -61,6 +84,34 @@ impl Level {
         // SAFETY: `available` found AVX2.
         unsafe { transpose(matrix, len, at, source, target) }
     }
+}
+
+/// Copies `len` bytes for each iteration of `runs`. Whole cache lines go straight to memory.
+#[target_feature(enable = "avx2")]
+fn stream(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
+    runs.for_each(|from, to| {
+        let (source, target) = (&source[from..][..len], &mut target[to..][..len]);
+        let head = (target.as_ptr().addr().wrapping_neg() % 64).min(len);
+        let ((first, source), (start, target)) = (source.split_at(head), target.split_at_mut(head));
+        let ((lines, last), (places, end)) =
+            (source.as_chunks::<64>(), target.as_chunks_mut::<64>());
+        for (ragged, place) in [(first, start), (last, end)] {
+            if !ragged.is_empty() {
+                place.copy_from_slice(ragged);
+            }
+        }
+        for (line, place) in lines.iter().zip(places) {
+            for at in [0, 32] {
+                // SAFETY: both sides have 32 bytes from `at` on, and `place` starts a cache line.
+                unsafe {
+                    let vector = _mm256_loadu_si256(line.as_ptr().add(at).cast());
+                    _mm256_stream_si256(place.as_mut_ptr().add(at).cast(), vector);
+                }
+            }
+        }
+    });
+    // Streamed stores are not ordered with other accesses until this fence.
+    _mm_sfence();
 }
 
 #[target_feature(enable = "avx2")]
@@ -123,12 +174,6 @@ macro_rules! lane_wise {
         #[target_feature(enable = "avx2")]
         unsafe fn pick(self, picks: Self, old: Self) -> Self {
             $blend($shuffle(self, picks), old, picks)
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx2")]
-        unsafe fn prefetch(address: *const u8) {
-            _mm_prefetch::<_MM_HINT_T1>(address.cast());
         }
     };
 }

@@ -32,6 +32,12 @@ pub mod data {
         padfold_core::kernels::cpu_features()
     }
 
+    /// Starts to scan a large model that is soon to be loaded. The process must not fork after it.
+    #[pyfunction]
+    fn read_ahead(path: std::path::PathBuf) {
+        padfold_core::io::Source::read_ahead(&path);
+    }
+
     /// The name of the instructions that the kernels use.
     #[pyfunction]
     fn vectors() -> &'static str {
