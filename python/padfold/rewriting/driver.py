@@ -43,8 +43,8 @@ class Edit(NamedTuple):
     """Arguments may have gained static extents. The change need hold only for such inputs."""
     is_cleanup: bool
     """It only removes dead and duplicate ops."""
-    count: int
-    """How many rewrites it counts as."""
+    rewrites: int
+    """How many it counts as."""
 
 
 class Checker(Protocol):
@@ -130,7 +130,7 @@ class Driver:
     @contextmanager
     def edit(self, name: str, narrows: bool = False) -> Iterator[Editor]:
         """Change the module in place, as one rewrite. A check proves whole functions for it."""
-        before = self._checker and self.module.clone()
+        before = self.module.clone() if self._checker else None
         yield self.editor
         self._accept(name, before, narrows, False, 1)
 
@@ -143,7 +143,7 @@ class Driver:
         return self._clean_up("merge_equal_ops", self.editor.merge_equal_ops)
 
     def _clean_up(self, name: str, work: Callable[[], int]) -> int:
-        before = self._checker and self.module.clone()
+        before = self.module.clone() if self._checker else None
         if count := work():
             self._accept(name, before, False, True, count)
         return count

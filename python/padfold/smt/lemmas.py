@@ -48,6 +48,22 @@ def applications(terms: Iterable[Term]) -> Iterator[Term]:
     return (_wrapped(ast) for ast, _ in _applications(terms, {}))
 
 
+def elements(terms: Iterable[Term]) -> Iterator[tuple[str, list[Term]]]:
+    """Each element of an unknown tensor that the terms read: the tensor's name, and the index."""
+    for ast, arguments in _applications(terms, {}):
+        is_unknown = (name := _name(ast)) not in LEMMAS
+        if is_unknown and all(map(_is_integer, arguments)):
+            yield name, list(map(z3.ArithRef, arguments))
+
+
+def _name(ast: Any) -> str:
+    return str(z3.Z3_get_symbol_string(_C, z3.Z3_get_decl_name(_C, z3.Z3_get_app_decl(_C, ast))))
+
+
+def _is_integer(ast: Any) -> bool:
+    return bool(z3.Z3_get_sort_kind(_C, z3.Z3_get_sort(_C, ast)) == z3.Z3_INT_SORT)
+
+
 def _wrapped(ast: Any) -> Term:
     """A term of the class that its sort calls for."""
     term = z3.ExprRef(ast)
@@ -69,10 +85,8 @@ def _instance(schema: Term, arguments: list[Any]) -> Term:
 def _facts(
     ast: Any, arguments: list[Any], detail: Detail, extra: Mapping[str, Lemmas]
 ) -> Iterator[Term]:
-    function = z3.Z3_get_app_decl(_C, ast)
-    name = z3.Z3_get_symbol_string(_C, z3.Z3_get_decl_name(_C, function))
-    is_integer = z3.Z3_get_sort_kind(_C, z3.Z3_get_range(_C, function)) == z3.Z3_INT_SORT
-    if detail == Detail.SIZES and not (is_integer or name.startswith("bits")):
+    name, function = _name(ast), z3.Z3_get_app_decl(_C, ast)
+    if detail == Detail.SIZES and not (_is_integer(ast) or name.startswith("bits")):
         return
     known = LEMMAS.get(name) or extra.get(name) or Lemmas()
     for lemma in filter(None, known if detail == Detail.EXACT else [known.cheap]):

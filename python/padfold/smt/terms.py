@@ -101,6 +101,15 @@ def lower(term: Term) -> Term:
     return term.as_long() if isinstance(term, z3.IntNumRef) else term
 
 
+def substituted(term: Integer, variables: Index, values: Index) -> Integer:
+    """`term`, with a value for each of the variables. An `int` among those stands for none."""
+    if isinstance(term, int):
+        return term
+    pairs = [(x, lift(y)) for x, y in zip(variables, values, strict=True) if not isinstance(x, int)]
+    olds, news = (_array([pair[side] for pair in pairs]) for side in (0, 1))
+    return z3.ArithRef(z3.Z3_substitute(_C, term.ast, len(pairs), olds, news), _CONTEXT)
+
+
 def is_number(term: Term) -> bool:
     return isinstance(term, int | z3.BitVecNumRef)
 
@@ -108,6 +117,18 @@ def is_number(term: Term) -> bool:
 def identity(term: Term) -> object:
     """A key that is equal for equal terms, for as long as the term is alive."""
     return term if isinstance(term, int) else (term.ast.value,)
+
+
+def outline(term: Term, levels: int) -> object:
+    """`identity`, but for the order of the operands in the top levels of the term."""
+
+    def key(ast: Any, levels: int) -> object:
+        if not (levels and (count := z3.Z3_get_app_num_args(_C, ast))):
+            return ast.value
+        operands = (key(z3.Z3_get_app_arg(_C, ast, n), levels - 1) for n in range(count))
+        return z3.Z3_get_app_decl(_C, ast).value, frozenset(operands)
+
+    return term if isinstance(term, int) else key(term.ast, levels)
 
 
 def same(left: Term, right: Term) -> bool:
@@ -190,6 +211,8 @@ def _product_sign(product: Term, left: Term, right: Term) -> Condition:
 
 def floor_div(left: Integer, right: Integer) -> Integer:
     """Python's `//`. Z3 rounds the other way for a negative divisor. Arbitrary for 0."""
+    if same(left, 0):
+        return 0
     if not isinstance(right, int) or right == 0:
         return call("floor_div", (left, right), z3.IntSort(), _quotient_range, _quotient)
     if isinstance(left, int):

@@ -60,7 +60,8 @@ def check(
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
     if function is not None and input_shapes is None:
         raise ArgumentError("a function is named only to say which one the input shapes are for")
-    modules = Modules(*(x if isinstance(x, Module) else load(x) for x in (before, after)))
+    first, second = (x if isinstance(x, Module) else load(x) for x in (before, after))
+    modules = Modules(first, second)
     entry = None if input_shapes is None else entry_function(modules.before, function)
     if entry is not None and input_shapes is not None:
         # This raises if the shapes do not fit, before any time is spent on other functions.

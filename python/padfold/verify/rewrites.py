@@ -48,11 +48,11 @@ class RewriteChecker:
                 message = f"{edit.name} is wrong on @{result.name}{cause}"
                 raise RewriteError(message, op.location, edit.name, result.counterexample)
         if not parts:
-            self._report.verdicts["proved"] += edit.count
+            self._report.verdicts["proved"] += edit.rewrites
             return
         op, worst = max(parts, key=lambda part: part[1].verdict == "unknown")
         self._unproved(edit.name, f"@{worst.name}", op.location, worst.verdict, worst.reason)
-        self._report.verdicts[worst.verdict] += edit.count
+        self._report.verdicts[worst.verdict] += edit.rewrites
 
     def _unproved(self, name: str, on: str, location: Location, verdict: str, reason: str) -> None:
         if self._strict:

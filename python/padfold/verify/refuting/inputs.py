@@ -22,7 +22,7 @@ from padfold.smt import Budget, Scalar, UnsupportedError
 from padfold.smt.lemmas import applications
 from padfold.smt.scalars import WIDE, is_wide
 from padfold.smt.solver import quick_solver
-from padfold.smt.terms import Term, between, lift
+from padfold.smt.terms import Condition, Term, between, lift
 from padfold.verify.symbolic.context import Tensor, UnprovedError
 from padfold.verify.symbolic.prover import Attempt, Claim, Failure
 
@@ -38,6 +38,8 @@ TAME = ("small", "natural")
 
 # No extent or size that is drawn is this far from 0.
 _FURTHEST = 4097
+# The most work that a question about sizes may take, in Z3's units.
+_EFFORT = 300_000
 # The most elements that an input takes from a model.
 _LARGEST_WITNESS = 2**24
 
@@ -121,7 +123,7 @@ class _Sizes:
     def __init__(self, claim: Claim, budget: Budget) -> None:
         self.attempt = attempt = Attempt(claim, budget)
         self._unknowns = _unknowns(attempt)
-        self._solver = quick_solver(300_000)
+        self._solver = quick_solver(_EFFORT)
         if self._unknowns:
             with contextlib.suppress(UnsupportedError, UnprovedError, RecursionError):
                 attempt.run_before()
@@ -139,22 +141,23 @@ class _Sizes:
         for term in rng.sample(self._unknowns, len(self._unknowns)):
             wish = wishes[term.get_id()]
             for low, high in ((wish, wish + 1), (1, 64), (0, _FURTHEST), (-_FURTHEST, 0)):
-                if (least := self._least(term, low, high, kept)) is not None:
+                if (least := _least(self._solver, term, low, high, kept)) is not None:
                     wishes[term.get_id()] = least
                     kept.append(term == least)
                     break
         return wishes
 
-    def _least(self, term: Term, low: int, high: int, kept: Sequence[Term]) -> int | None:
-        """The least value in the range that `term` can take, whichever models Z3 picks."""
-        least, middle = None, high
-        while low < high:
-            if self._solver.check(*kept, between(low, term, middle)) == z3.sat:
-                least = high = self._solver.model().eval(term, True).as_long()
-            else:
-                low = middle
-            middle = (low + high + 1) // 2
-        return least
+
+def _least(solver: Any, term: Term, low: int, high: int, kept: Sequence[Term]) -> int | None:
+    """The least value in the range that `term` can take, whichever models Z3 picks."""
+    least, middle = None, high
+    while low < high:
+        if solver.check(*kept, between(low, term, middle)) == z3.sat:
+            least = high = solver.model().eval(term, True).as_long()
+        else:
+            low = middle
+        middle = (low + high + 1) // 2
+    return least
 
 
 def prepare(claim: Claim) -> None:
@@ -217,15 +220,25 @@ def witnesses(failure: Failure, budget: Budget) -> Iterator[list[Array]]:
 def _small_model(attempt: Attempt, goal: Sequence[Term], budget: Budget) -> Any:
     extents = [n for x in attempt.inputs if isinstance(x, Tensor) for n in x.shape]
     bounded = _unknowns(attempt) if _sizes_from_data(attempt.claim) else extents
-    for limit in (4, 128, 4096, 2**22):
-        small = [between(-limit, term, limit + 1) for term in bounded if not isinstance(term, int)]
+    sizes = [term for term in bounded if not isinstance(term, int)]
+    ranges = [[between(-n, term, n + 1) for term in sizes] for n in (4, 128, 4096, 2**22)]
+    for small in [_least_sizes(goal, sizes), *ranges] if sizes else [[]]:
         lemmas = attempt.context.lemmas
         answer = smt.solve(*goal, *small, seconds=budget.seconds, budget=budget, extra=lemmas)
         if answer.model is not None:
             return answer.model
-        if not small:
-            break
     return None
+
+
+def _least_sizes(goal: Sequence[Term], sizes: Sequence[Term]) -> list[Condition]:
+    """Fixes each size in turn at its least, so that the inputs do not depend on Z3's choice."""
+    solver, kept = quick_solver(_EFFORT), list[Condition]()
+    solver.add(*goal)
+    for term in sizes:
+        if (least := _least(solver, term, 0, _FURTHEST, kept)) is None:
+            return [False]
+        kept.append(term == least)
+    return kept
 
 
 def _read(attempt: Attempt, goal: Sequence[Term], model: Any, filler: float) -> list[Array] | None:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import z3
@@ -13,6 +14,7 @@ import z3
 from padfold import smt
 from padfold.ir import Type
 from padfold.smt import Budget, Scalar
+from padfold.smt.indices import Indices, conjuncts
 from padfold.smt.scalars import unknown
 from padfold.smt.solver import UNITS_PER_SECOND, ask, quick_solver
 from padfold.smt.terms import (
@@ -88,9 +90,17 @@ class _Case:
     """Terms are simplified under a case's conditions, so what it remembers holds only there."""
 
     conditions: tuple[Term, ...] = ()
+    outer: _Case | None = None
+    is_guess: bool = False
     facts: dict[object, Term] = field(default_factory=dict)
     elements: dict[object, tuple[Index, Scalar]] = field(default_factory=dict)
     decided: dict[object, tuple[Term, Condition]] = field(default_factory=dict)
+
+    @cached_property
+    def indices(self) -> Indices:
+        if self.outer is None:
+            return Indices()
+        return Indices(self.outer.indices, *self.conditions[len(self.outer.conditions) :])
 
 
 def any_index(*shapes: Index) -> list[Integer]:
@@ -119,10 +129,9 @@ class Context:
         self.lemmas: dict[str, Lemmas] = {}
         self.linearized: dict[object, tuple[Term, Index, Index]] = {}
         """Per linear offset, the index and the shape that it was made of."""
-        self._cases, self._usual = [_Case()], _Case()
+        self._cases, self._usual = [_Case()], _Case(is_guess=True)
         # Z3 gives the identity of a dead term to a new one, so terms in keys are kept alive.
         self._keyed: dict[object, Term] = {}
-        self._lowered: dict[object, tuple[Term, Term]] = {}
         self._depth = 0
         self._solver = quick_solver(_QUICK)
 
@@ -143,18 +152,22 @@ class Context:
     @contextmanager
     def within(self, *conditions: Condition) -> Iterator[None]:
         """Study the case in which these hold too."""
-        added = lower(all_of(*conditions))
-        extra = () if added is True else (z3.BoolVal(False) if added is False else added,)
-        with self._studying(_Case((*self.conditions, *extra))):
+        with self._studying(self._narrowed(conditions, self._cases[-1].is_guess)):
             yield
 
-    def guessing(self) -> AbstractContextManager[None]:
-        """Study the case in which no input is empty. What is read there serves only for guesses."""
-        return self._studying(self._usual)
+    def guessing(self, *conditions: Condition) -> AbstractContextManager[None]:
+        """`within`, but `decide` gives the usual answer in place of asking the solver.
 
-    def expect(self, shape: Index) -> None:
-        """Let `guessing` know the extents of an input."""
-        self._usual.conditions += tuple(n > 0 for n in shape if not isinstance(n, int))
+        What is read there serves only for guesses. Without conditions, it is always the same case.
+        """
+        if not conditions:
+            return self._studying(self._usual)
+        return self._studying(self._narrowed(conditions, is_guess=True))
+
+    def _narrowed(self, conditions: Sequence[Condition], is_guess: bool) -> _Case:
+        added = lower(all_of(*conditions))
+        extra = () if added is True else (lift(added),)
+        return _Case((*self.conditions, *extra), self._cases[-1], is_guess)
 
     @contextmanager
     def _studying(self, case: _Case) -> Iterator[None]:
@@ -221,15 +234,23 @@ class Context:
         return answer.status == "unsat"
 
     def decide(self, condition: Condition) -> Condition:
-        """True or False, if the present case quickly settles it. Otherwise the condition."""
-        if isinstance(condition := lower(condition), bool):
+        """True or False, if the present case quickly settles it. Otherwise an equal condition."""
+        if isinstance(condition, bool):
             return condition
         decided, key = self._cases[-1].decided, identity(condition)
         if key not in decided:
-            always = self._is_impossible(negate(condition))
-            answer = always or (False if self._is_impossible(condition) else condition)
-            decided[key] = condition, answer
+            decided[key] = condition, self._decided(condition)
         return decided[key][1]
+
+    def _decided(self, condition: Term) -> Condition:
+        if isinstance(rest := lower(self.indices.condition(condition)), bool):
+            return rest
+        if self._cases[-1].is_guess:
+            # Usually an index is in bounds, and two numbers differ.
+            if is_usual := not any(map(z3.is_eq, conjuncts(rest))):
+                self.indices.presume(rest)
+            return is_usual
+        return self._is_impossible(negate(rest)) or (not self._is_impossible(rest) and rest)
 
     def _facts(self) -> list[Term]:
         return [fact for case in self._cases for fact in case.facts.values()]
@@ -258,13 +279,13 @@ class Context:
         if not self.holds(claim):
             raise UnprovedError(failure, self.goal(claim))
 
-    def lower(self, term: Term) -> Term:
-        """`terms.lower`, remembered: one index passes through a whole chain of ops."""
-        if isinstance(term, int):
-            return term
-        if (key := identity(term)) not in self._lowered:
-            self._lowered[key] = term, lower(term)
-        return self._lowered[key][1]
+    @property
+    def indices(self) -> Indices:
+        return self._cases[-1].indices
+
+    def lower(self, index: Integer) -> Integer:
+        """`index`, simplified for the present case."""
+        return index if isinstance(index, int) else self.indices.term(self.indices.sum(index))
 
     def read(self, tensor: Tensor, index: Index) -> Scalar:
         pairs = zip(index, tensor.shape, strict=True)

@@ -10,7 +10,7 @@ wrong one.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import z3
@@ -18,11 +18,11 @@ import z3
 from padfold.ir import Value, linalg
 from padfold.smt import Scalar, UnsupportedError
 from padfold.smt.scalars import unknown
-from padfold.smt.terms import all_of, call, equal, same, unique
+from padfold.smt.terms import all_of, call, equal, unique
 from padfold.verify.symbolic import tensors
 from padfold.verify.symbolic.context import Context, Index, Symbolic, Tensor, any_index, inside
 from padfold.verify.symbolic.firsts import ByFirst
-from padfold.verify.symbolic.reductions import links
+from padfold.verify.symbolic.matching import Match, match
 
 # A tensor is worth a cut once a read of it goes through this many ops.
 _DEEP = 12
@@ -64,13 +64,17 @@ class Cuts:
     def _cut(self, new: Tensor) -> Tensor:
         """Only the earliest tensors with one first element are cut. Later ones are their views."""
         olds = () if self._news.like(new) else self._olds.like(new)
-        for link in _layouts(self._context, olds[0].shape, new.shape) if olds else ():
-            if self._are_equal(olds[0], new, link):
-                self._seal(olds[0])
-                return self._redirected(new, olds[0], link)
+        if olds and (link := self._link(olds[0], new)) and self._are_equal(olds[0], new, link):
+            self._seal(olds[0])
+            return self._redirected(new, olds[0], link)
         return new
 
-    def _are_equal(self, old: Tensor, new: Tensor, link: links.Link) -> bool:
+    def _link(self, old: Tensor, new: Tensor) -> Match | None:
+        read = self._context.read
+        reads = (lambda index: [read(old, index)], lambda index: [read(new, index)])
+        return match(self._context, old.shape, new.shape, *reads)
+
+    def _are_equal(self, old: Tensor, new: Tensor, link: Match) -> bool:
         context = self._context
         there, here, in_both = link.any_shared(context)
         with context.within(in_both):
@@ -96,11 +100,10 @@ class Cuts:
         self._sealed.add(tensor)
         self._context.patience = _PATIENCE
 
-    def _redirected(self, new: Tensor, old: Tensor, link: links.Link) -> Tensor:
+    def _redirected(self, new: Tensor, old: Tensor, link: Match) -> Tensor:
         """`new`, reading `old` wherever the link finds an element of it."""
         context = self._context
-        is_alike = len(old.shape) == len(new.shape) and all(map(same, old.shape, new.shape))
-        if is_alike and all(group.old == group.new for group in link.groups):
+        if link.is_identity:
             # The ops that follow are then known to be the original's, if they are unchanged.
             return old
 
@@ -112,15 +115,3 @@ class Cuts:
         result = Tensor(new.element, new.shape, at, is_defined=new.is_defined)
         self._depths[result] = 0
         return result
-
-
-def _layouts(context: Context, old: Index, new: Index) -> Iterator[links.Link]:
-    """Guesses at how `new` holds `old`: padded or reshaped, or with its last dimensions tiles."""
-    plain, seen = links.Box(old, range(len(old))), set()
-    for tiles in (2, 0, 1) if len(new) > len(old) else (0, 2, 1):
-        if (outer := len(new) - tiles) >= tiles:
-            box = links.Box(new, [*range(outer), *range(outer - tiles, outer)])
-            for link in links.in_any_order(context, plain, box):
-                if link.groups not in seen and False not in link.growth:
-                    seen.add(link.groups)
-                    yield link

@@ -10,10 +10,13 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from padfold.smt import Scalar, UnsupportedError
-from padfold.smt.terms import identity
+from padfold.smt.terms import outline
 from padfold.verify.symbolic.context import Context
 
 T = TypeVar("T")
+
+# A transposed product swaps its factors, which lie no deeper than this in a step of a reduction.
+_LEVELS = 3
 
 
 class ByFirst(Generic[T]):
@@ -41,4 +44,4 @@ class ByFirst(Generic[T]):
                 self._alive.append(scalars := self._first(thing))
         except UnsupportedError:
             return object()
-        return tuple((scalar.type, identity(scalar.term)) for scalar in scalars)
+        return tuple((scalar.type, outline(scalar.term, _LEVELS)) for scalar in scalars)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from padfold import smt
-from padfold.ir import Block, Op, Value
+from padfold.ir import Block, Op, Value, linalg
 from padfold.smt import Scalar, UnsupportedError, bodies
 from padfold.smt.scalars import is_scalar_type
 from padfold.smt.terms import (
@@ -24,8 +24,8 @@ from padfold.smt.terms import (
     negate,
 )
 from padfold.verify.programs.fingerprints import Fingerprints
-from padfold.verify.programs.program import CALLS, RETURNS
-from padfold.verify.symbolic import hoisting, unmodelled
+from padfold.verify.programs.program import CALLS, RETURNS, makes_poison
+from padfold.verify.symbolic import hoisting, tensors, unmodelled
 from padfold.verify.symbolic.computed import overwritten
 from padfold.verify.symbolic.context import (
     Index,
@@ -222,9 +222,11 @@ class Machine:
 
     def keeps_defined(self, op: Op, operands: Sequence[Symbolic]) -> bool:
         """Whether it reads only defined values, and makes no undefined one."""
-        if not self.proof.defined or op.name.startswith(("tensor.empty", "scf.", "func.", "util.")):
+        if op.name.startswith(("tensor.empty", "scf.", "func.", "util.")):
             return False
-        unread = overwritten(op)
+        if not self.proof.defined and makes_poison((op, *op.walk())):
+            return False
+        unread = [1] if isinstance(op, linalg.Pack | linalg.Unpack) else overwritten(op)
         read = [x for n, x in enumerate(operands) if n not in unread]
         return all(
             x.undefined is False if isinstance(x, Scalar) else getattr(x, "is_defined", False)
@@ -244,7 +246,7 @@ class Machine:
             self.proof.bound(shape)
         if all(n is None or isinstance(extent, int) for extent, n in pairs):
             return result
-        return Tensor(result.element, shape, lambda index: self.context.read(result, index))
+        return tensors.viewed(self.context, result, shape, lambda index: index)
 
     def _unmodelled(
         self, op: Op, operands: Sequence[Symbolic], why: UnsupportedError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from padfold.smt.terms import (
     all_of,
     between,
     equal,
+    product,
     unique,
 )
 from padfold.verify.symbolic import hoisting
@@ -109,7 +111,9 @@ class Proof:
 
     def bound(self, shape: Index) -> None:
         symbolic = [extent for extent in shape if not isinstance(extent, int)]
-        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT + 1) for n in symbolic)))
+        ends = itertools.combinations(range(len(symbolic) + 1), 2)
+        counts = (product(symbolic[start:stop]) for start, stop in ends)
+        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT + 1) for n in counts)))
 
     def agree(self, before: Symbolic, after: Symbolic, exact: bool = True) -> Sequence[Condition]:
         """Nothing if `after` is proved to stand for `before`, or else the goal that was not."""

@@ -23,7 +23,7 @@ from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
 from padfold.verify.symbolic.constants import Constants
-from padfold.verify.symbolic.context import Context, Symbolic, Tensor, UnprovedError
+from padfold.verify.symbolic.context import Context, Symbolic, UnprovedError
 from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.hoisting import Counter
 from padfold.verify.symbolic.machine import Machine, describe
@@ -84,8 +84,6 @@ class Attempt:
         self.inputs: list[Symbolic] = [
             self.proof.unknown(type, defined=not claim.is_local) for type in claim.input_types
         ]
-        for input in self.inputs:
-            self.context.expect(input.shape if isinstance(input, Tensor) else ())
         self.proof.cuts = Cuts(self.context) if self.cut else None
         values = dict(zip(claim.before.inputs, self.inputs, strict=True))
         self._before = Machine(self.proof, "before", values)

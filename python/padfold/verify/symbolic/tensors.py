@@ -10,6 +10,7 @@ from padfold.smt.terms import (
     Condition,
     Integer,
     all_of,
+    between,
     choose,
     equal,
     floor_div,
@@ -41,16 +42,27 @@ def viewed(
     context: Context, source: Tensor, shape: Index, place: Callable[[Index], Index]
 ) -> Tensor:
     """The tensor whose element `i` is `source[place(i)]`."""
-    return Tensor(source.element, shape, lambda index: context.read(source, place(index)))
+
+    def at(index: Index) -> Scalar:
+        return context.read(source, place(index))
+
+    return Tensor(source.element, shape, at, is_defined=source.is_defined)
 
 
 def padded(
     context: Context, source: Tensor, low: Index, shape: Index, border: Callable[[Index], Scalar]
 ) -> Tensor:
+    def hold(at: Integer, before: Integer, extent: Integer) -> Integer:
+        """Keeps an index that may be negative in bounds, so that its digits can be simplified."""
+        if same(before, 0) or not isinstance(extent, int):
+            return at
+        return choose(context.indices.condition(between(0, at, extent)), context.lower(at), 0)
+
     def at(index: Index) -> Scalar:
         shifted = [i - before for i, before in zip(index, low, strict=True)]
+        held = list(map(hold, shifted, low, source.shape))
         within = inside(shifted, source.shape)
-        return either(context, within, lambda: context.read(source, shifted), lambda: border(index))
+        return either(context, within, lambda: context.read(source, held), lambda: border(index))
 
     return Tensor(source.element, shape, at)
 
@@ -120,7 +132,7 @@ def linearize(context: Context, index: Index, shape: Index) -> Integer:
     offset = 0
     for at, extent in zip(index, shape, strict=True):
         offset = times(offset, extent) + at
-    offset = lower(offset)
+    offset = context.lower(offset)
     if len(index) > 1 and not isinstance(offset, int):
         context.linearized[identity(offset)] = offset, index, shape
     return offset
@@ -200,7 +212,8 @@ def packed(
         real = inside(place, source.shape)
         return either(context, real, lambda: context.read(source, place), lambda: border)
 
-    return Tensor(source.element, shape, at)
+    is_defined = source.is_defined and (border is None or border.undefined is False)
+    return Tensor(source.element, shape, at, is_defined=is_defined)
 
 
 def unpacked(

@@ -13,12 +13,16 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import z3
 
+from padfold.smt import Scalar
 from padfold.smt.terms import Condition, Term, all_of, identity, implies, lower, negate
-from padfold.verify.symbolic.context import Context, inside
+from padfold.verify.symbolic.context import Context, Index, inside
+from padfold.verify.symbolic.firsts import ByFirst
+from padfold.verify.symbolic.matching import Match, match
 from padfold.verify.symbolic.reductions import links
 from padfold.verify.symbolic.reductions.induction import Lane, lanes_agree
 from padfold.verify.symbolic.reductions.links import Link
@@ -30,6 +34,26 @@ _GUESSES, _EXACT_GUESSES = 16, 2
 _MEETINGS, _DEPTH = 64, 6
 # After this many reductions in a row without a twin, the rest look for none.
 _MISSES = 4
+# With more originals than this, those whose first step is the new one's are tried first.
+_FEW = 2
+
+
+def _first_step(reduction: Reduction, point: Index) -> Sequence[Scalar]:
+    return reduction.step(point, [0] * len(reduction.reduced), reduction.start(point))
+
+
+def _at_origin(reduction: Reduction) -> Sequence[Scalar]:
+    return _first_step(reduction, [0] * len(reduction.parallel.extents))
+
+
+class _Guess(NamedTuple):
+    old: Reduction
+    parallel: Link | Match
+    reduced: Link
+
+    @property
+    def is_one_to_one(self) -> bool:
+        return isinstance(self.parallel, Link) and self.parallel.is_one_to_one
 
 
 class Mention(NamedTuple):
@@ -50,6 +74,7 @@ class Reductions:
         self._alone: set[Reduction] = set()
         self._tiles: list[list[Reduction]] = []
         self._depth = 0
+        self._by_first = ByFirst(context, _at_origin)
         self._misses = 0
         self.originals: list[Reduction] = []
         """Those that may become twins, the likeliest first."""
@@ -83,6 +108,7 @@ class Reductions:
                 self._alone.add(reduction)
         if is_original and reduction.reduced:
             self.originals.append(reduction)
+            self._by_first.add(reduction)
         is_new = is_outermost and side == "after"
         if is_new and not (self._pair(reduction) or reduction.is_written_out):
             self.unpaired.append(f"no reduction of the original matches the {source}")
@@ -91,7 +117,13 @@ class Reductions:
         """Look for a twin of `new`."""
         if not new.reduced or self._misses >= _MISSES:
             return False
-        alike = [old for old in self.originals if list(old.types) == list(new.types)]
+        likely = self._by_first.like(new) if len(self.originals) > _FEW else ()
+        is_paired = self._pair_among(likely, new) or self._pair_among(self.originals, new)
+        self._misses = 0 if is_paired else self._misses + (not new.is_written_out)
+        return is_paired
+
+    def _pair_among(self, olds: Sequence[Reduction], new: Reduction) -> bool:
+        alike = [old for old in olds if list(old.types) == list(new.types)]
         if new.is_written_out:
             # It needs a twin only if the original's is not written out as well.
             free = (old for old in alike if old not in self._taken and not old.is_written_out)
@@ -104,7 +136,7 @@ class Reductions:
             if exact:
                 # A wrong guess at regrouped loops is slow to refute, and far likelier than a right
                 # one whose proof needs exact floats.
-                guesses = (guess for guess in guesses if guess[1].is_one_to_one)
+                guesses = (guess for guess in guesses if guess.is_one_to_one)
             for old, parallel, reduced in itertools.islice(guesses, count):
                 there, here, in_both = parallel.any_shared(self._context)
                 with self._context.within(in_both):
@@ -113,20 +145,24 @@ class Reductions:
                     new.twin = old, parallel
                     self._taken.add(old)
                     self.suspects.pop(new, None)
-                    self._misses = 0
                     return True
-        self._misses += bool(alike)
         return False
 
-    def _guesses(
-        self, olds: list[Reduction], new: Reduction
-    ) -> Iterator[tuple[Reduction, Link, Link]]:
+    def _guesses(self, olds: list[Reduction], new: Reduction) -> Iterator[_Guess]:
+        context = self._context
         for old in olds:
-            for reduced in links.keeping_order(self._context, old.reduced, new.reduced):
-                for parallel in links.in_any_order(self._context, old.parallel, new.parallel):
+            boxes = old.parallel.extents, new.parallel.extents
+            # Padding keeps the loops as they are. Any other layout is best read off the programs.
+            found = None
+            if old.parallel.roles != new.parallel.roles:
+                found = match(context, *boxes, partial(_first_step, old), partial(_first_step, new))
+            for reduced in links.keeping_order(context, old.reduced, new.reduced):
+                if found is not None:
+                    yield _Guess(old, found, reduced)
+                for parallel in links.in_any_order(context, old.parallel, new.parallel):
                     # Padding, or its removal, moves all extents one way.
                     if len(parallel.growth | reduced.growth) < 2:
-                        yield old, parallel, reduced
+                        yield _Guess(old, parallel, reduced)
 
     def _agree(self, old: Lane, new: Lane, link: Link, exact: bool) -> bool:
         def holds(claim: Condition) -> bool:

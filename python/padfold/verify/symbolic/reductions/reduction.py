@@ -13,6 +13,7 @@ from padfold.smt import Scalar
 from padfold.smt.scalars import select
 from padfold.smt.terms import Condition, all_of, unique
 from padfold.verify.symbolic.context import Context, Index, any_index, inside, unknown_element
+from padfold.verify.symbolic.matching import Match
 from padfold.verify.symbolic.reductions.links import Box, Link
 
 # A thorough proof writes out reductions of up to this many iterations.
@@ -37,7 +38,7 @@ class Reduction:
     """Takes the parallel loops, the reduced ones and the accumulators."""
     thorough: bool = False
     """Write it out if it is short, and look for lanes in which it does nothing."""
-    twin: tuple[Reduction, Link] | None = None
+    twin: tuple[Reduction, Link | Match] | None = None
     """A reduction of the original that agrees with this one, wherever the link finds a point."""
     name: str = field(default_factory=lambda: unique("reduction"))
     """The function for its result `n` is called `name.n`."""
