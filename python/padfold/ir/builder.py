@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -16,8 +17,6 @@ from padfold.ir.shapes import Extent
 from padfold.ir.view import DYNAMIC
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from padfold._core import _AttributeLike
 
 Index: TypeAlias = int | Dim | Value
@@ -85,21 +84,6 @@ def is_usable(value: Value, user: Op) -> bool:
         return False
 
 
-class _Before:
-    """A class, as every fold uses it and `contextmanager` takes several times as long."""
-
-    __slots__ = ("_editor", "_op")
-
-    def __init__(self, editor: Editor, op: Op) -> None:
-        self._editor, self._op = editor, op
-
-    def __enter__(self) -> None:
-        self._editor.enter(self._op)
-
-    def __exit__(self, *_: object) -> None:
-        self._editor.leave()
-
-
 class Builder:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
@@ -154,9 +138,12 @@ class Builder:
         """The results of a generic on the operands of `op`, whose body is `op` on scalars."""
         return self._editor.generic_around(op, inits, attributes)
 
-    def before(self, op: Op) -> AbstractContextManager[None]:
+    @contextmanager
+    def before(self, op: Op) -> Iterator[None]:
         """Build before `op` instead."""
-        return _Before(self._editor, op)
+        self._editor.enter(op)
+        yield
+        self._editor.leave()
 
     def clone(
         self,
@@ -243,15 +230,21 @@ class Builder:
         """Also erase an op that has effects. Pure ops go by themselves once unused."""
         self._erased.append(op)
 
-    def constant(self, constant: Constant | complex, type: Type | None = None) -> Value:
-        """A `Constant`, or a number of `type`."""
+    def constant(
+        self, constant: Constant | complex, type: Type | None = None, *, before: Op | None = None
+    ) -> Value:
+        """A `Constant`, or a number of `type`. It stands here, or else `before` that op."""
         if not isinstance(constant, Constant):
             if type is None:
                 raise ArgumentError("a number needs a type")
             constant = Constant.of(constant, type)
-        type = constant.type
+        type, editor = constant.type, self._editor
         name = "complex.constant" if type.kind == "complex" else "arith.constant"
-        value = self._editor.create(name, (), (type,), {"value": constant.attribute}, ()).result
+        if before is not None:
+            editor.enter(before)
+        value = editor.create(name, (), (type,), {"value": constant.attribute}, ()).result
+        if before is not None:
+            editor.leave()
         self._constants[value] = constant
         return value
 

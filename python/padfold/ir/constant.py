@@ -94,37 +94,37 @@ class Constant:
 
     def padded(self, low: Sequence[int], high: Sequence[int], value: Constant) -> Constant:
         data = self._data.pad(low, high, value.tobytes())
-        return self._derive(data, "padded", [value], low, high)
+        return self._derive(data, "padded", [value], tuple(low), tuple(high))
 
     def transposed(self, order: Sequence[int]) -> Constant:
-        return self._derive(self._data.transpose(order), "transposed", [], order)
+        return self._derive(self._data.transpose(order), "transposed", [], tuple(order))
 
     def sliced(
         self, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]
     ) -> Constant:
         data = self._data.slice(offsets, sizes, strides)
-        return self._derive(data, "sliced", [], offsets, sizes, strides)
+        return self._derive(data, "sliced", [], *map(tuple, (offsets, sizes, strides)))
 
     def inserted(self, part: Constant, offsets: Sequence[int], strides: Sequence[int]) -> Constant:
         data = self._data.insert(part._data, offsets, strides)
-        return self._derive(data, "inserted", [part], offsets, strides)
+        return self._derive(data, "inserted", [part], tuple(offsets), tuple(strides))
 
     def concatenated(self, others: Sequence[Constant], dim: int) -> Constant:
         data = Data.concat([self._data, *(other._data for other in others)], dim)
         return self._derive(data, "concatenated", others, dim)
 
     def reshaped(self, shape: Sequence[int]) -> Constant:
-        return self._derive(self._data.reshape(shape), "reshaped", [], shape)
+        return self._derive(self._data.reshape(shape), "reshaped", [], tuple(shape))
 
     def broadcast(self, shape: Sequence[int]) -> Constant:
         """Extents of 1 grow to `shape`. A scalar fills it."""
         data = self._data if self.shape else self._data.reshape([1] * len(shape))
-        return self._derive(data.broadcast(shape), "broadcast", [], shape)
+        return self._derive(data.broadcast(shape), "broadcast", [], tuple(shape))
 
     def gathered(self, shape: Sequence[int], offset: int, strides: Sequence[int]) -> Constant:
         """Element `i` of the result is the linear element `offset + sum(i * strides)`."""
         data = self._data.gather(shape, offset, strides)
-        return self._derive(data, "gathered", [], shape, offset, strides)
+        return self._derive(data, "gathered", [], tuple(shape), offset, tuple(strides))
 
     def packed(
         self,
@@ -136,13 +136,15 @@ class Constant:
         border = value.tobytes() if value else None
         data = self._data.pack(inner_dims, inner_tiles, outer_order, border)
         others = [value] if value else []
-        return self._derive(data, "packed", others, inner_dims, inner_tiles, outer_order)
+        return self._derive(
+            data, "packed", others, *map(tuple, (inner_dims, inner_tiles, outer_order))
+        )
 
     def unpacked(
         self, inner_dims: Sequence[int], outer_order: Sequence[int], shape: Sequence[int]
     ) -> Constant:
         data = self._data.unpack(inner_dims, outer_order, shape)
-        return self._derive(data, "unpacked", [], inner_dims, outer_order, shape)
+        return self._derive(data, "unpacked", [], *map(tuple, (inner_dims, outer_order, shape)))
 
     @property
     def attribute(self) -> Attribute:
@@ -151,15 +153,15 @@ class Constant:
     def _derive(
         self, data: Data, method: str, others: Sequence[Constant], *arguments: Any
     ) -> Constant:
+        """The `arguments` are integers and tuples, so that a derivation can be hashed."""
         element, origin = self.type.element, self._origin
         for other in others:
             if other.type.element != element:
                 raise ArgumentError(f"{other.type} and {self.type} hold different elements")
             if other._origin and other._origin.is_resource and not (origin and origin.is_resource):
                 origin = other._origin
-        frozen = tuple([a if isinstance(a, int) else tuple(a) for a in arguments])
         type = Type.tensor(data.shape, element, self.type.encoding)
-        return Constant(type, data, origin, Derivation(method, (self, *others), frozen))
+        return Constant(type, data, origin, Derivation(method, (self, *others), arguments))
 
     def __repr__(self) -> str:
         splat = self.splat

@@ -11,21 +11,18 @@ from padfold.ir import AffineMap, Op, Value, linalg
 from padfold.ir.dim import leaves
 from padfold.padding.masks import is_mask
 
-_PRODUCTS = ("matmul", "matvec", "vecmat", "linalg.dot", "linalg.contract")
+_PRODUCTS = ("conv_", "matmul", "matvec", "vecmat", "linalg.dot", "linalg.contract")
+_NAMED = {name for name in linalg.Structured.names for word in _PRODUCTS if word in name}
 _MULTIPLY = ("arith.mulf", "arith.muli", "complex.mul")
 _ADD = ("arith.addf", "arith.addi", "complex.add")
 
 
 def aligned_loops(op: linalg.Structured) -> tuple[int, ...]:
     """M, N and K of a matmul, the channels of a convolution, and nothing of any other op."""
-    name = op.name
-    is_generic = isinstance(op, linalg.Generic)
-    if is_generic:
-        if not _multiplies_and_adds(op):
-            return ()
-    elif "conv_" not in name and not any(word in name for word in _PRODUCTS):
-        return ()
-    return _aligned_loops(op.maps, is_generic)
+    if op.name in _NAMED:
+        return _aligned_loops(op.maps, False)
+    is_product = not op.is_parallel and isinstance(op, linalg.Generic) and _multiplies_and_adds(op)
+    return _aligned_loops(op.maps, True) if is_product else ()
 
 
 @lru_cache(maxsize=1024)
@@ -61,7 +58,7 @@ def window_loops(maps: Sequence[AffineMap]) -> frozenset[int]:
 
 
 def _multiplies_and_adds(op: linalg.Structured) -> bool:
-    if op.is_parallel or len(op.inits) != 1:
+    if len(op.inits) != 1:
         return False
     total, accumulator = op.body.yielded[0].op, op.body.arguments[-1]
     if total is None or total.name not in _ADD or accumulator not in total.operands:
@@ -85,7 +82,8 @@ def misaligned_loops(op: linalg.Structured, multiple: int) -> dict[int, int]:
 
 class Census(NamedTuple):
     aligned: int
-    misaligned: int
+    misaligned: Sequence[str]
+    """The name of each op that is not aligned."""
     pads: int
     slices: int
     masks: int
@@ -97,9 +95,9 @@ class Census(NamedTuple):
         names = [op.name for op in ops]
         nests = [op for op in ops if isinstance(op, linalg.Structured)]
         products = [op for op in nests if aligned_loops(op)]
-        misaligned = sum(bool(misaligned_loops(op, multiple)) for op in products)
+        misaligned = [op.name for op in products if misaligned_loops(op, multiple)]
         return Census(
-            len(products) - misaligned,
+            len(products) - len(misaligned),
             misaligned,
             names.count("tensor.pad"),
             names.count("tensor.extract_slice"),
@@ -110,9 +108,9 @@ class Census(NamedTuple):
     def figures(self, before: Census) -> dict[str, int | float]:
         growth = self.arithmetic / before.arithmetic - 1 if before.arithmetic else 0
         return {
-            "ops aligned": before.misaligned - self.misaligned,
+            "ops aligned": len(before.misaligned) - len(self.misaligned),
             "ops already aligned": before.aligned,
-            "ops declined": self.misaligned,
+            "ops declined": len(self.misaligned),
             "pads in the input": before.pads,
             "pads left at run time": self.pads,
             "slices in the input": before.slices,

@@ -17,13 +17,15 @@ _DEPTH = 16
 def whole_of(value: Value) -> Value | None:
     """The tensor of which `value` is the low corner."""
     part = value.op
-    if not isinstance(part, tensor.ExtractSlice) or part.source.type.rank != value.type.rank:
+    if not isinstance(part, tensor.ExtractSlice):
         return None
-    if len(part.operands) == 1:
+    source, *dynamic = part.operands
+    if not dynamic:
         offsets, strides = part.attr("static_offsets"), part.attr("static_strides")
     else:
         offsets, strides = part.offsets, part.strides
-    return part.source if offsets.count(0) == strides.count(1) == len(offsets) else None
+    is_corner = offsets.count(0) == strides.count(1) == len(offsets) == value.type.rank
+    return source if is_corner else None
 
 
 def cut_dims(value: Value, whole: Value) -> list[int]:

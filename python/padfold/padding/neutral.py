@@ -6,6 +6,7 @@ The answers are cached by body, and Z3 is imported only for a question that need
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 from padfold.ir import Constant, linalg
@@ -26,6 +27,7 @@ Choices: TypeAlias = Sequence[Constant]
 
 _CACHE: dict[Hashable, Any] = {}
 _CACHE_SIZE = 4096
+_MAY_TRAP = attrgetter("may_trap")
 
 
 def plan(
@@ -103,7 +105,7 @@ def yielded(
 
 
 def _may_trap(op: linalg.Structured) -> bool:
-    return any(inner.may_trap for inner in op.body.ops)
+    return any(map(_MAY_TRAP, op.body.ops))
 
 
 def _writes_only_lanes(op: linalg.Structured, loops: Mapping[int, bool]) -> bool:

@@ -38,7 +38,8 @@ class PadToMultiple(Pass):
         if before.misaligned:
             # One sweep in program order, so that each op finds its operands already padded.
             made: Made = {}
-            sweep = [align.align.bind(multiple=self.multiple, made=made)]
+            aligning = align.align.bind(multiple=self.multiple, made=made)
+            sweep = [aligning._replace(roots=tuple(set(before.misaligned)))]
             sweep += sink_slice.patterns(driver.editor.tensor_ops(), self.multiple, made)
             driver.apply(sweep, once=True)
             driver.apply([*repad.PATTERNS, *raise_pad.PATTERNS])

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from contextlib import nullcontext
 from typing import Literal, TypeAlias
 
 from padfold.ir import Builder, Constant, Module, Op, Type, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
+from padfold.ir.constant import Derivation
 from padfold.ir.view import static
 from padfold.rewriting.pattern import Declined
 
@@ -17,29 +17,38 @@ Growth: TypeAlias = int | Literal["unlimited"] | None
 NOT_CONSTANT = Declined("the source is not a constant", quiet=True)
 _ALLOWANCE = 1 << 20
 _SMALL = 1 << 10
+_FILLS = ("linalg.fill", "tensor.splat")
 _HOLDERS = ("arith.constant", "util.global.load", "flow.tensor.constant")
 
 
 class Folder:
     def __init__(self, max_growth: Growth = None) -> None:
         self._max_growth = max_growth
+        self._always_allowed = max_growth if isinstance(max_growth, int) else _ALLOWANCE
         self._made: dict[Hashable, tuple[Constant, Value]] = {}
         self._holders: dict[int, list[Op]] | None = None
         self._symbol_uses: dict[str, int] = {}
 
     def known(self, value: Value) -> Constant | None:
         """What `value` always is, seen through casts and fills."""
-        constant, types = value.constant, [value.type]
+        constant = value.constant
         if constant is None:
-            while isinstance(op := value.op, tensor.Cast):
-                value = op.source
-                types.append(value.type)
-            if (constant := value.constant or _filled(op)) is None:
+            op = value.op
+            if isinstance(op, tensor.Cast):
+                return self._through_casts(value)
+            if op is None or op.name not in _FILLS or (constant := _filled(op)) is None:
                 return None
-        for type in types:
-            if type.encoding is not None or not _fits(constant, type):
-                return None
-        return None if constant.type.kind == "vector" else constant
+        type = value.type
+        return constant if type.encoding is None and type.kind != "vector" else None
+
+    def _through_casts(self, value: Value) -> Constant | None:
+        types = []
+        while isinstance(op := value.op, tensor.Cast):
+            types.append(value.type)
+            value = op.source
+        if (constant := self.known(value)) is None:
+            return None
+        return constant if all(t.encoding is None and _fits(constant, t) for t in types) else None
 
     def source(self, value: Value) -> Constant | Declined:
         """`known`, or why a constant op cannot be used."""
@@ -59,7 +68,7 @@ class Folder:
         type = op.type if len(op.results) == 1 else constant.type
         if type.encoding is not None:
             return Declined("the result has an encoding")
-        if not _fits(constant, type):
+        if type != constant.type and not _fits(constant, type):
             return Declined(f"the result would be a {constant.type}, which is no {type}")
         # Only what is made from a constant of the file has an origin.
         if constant._origin is None and constant._data.size > 1 and _are_fills(sources):
@@ -69,28 +78,26 @@ class Folder:
                 return build.cast(build.fill(build.constant(element), whole), type)
             if constant.nbytes > _SMALL:
                 return Declined("a fill is not written out", quiet=True)
-        key = _recipe(constant) if constant._step else None
+        key = _recipe(constant._step) if constant._step else None
         if earlier := self._made.get(key):
             constant, value = earlier
             if is_usable(value, op):
                 return build.cast(value, type)
         # A resource that is already in the file costs nothing to name again.
         is_free = earlier and constant.attribute.is_resource
-        if not is_free and (refusal := self._too_large(op, constant, sources)):
+        is_large = not is_free and constant._data.nbytes > self._always_allowed
+        if is_large and (refusal := self._too_large(op, constant, sources)):
             return refusal
         # Beside its source, the result is in reach of every other fold of that source.
         home = sources[0].op if sources and sources[0].type.is_tensor else None
-        with build.before(home) if home else nullcontext():
-            value = build.constant(constant)
+        value = build.constant(constant, before=home)
         if key is not None:
             self._made[key] = constant, value
         return build.cast(value, type)
 
     def _too_large(self, op: Op, constant: Constant, sources: Sequence[Value]) -> Declined | None:
         limit = self._max_growth
-        if limit == "unlimited" or constant.nbytes <= (_ALLOWANCE if limit is None else limit):
-            return None
-        if constant.splat is not None:
+        if limit == "unlimited" or constant.splat is not None:
             return None
         dying = (self.known(v) for v in set(sources) if self._dies(v, op, bool(constant._step)))
         freed = sum({c._data.id: c.nbytes for c in dying if c is not None}.values())
@@ -144,7 +151,7 @@ class Folder:
 
 def _fits(constant: Constant, type: Type) -> bool:
     """Whether a value of this type, which may have no rank, can have the shape of `constant`."""
-    if constant.type == type or type.kind == "other":
+    if type.kind == "other":
         return True
     pairs = zip(constant.shape, type.shape, strict=False)
     return len(constant.shape) == type.rank and all(want in (None, have) for have, want in pairs)
@@ -162,13 +169,8 @@ def _are_fills(values: Sequence[Value]) -> bool:
     return found
 
 
-def _filled(op: Op | None) -> Constant | None:
-    if isinstance(op, linalg.Fill):
-        element = op.element
-    elif op is not None and op.name == "tensor.splat":
-        element = op.operands[0]
-    else:
-        return None
+def _filled(op: Op) -> Constant | None:
+    element = op.element if isinstance(op, linalg.Fill) else op.operands[0]
     scalar, shape = element and element.constant, static(shape_of(op.result))
     if scalar is None or shape is None or scalar.type.element != scalar.type:
         return None
@@ -183,12 +185,14 @@ def is_storable(shape: Sequence[int], width: int) -> bool:
     return count < 2**63 and all(extent >= 0 for extent in shape)
 
 
-def _recipe(constant: Constant) -> Hashable:
+def _recipe(step: Derivation) -> Hashable:
     """Equal for constants that are made in the same way from the same data."""
-    if constant._step is not None:
-        method, sources, arguments = constant._step
-        return method, arguments, tuple(map(_recipe, sources))
-    return constant.type, constant._data.splat_value or constant._data.id
+    method, sources, arguments = step
+    key: list[Hashable] = [method, arguments]
+    for source in sources:
+        data, earlier = source._data, source._step
+        key.append(_recipe(earlier) if earlier else (source.type, data.splat_value or data.id))
+    return tuple(key)
 
 
 def _is_twin(a: Op, b: Op) -> bool:
