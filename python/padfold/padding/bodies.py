@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable
+from operator import attrgetter
 
 from padfold.ir import Constant, Type, Value, linalg
 
 _IEEE = ("f16", "bf16", "f32", "f64")
 _NO_NEGATIVE_ZERO = ("math.exp", "math.exp2", "math.absf", "arith.sitofp", "arith.uitofp")
+
+
+def may_trap(op: linalg.Structured) -> bool:
+    """Whether some elements could make its body trap."""
+    return any(map(attrgetter("may_trap"), op.body.ops))
 
 
 def avoids_negative_zero(value: Value, assumed: Collection[Value] = (), depth: int = 8) -> bool:

@@ -6,7 +6,6 @@ The answers are cached by body, and Z3 is imported only for a question that need
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 from padfold.ir import Constant, linalg
@@ -15,6 +14,7 @@ from padfold.padding.bodies import (
     avoids_negative_zero,
     fingerprint,
     has_negative_zero,
+    may_trap,
     raw,
     scalar,
     uniform,
@@ -27,7 +27,6 @@ Choices: TypeAlias = Sequence[Constant]
 
 _CACHE: dict[Hashable, Any] = {}
 _CACHE_SIZE = 4096
-_MAY_TRAP = attrgetter("may_trap")
 
 
 def plan(
@@ -43,7 +42,7 @@ def plan(
     The `preferred` values of an operand are tried first, and with `eager_mask` a mask comes next.
     With a `target`, padded iterations are to write that value into the lanes of the result.
     """
-    count, traps = len(op.operands), _may_trap(op)
+    count, traps = len(op.operands), may_trap(op)
     if not traps and not (target and loops) and _writes_only_lanes(op, loops):
         return Plan((None,) * count, frozenset(), {})
     question = _question(op, loops, target)
@@ -78,7 +77,7 @@ def complete(
     op: linalg.Structured, loops: Mapping[int, bool], given: Sequence[Constant | None]
 ) -> Plan | Declined:
     """The `given` values with the missing ones found, or a counterexample."""
-    if not _may_trap(op) and _writes_only_lanes(op, loops):
+    if not may_trap(op) and _writes_only_lanes(op, loops):
         return Plan(tuple(given), frozenset(), {})
     question = _question(op, loops, None)
     from padfold.padding import search
@@ -102,10 +101,6 @@ def yielded(
 
         bits = _cached(trials.yielded, op, given, result)
     return None if bits is None else scalar(value.type, bits)
-
-
-def _may_trap(op: linalg.Structured) -> bool:
-    return any(map(_MAY_TRAP, op.body.ops))
 
 
 def _writes_only_lanes(op: linalg.Structured, loops: Mapping[int, bool]) -> bool:

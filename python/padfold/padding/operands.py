@@ -58,6 +58,12 @@ def pad_high(
     return build.pad(value, [0] * len(high), high, filler, type, nofold)
 
 
+def is_overwritten(op: linalg.Structured, operand: int) -> bool:
+    """Whether it is an init of which the op keeps only the shape."""
+    is_init = operand >= len(op.inputs)
+    return is_init and not op.reads(operand) and op.maps[operand].is_permutation
+
+
 def grown_empty(build: Builder, value: Value, growth: Growth) -> Value:
     shape = [growth[d].padded if d in growth else n for d, n in enumerate(shape_of(value))]
     return build.empty(shape, value.type.element)

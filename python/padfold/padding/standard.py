@@ -14,6 +14,7 @@ from itertools import islice, product
 
 from padfold import arithmetic
 from padfold.ir import Constant, Op, Type, Value, linalg
+from padfold.padding.bodies import may_trap
 from padfold.padding.questions import Lane, Plan, Question
 from padfold.rewriting.pattern import Declined
 
@@ -55,7 +56,7 @@ def search(
     op: linalg.Structured, question: Question, preferred: Sequence[Sequence[bytes]], thorough: bool
 ) -> Plan | Declined | Open:
     """As `search.search`."""
-    if not thorough or any(inner.may_trap or inner.flags for inner in op.body.ops):
+    if not thorough or may_trap(op) or any(inner.flags for inner in op.body.ops):
         return ASK_SOLVER
     lanes = [lane for lane in question.lanes if lane.kept]
     if question.target is None:

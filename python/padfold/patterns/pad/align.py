@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping
 
 from padfold.indexing.padding import round_up
-from padfold.ir import AffineMap, Builder, Value, linalg
+from padfold.ir import Builder, Value, linalg
 from padfold.padding import neutral
 from padfold.padding.axes import NOT_PLAIN, is_plain
 from padfold.padding.contractions import misaligned_loops
 from padfold.padding.masks import masked
 from padfold.padding.operands import (
     Grown,
-    Growth,
     Made,
     Widener,
     along,
     border_of,
     cut_back,
+    is_overwritten,
     lane_of,
 )
 from padfold.rewriting.pattern import Declined, Outcome, pattern
@@ -35,11 +34,6 @@ def align(op: linalg.Structured, build: Builder, *, multiple: int, made: Made) -
     return widen(op, build, loops, made)
 
 
-@lru_cache(maxsize=1024)
-def _growths(maps: tuple[AffineMap, ...], *loops: tuple[int, Grown]) -> Sequence[Growth]:
-    return [along(map, dict(loops)) for map in maps]
-
-
 def widen(
     op: linalg.Structured,
     build: Builder,
@@ -49,7 +43,7 @@ def widen(
 ) -> Outcome:
     """`op` on longer loops, cut back. The loops are static, and none is part of a window."""
     operands, maps, olds = op.operands, op.maps, op.results
-    first, growths = len(operands) - len(olds), _growths(maps, *loops.items())
+    first, growths = len(operands) - len(olds), [along(map, loops) for map in maps]
 
     def preferred(operand: int) -> neutral.Choices:
         """Lanes that are there already cost nothing, and a second pad merges with the first."""
@@ -63,13 +57,12 @@ def widen(
     widener = Widener(build, op, made)
     padded: list[Value] = []
     for position, (value, map, growth) in enumerate(zip(operands, maps, growths, strict=True)):
-        overwritten = position >= first and map.is_permutation and not op.reads(position)
         if not growth:
             padded.append(value)
-        elif overwritten and not plan.masks:
+        elif is_overwritten(op, position) and not plan.masks:
             padded.append(widener.empty(value, growth))
         else:
-            dims = [d for d in growth if map.positions[d] in plan.guarded] if plan.guarded else ()
+            dims = [d for d in growth if map.positions[d] in plan.guarded]
             padded.append(widener(value, growth, plan.values[position], dims))
     if plan.masks:
         limits = {r: {loop: loops[loop].real for loop in mask} for r, mask in plan.masks.items()}

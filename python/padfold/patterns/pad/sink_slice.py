@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Op, Type, Value, linalg, tensor
 from padfold.ir.shapes import extent_of
 from padfold.padding.axes import Axis, axes_of, regrown
+from padfold.padding.bodies import may_trap
 from padfold.padding.contractions import aligned_loops
 from padfold.padding.lanes import cut_dims, whole_of
-from padfold.padding.operands import Grown, Growth, Made, Widener, cut_back
+from padfold.padding.operands import Grown, Growth, Made, Widener, cut_back, is_overwritten
 from padfold.patterns.pad.align import widen
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
@@ -29,6 +31,10 @@ class _Sinking(NamedTuple):
     results: Sequence[Growth]
     reduces: bool
     """Whether the results lack an axis that grows."""
+    is_lanewise: bool
+    """Whether every result has every such axis, so that no lane reaches a real element."""
+    is_whole: Sequence[bool]
+    """Per operand, whether the tensor that it was cut from is just what the op needs."""
 
 
 def patterns(ops: Sequence[Op], multiple: int, made: Made) -> list[Pattern]:
@@ -43,8 +49,12 @@ def sink_slice(
     op: Op, build: Builder, *, multiple: int, wanted: Mapping[Value, set[int]], made: Made
 ) -> Outcome:
     operands, results = op.operands, op.results
-    paddings = tuple([_padding(value, multiple) for value in operands])
-    if not any(paddings) or (isinstance(op, linalg.Structured) and aligned_loops(op)):
+    wholes = list(map(whole_of, operands))
+    nest = op if isinstance(op, linalg.Structured) else None
+    if not any(wholes) or (nest and aligned_loops(nest)):
+        return _NOT_PADDED
+    paddings = tuple(map(_padding, operands, wholes, repeat(multiple)))
+    if not any(paddings):
         return _NOT_PADDED
     sinking = _sinking(tuple(axes_of(op).items()), paddings, len(results))
     if sinking is None:
@@ -55,15 +65,26 @@ def sink_slice(
             break
     else:
         # Where padded values meet, one slice after the op takes the place of several before it.
-        inputs = op.inputs if isinstance(op, linalg.Structured) else operands
+        inputs = nest.inputs if nest else operands
         if len(set(inputs)) < 2 or not all(paddings[: len(inputs)]):
             return Declined("nothing after it needs the padding", quiet=True)
-    if isinstance(op, linalg.Structured):
-        return widen(op, build, sinking.axes, made, eager_mask=True)
-    wide = list(map(Widener(build, op, made), operands, sinking.operands))
-    extents = {axis: n for axis, (_, n) in sinking.axes.items() if isinstance(n, int)}
-    parts = zip(regrown(build, op, wide, extents), sinking.results, results, strict=True)
-    return [cut_back(build, *part) for part in parts]
+    if nest and (not sinking.is_lanewise or may_trap(nest)):
+        return widen(nest, build, sinking.axes, made, eager_mask=True)
+
+    # The lanes may hold anything.
+    widener, wide = Widener(build, op, made), list(operands)
+    for at, growth in enumerate(sinking.operands):
+        if sinking.is_whole[at] and (whole := wholes[at]):
+            wide[at] = whole
+        elif growth:
+            grow = widener.empty if nest and is_overwritten(nest, at) else widener
+            wide[at] = grow(operands[at], growth)
+    if nest:
+        grown = build.reapplied(nest, wide)
+    else:
+        extents = {axis: n for axis, (_, n) in sinking.axes.items() if isinstance(n, int)}
+        grown = regrown(build, op, wide, extents)
+    return list(map(cut_back, repeat(build), grown, sinking.results, results))
 
 
 @lru_cache(maxsize=1024)
@@ -76,33 +97,35 @@ def _sinking(
     growing = [(axis, growth[n]) for n, axis in axes if n in growth]
     if not padded.keys() <= {at for axis, _ in growing for at in axis.operands}:
         return None
+    operands = [
+        {dim: grown for axis, grown in growing for at, dim in axis.operands if at == operand}
+        for operand in range(len(paddings))
+    ]
     return _Sinking(
         growth,
-        [
-            {dim: grown for axis, grown in growing for at, dim in axis.operands if at == operand}
-            for operand in range(len(paddings))
-        ],
+        operands,
         [
             {dim: grown for axis, grown in growing for at, dim in axis.results if at == result}
             for result in range(results)
         ],
         any(not axis.results for axis, _ in growing),
+        all(len(dict(axis.results)) == results for axis, _ in growing),
+        [bool(cut) and dict(cut) == grown for cut, grown in zip(paddings, operands, strict=True)],
     )
 
 
 @pattern
 def extent_of_slice(op: tensor.DimOf, build: Builder, *, multiple: int) -> Outcome:
     """dim(slice(x, sizes)) -> size, so that asking for an extent keeps no slice alive."""
-    dim = op.dim
-    if not _padding(op.source, multiple) or dim not in range(op.source.type.rank):
+    dim, source = op.dim, op.source
+    if not _padding(source, whole_of(source), multiple) or dim not in range(source.type.rank):
         return _NOT_PADDED
     assert isinstance(dim, int)
-    return build.index(extent_of(op.source, dim))
+    return build.index(extent_of(source, dim))
 
 
-def _padding(value: Value, multiple: int) -> _Padding:
-    """Empty unless `value` is only a tensor cut back from the next multiples."""
-    whole = whole_of(value)
+def _padding(value: Value, whole: Value | None, multiple: int) -> _Padding:
+    """Empty unless `value` is only its `whole`, cut back from the next multiples."""
     if whole is None:
         return ()
     short, long = value.type, whole.type
