@@ -1,13 +1,14 @@
 """`padfold batch --scheduler`, against a real Dask scheduler and workers on loopback."""
 
 import json
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from support.checkpoints import command, contents, start, wait_until
 
 
@@ -34,7 +35,7 @@ def test_a_cluster_writes_the_same_bytes(flags, address):
     assert counts == [["written", "1"], ["current", "6"], ["failed", "1"]]
 
 
-def test_a_batch_that_loses_its_scheduler_ends_with_a_report(flags):
+def test_a_batch_ends_cleanly_on_ctrl_c_or_a_lost_scheduler(flags):
     Path("orders").write_text("stall")
     loopback = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     with ExitStack() as stack:
@@ -52,15 +53,23 @@ def test_a_batch_that_loses_its_scheduler_ends_with_a_report(flags):
         dask("worker", "--nthreads=1", "--no-nanny")
         wait_until(lambda: Path("s.json").exists() and Path("s.json").read_text().endswith("}"))
         address = json.loads(Path("s.json").read_text())["address"]
-        batch = held(
-            start(*flags, "--out-dir=out", "--report=r.json", "--scheduler", address, "-j1")
-        )
+        remote = [*flags, "--scheduler", address]
+        batches = [held(start(*remote, "--out-dir=out", "--report=r.json", "-j1"))]
         wait_until(Path("pid").exists)
+        # The only worker is stalled now, so the six jobs of each further batch stay queued.
+        interrupted = held(start(*remote, "--out-dir=interrupted"))
+        batches.append(held(start(*remote, "--out-dir=queued")))
+        with Client(address) as client:
+            ask = client.run_on_scheduler
+            wait_until(lambda: ask(lambda dask_scheduler: len(dask_scheduler.tasks)) >= 13)
+        interrupted.send_signal(signal.SIGINT)
+        assert (interrupted.communicate(timeout=30)[1], interrupted.returncode) == ("", 130)
         scheduler.kill()
-        errors = batch.communicate(timeout=30)[1]
-    assert batch.returncode == 1
-    (error,) = (line for line in errors.splitlines() if not line.startswith("waiting for workers"))
-    assert f"lost the Dask scheduler at {address}" in error
+        for batch in batches:
+            lines = batch.communicate(timeout=30)[1].splitlines()
+            (error,) = (line for line in lines if not line.startswith("waiting for workers"))
+            assert f"lost the Dask scheduler at {address}" in error
+            assert batch.returncode == 1
     counts = json.loads(Path("r.json").read_text())["counts"]
     assert counts == {"written": 4, "current": 0, "failed": 3}
     Path("orders").unlink()

@@ -72,9 +72,8 @@ def cluster(options: Options, address: str) -> Iterator[Pool]:
         from distributed import Client
     except ImportError:
         raise OptionError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
-    # Dask logs a lost connection with tracebacks, where the batch gives one error.
-    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    # Dask and Tornado log a lost connection with tracebacks, where the batch gives one error.
+    logging.disable()
     try:
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:
