@@ -58,6 +58,16 @@ def test_tensors_stay_aligned(tmp_path):
     assert (tmp_path / "out").read_bytes().index(b"wxyz") % 4 == 0
 
 
+def test_only_a_large_tensor_that_is_computed_pads_the_header(tmp_path):
+    source, out = tmp_path / "in", tmp_path / "out"
+    save_file({"a": A, "large": np.zeros((8192, 4096), np.int8)}, source)
+    rewrite(source, out, [Rule("a", [Transpose([1, 0])])])
+    assert out.stat().st_size == source.stat().st_size
+    rewrite(source, out, [Rule("large", [Transpose([1, 0])])])
+    assert out.stat().st_size == (64 << 10) + A.nbytes + (32 << 20)
+    assert load_file(out)["large"].shape == (4096, 8192)
+
+
 def test_rules_apply_in_order_and_in_place(tmp_path):
     path = tmp_path / "é.safetensors"
     save_file({"h[0]": A, "h1": A, "h2": A}, path)
