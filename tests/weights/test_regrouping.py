@@ -136,7 +136,7 @@ def test_a_step_on_one_axis_fits_every_rank():
 @pytest.mark.parametrize(("dtype", "kind"), [("BF16", ml_dtypes.bfloat16), ("F32", np.float32)])
 def test_padding_with_the_mean(dtype, kind, axis):
     # A sum in the tensor's own type would lose most of these.
-    array = np.random.default_rng(0).integers(100, 200, (700, 3, 5)).astype(kind)
+    array = np.random.default_rng(0).integers(100, 200, (90, 3, 4100)).astype(kind)
     write_raw(Path("in"), {"w": (dtype, array.shape, array.tobytes())})
     rewrite("in", "out", [Rule("w", [Pad([1], [2], "mean", axis)])])
     mean = np.float64(array).mean(axis, keepdims=True).astype(kind)

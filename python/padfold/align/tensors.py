@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from math import prod
 from typing import cast
 
@@ -15,7 +15,7 @@ from padfold.checkpoints.tensor import Tensor
 from padfold.errors import ArgumentError
 from padfold.indexing import alignment
 from padfold.indexing.alignment import Stretch
-from padfold.weights.plan import Plan
+from padfold.weights.plan import Plan, Planned
 
 # Without a group size, channels are spread for the smallest that quantisers commonly use. Each
 # larger group that it divides then holds a real channel too.
@@ -59,11 +59,14 @@ class Growth:
         self._group = group
 
     def apply(self, plan: Plan, shapes: Mapping[str, Shape]) -> None:
+        # A mixture has thousands of tensors of one form, so each form is worked out once.
+        by_form: dict[tuple[Shape, str, tuple[int, ...]], Planned] = {}
         for name, shape in shapes.items():
-            for axis, extent in enumerate(shape or ()):
-                if self._grown & _sizes_that_grow(extent):
-                    grow = partial(self._grow, axis=axis, extent=extent)
-                    plan.tensors[name] = plan.tensors[name].derive(grow)
+            if shape and any(self._grown & _sizes_that_grow(extent) for extent in shape):
+                tensor = plan.tensors[name]
+                if (form := (shape, tensor.dtype, tensor.shape)) not in by_form:
+                    by_form[form] = tensor.derive(partial(self._grow, shape=shape))
+                plan.tensors[name] = by_form[form]._replace(shard=tensor.shard, inputs=(tensor,))
 
     def expert_widths(self, shapes: Mapping[str, Shape]) -> set[int]:
         """The new value of each size that grows in the experts of a mixture."""
@@ -71,7 +74,13 @@ class Growth:
         sizes = {size for shape in experts for each in shape for size in _sizes_that_grow(each)}
         return {self._new[size] for size in sizes & self._grown}
 
-    def _grow(self, tensor: Tensor, axis: int, extent: Extent) -> Tensor:
+    def _grow(self, tensor: Tensor, shape: tuple[Extent, ...]) -> Tensor:
+        for axis, extent in enumerate(shape):
+            if self._grown & _sizes_that_grow(extent):
+                tensor = self._grow_axis(tensor, axis, extent)
+        return tensor
+
+    def _grow_axis(self, tensor: Tensor, axis: int, extent: Extent) -> Tensor:
         if extent == (("vocab",),):
             # The mean of the real rows gives the mean logit, which is never the largest.
             return tensor.padded_with_mean(axis, 0, self._new["vocab"] - self._old["vocab"])
@@ -120,8 +129,9 @@ def stretched(tensor: Tensor, stretches: Sequence[Stretch]) -> Tensor:
     return Tensor.joined(parts, 1)
 
 
-def _sizes_that_grow(extent: Extent) -> set[str]:
-    return {factor for term in extent for factor in term if axis_of(factor)}
+@cache
+def _sizes_that_grow(extent: Extent) -> frozenset[str]:
+    return frozenset(factor for term in extent for factor in term if axis_of(factor))
 
 
 def _length(extent: Extent, sizes: Mapping[str, int]) -> int | None:

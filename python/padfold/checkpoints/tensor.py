@@ -10,8 +10,10 @@ from padfold._core.data import Data, Document, Source
 from padfold.checkpoints.dtypes import DTYPES, FLOATS, encode, known
 from padfold.errors import ArgumentError
 
-# A mean is taken over this many columns at a time, which bounds the memory for its sums.
-_STRIP = 1 << 15
+# A mean is taken over a strip of columns at a time, which bounds the memory for its sums.
+_NARROWEST_STRIP, _WIDEST_STRIP = 1 << 8, 1 << 15
+# Where a row is scattered over the file, a strip has about this many elements, to stay in cache.
+_CACHED = 1 << 20
 
 
 class Tensor(NamedTuple):
@@ -34,6 +36,8 @@ class Tensor(NamedTuple):
     @staticmethod
     def joined(parts: Sequence[Tensor], axis: int) -> Tensor:
         """The parts one after the other along `axis`. They agree in type and in other extents."""
+        if len(parts) == 1:
+            return parts[0]
         dtype, shape = parts[0].dtype, parts[0].shape
         outer, inner = prod(shape[:axis]), prod(shape[axis + 1 :])
         rows = [p.data.reshape([outer, _units(dtype, p.shape[axis] * inner)]) for p in parts]
@@ -42,6 +46,8 @@ class Tensor(NamedTuple):
 
     def window(self, axis: int, start: int, size: int) -> Tensor:
         """The `size` entries of one axis from `start` on."""
+        if size == self.shape[axis]:
+            return self
         ranges = [range(extent) for extent in self.shape]
         ranges[axis] = range(start, start + size)
         return self.sliced(ranges)
@@ -89,9 +95,11 @@ class Tensor(NamedTuple):
             return Data.splat([columns], element)
         others = [dim for dim in range(len(self.shape)) if dim != axis]
         matrix = self.transposed([axis, *others]).data.reshape([rows, columns])
+        run = prod(self.shape[axis + 1 :])
+        step = min(max(run, _CACHED // rows, _NARROWEST_STRIP), _WIDEST_STRIP)
         strips = (
-            matrix.slice([0, left], [rows, min(_STRIP, columns - left)], [1, 1])
-            for left in range(0, columns, _STRIP)
+            matrix.slice([0, left], [rows, min(step, columns - left)], [1, 1])
+            for left in range(0, columns, step)
         )
         format = DTYPES[self.dtype].mlir
         return Data.collect([columns], width, (strip.mean_row(format) for strip in strips))
