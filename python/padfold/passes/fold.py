@@ -45,17 +45,20 @@ class FoldConstants(Pass):
         check_growth(self.flag, self.max_growth)
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.fold import elementwise, gather, moves, tensor_ops
+        from padfold.patterns.fold import elementwise, moves, tensor_ops
         from padfold.patterns.fold.folder import Folder
 
-        module, folder = driver.module, Folder(self.max_growth)
-        patterns = [
-            *tensor_ops.PATTERNS,
-            *moves.PATTERNS,
-            gather.fold_gather,
-            *elementwise.PATTERNS,
-        ]
-        if module.walk("scf.for"):
+        folder, names = Folder(self.max_growth), {op.name for op in driver.editor.tensor_ops()}
+        patterns = [*tensor_ops.PATTERNS, *moves.PATTERNS]
+        # Trying a pattern costs time even where it does nothing, so the rare ones are left out.
+        if "linalg.generic" in names and driver.module.walk("tensor.extract"):
+            from padfold.patterns.fold.gather import fold_gather
+
+            patterns.append(fold_gather)
+        patterns.append(elementwise.fold_elementwise_generic)
+        if not names.isdisjoint(elementwise.ARITHMETIC):
+            patterns.append(elementwise.fold_elementwise)
+        if "scf.for" in names:
             from padfold.patterns.fold import packing_loops
 
             patterns += packing_loops.PATTERNS

@@ -16,11 +16,12 @@ from padfold.patterns.fold.folder import Folder, is_storable
 from padfold.patterns.fold.small import Nest
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
+ARITHMETIC = op_names("elementwise")
 _LARGEST_TABLE = 64 << 20
 _NOT_A_CANDIDATE = Declined("it is not an elementwise op on constants", quiet=True)
 
 
-@pattern(*op_names("elementwise"))
+@pattern(*ARITHMETIC)
 def fold_elementwise(op: Op, build: Builder, *, folder: Folder) -> Outcome:
     """op(constant, ...) -> constant, for an arith, math or complex op on tensors."""
     if not op.operands or not op.results[0].type.is_tensor:
