@@ -67,7 +67,7 @@ def unpack(
 def _as_numpy(source: Array) -> NDArray[Any]:
     import numpy as np
 
-    refusal = None
+    refusal: Exception | None = None
     if hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
         from padfold import dlpack
 

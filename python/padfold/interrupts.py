@@ -6,11 +6,18 @@ while it converts an argument into another. Z3's bindings spend much of their ti
 
 from __future__ import annotations
 
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
+
+from padfold.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import signal
+else:
+    # The same functions, without the enums that take `signal` two milliseconds to build.
+    import _signal as signal
 
 
 def is_fragile(frame: FrameType | None) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from padfold.errors import OptionError
+from padfold.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -36,7 +36,7 @@ def around(args: Namespace, module: Module, save_model: Callable[[str], object])
         yield
         save_model(args.output)
         return
-    from padfold.cli.common import progress
+    from padfold.cli.progress import progress
     from padfold.outputs import Outputs, same_file
     from padfold.parameters import Parameters
 
