@@ -16,7 +16,6 @@ _NAMED = re.compile(
     rf"({_STRING})\s*(?:,\s*(\{{.*\}})\s*)?>",
     re.DOTALL,
 )
-_SYMBOL = re.compile(rf"@(?:({_STRING})|([\w$.]+))")
 # No op of these dialects names a global or a parameter, and they are nearly all of a model.
 _PLAIN = ("affine.", "arith.", "cf.", "complex.", "linalg.", "math.", "scf.", "tensor.")
 
@@ -64,8 +63,6 @@ class Survey:
         self.resources: dict[Op, Attribute] = {}
         self.symbols: set[str] = set()
         self.loaded: set[str] = set()
-        self.escaped: set[str] = set()
-        """Symbols that something other than a plain load names: it may store to them."""
         self.foreign_keys: set[str] = set()
         """Every string in an op that does something else with parameters, such as write them."""
         known = set(op_names("all"))
@@ -95,9 +92,6 @@ class Survey:
     def _other(self, op: Op, text: str) -> None:
         if isinstance(symbol := op.attr("sym_name"), str):
             self.symbols.add(symbol)
-        self.escaped.update(
-            bare or Attribute(string).value for string, bare in _SYMBOL.findall(text)
-        )
         if "parameter" in op.name or "parameter" in text:
             self.foreign_keys.update(Attribute(s).value for s in re.findall(_STRING, text))
 
@@ -107,7 +101,4 @@ class Survey:
             return False
         if holder.name != "util.global":
             return True
-        symbol = holder.attr("sym_name")
-        return (
-            symbol in self.loaded and symbol not in self.escaped and not holder.attr("is_mutable")
-        )
+        return holder.attr("sym_name") in self.loaded and holder.is_constant_global
