@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import typing
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias, overload
 
 from padfold._core import op_refusal
 from padfold.errors import ArgumentError
+from padfold.hints import Any, TypeAlias, overload
 from padfold.ir import Builder, Op, Value
 from padfold.ir.view import View
 from padfold.record import Record
@@ -70,7 +69,7 @@ def _annotated_roots(function: Callable[..., Outcome]) -> tuple[str, ...] | None
         annotation = eval(annotation, function.__globals__)
     if annotation is Op:
         return None
-    views = typing.get_args(annotation) or (annotation,)
+    views: tuple[Any, ...] = getattr(annotation, "__args__", (annotation,))
     if not all(isinstance(view, type) and issubclass(view, View) for view in views):
         raise ArgumentError(
             f"pattern {function.__name__} has no root op: annotate its first parameter, "
