@@ -84,6 +84,7 @@ def test_a_contradiction_is_an_error_at_the_op(op, cause):
         ("6x1,_", 1, "in.mlir:6:3: error: the input shapes contradict the program"),
         ("2x-1,_", 2, "is not _ or a shape such as 1x128"),
         ("2x2,", 2, "is not _ or a shape such as 1x128"),
+        ("2x2 2x4", 2, "shapes is given twice"),
         ("function=main", 2, "needs a value for shapes"),
     ],
 )
@@ -93,6 +94,19 @@ def test_the_command_says_what_is_wrong_and_writes_nothing(options, code, messag
     assert main(["opt", str(source), f"--set-input-shapes={options}", "-o", str(output)]) == code
     assert message in capfd.readouterr().err
     assert not output.exists()
+
+
+def test_a_space_may_follow_a_comma():
+    assert SetInputShapes.parse("2x3, _ function=f") == SetInputShapes(((2, 3), None), "f")
+
+
+def test_a_size_that_overflows_is_a_contradiction():
+    module = padfold.parse("""func.func @main(%a: tensor<?x?xi8>) -> tensor<?xi8> {
+      %r = tensor.collapse_shape %a [[0, 1]] : tensor<?x?xi8> into tensor<?xi8>
+      return %r : tensor<?xi8>
+    }""")
+    with pytest.raises(ArgumentError, match="does not fit 64 bits"):
+        padfold.rewrite(module, [SetInputShapes([(2**40, 2**40)])])
 
 
 def test_only_a_tensor_takes_a_shape():

@@ -48,16 +48,18 @@ class Pass(Record, ABC):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From options written as `a=1 b=2`."""
+        """From options written as `a=1 b=2,3`. A space may follow a comma."""
         values = {}
-        for word in re.findall(r"(?:\([^)]*\)|\S)+", text) if text else ():
+        for word in re.findall(r"(?:\([^)]*\)|,\s+(?![\w-]+=)|\S)+", text) if text else ():
             name, equals, value = word.partition("=")
             if not equals:
                 name, value = (cls.positional, word) if cls.positional else (word, "1")
             if name not in cls._parsers:
                 raise OptionError(f"--{cls.flag} has no option {name}{suggest(name, cls._parsers)}")
+            if (field := name.replace("-", "_")) in values:
+                raise OptionError(f"--{cls.flag}: {name} is given twice in {text!r}")
             try:
-                values[name.replace("-", "_")] = cls._parsers[name](value)
+                values[field] = cls._parsers[name]("".join(value.split()))
             except ValueError as error:
                 raise OptionError(f"--{cls.flag}: bad {name} {value!r}: {error}") from None
         for name, default in cls._defaults.items():

@@ -31,6 +31,8 @@ def meet(type: Type, shape: Shape) -> Type:
     """`type` with the static extents of `shape` too."""
     if any(extent is not None and extent < 0 for extent in shape):
         raise ContradictionError(f"a {type} would have a negative extent")
+    if any(extent is not None and extent >= 2**63 for extent in shape):
+        raise ContradictionError(f"a {type} would have an extent that does not fit 64 bits")
     found = narrowed(type, shape)
     if found is None:
         text = "x".join("?" if extent is None else str(extent) for extent in shape)
