@@ -13,6 +13,7 @@ import pytest
 
 import padfold
 from padfold.cli import main
+from padfold.cli import opt as opt_command
 
 MODEL = Path(__file__).with_name("rewrites") / "fold/plain.mlir"
 SOURCE = MODEL.read_text(encoding="utf-8")
@@ -85,6 +86,12 @@ def test_bad_usage_exits_with_2_and_a_hint(opt, word, hint):
 def test_help_has_examples(command):
     done = subprocess.run([*COMMAND, *command.split(), "--help"], capture_output=True, check=True)
     assert f"examples:\n  padfold {command}" in done.stdout.decode()
+
+
+@pytest.mark.parametrize("flags", [[], ["--cse", "--pad-to-multiple=8", "--fuse-pad=fill=whole"]])
+def test_the_short_way_to_read_a_command_line_agrees_with_the_parser(flags):
+    words = ["in.mlir", *flags, "-o", "out.mlir"]
+    assert vars(opt_command._usual(words)) == vars(opt_command._parser().parse_args(words))
 
 
 def test_version(capsys):

@@ -1,33 +1,18 @@
-"""What the subcommands share: argument parsing with `mlir-opt`'s habits, and a progress bar."""
+"""Argument parsing with `mlir-opt`'s habits, which the subcommands share."""
 
 from __future__ import annotations
 
 import argparse
 import re
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from padfold.cli.pass_flags import known_passes
+from padfold.cli.progress import progress as progress
 from padfold.errors import OptionError, suggest
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from padfold.passes import Pass
-
-# A job shorter than this many seconds shows no bar.
-_PATIENCE = 0.5
-
-
-@cache
-def _passes() -> dict[str, type[Pass]]:
-    from padfold import passes
-
-    classes = [getattr(passes, name) for name in passes.__all__ if name != "Pass"]
-    return {cls.flag: cls for cls in classes}
 
 
 class Parser(argparse.ArgumentParser):
@@ -52,7 +37,7 @@ class Parser(argparse.ArgumentParser):
         lines = []
         if self._takes_passes:
             lines.append('\npasses, run in the order given, with options as --pass="a=1 b=2":\n')
-            lines += [f"  --{flag}{cls.usage()}\n" for flag, cls in _passes().items()]
+            lines += [f"  --{flag}{cls.usage()}\n" for flag, cls in known_passes().items()]
             lines.append(
                 "  --pass-pipeline=PIPELINE\n      The same, as builtin.module(a,b{c=1}).\n"
             )
@@ -78,15 +63,15 @@ class Parser(argparse.ArgumentParser):
                 rest.append(f"-{word}")
             elif self._takes_passes and name == "pass-pipeline":
                 passes += _pipeline(value if equals or not pending else pending.pop())
-            elif self._takes_passes and name in _passes():
-                takes_next = not equals and _passes()[name].positional and pending
-                passes.append(_passes()[name].parse(pending.pop() if takes_next else value))
+            elif self._takes_passes and name in known_passes():
+                takes_next = not equals and known_passes()[name].positional and pending
+                passes.append(known_passes()[name].parse(pending.pop() if takes_next else value))
             elif word[:2] in flags and word[2:].isdigit():
                 rest.append(word)
             else:
                 known = [
                     *flags,
-                    *(f"--{flag}" for flag in (_passes() if self._takes_passes else ())),
+                    *(f"--{flag}" for flag in (known_passes() if self._takes_passes else ())),
                 ]
                 raise OptionError(f"unknown option --{name}{suggest(f'--{name}', known)}")
         # A flag whose value is optional takes it only after `=`, and never the next word.
@@ -108,40 +93,12 @@ def _pipeline(text: str) -> list[Pass]:
     while depth >= 0 and (match := token.match(text, at)):
         anchor, name, options, punctuation = match.groups()
         depth, at = depth + bool(anchor) - (punctuation == ")"), match.end()
-        if name and name not in _passes():
-            raise OptionError(f"--pass-pipeline: unknown pass {name}{suggest(name, _passes())}")
+        if name and name not in known_passes():
+            raise OptionError(
+                f"--pass-pipeline: unknown pass {name}{suggest(name, known_passes())}"
+            )
         if name:
-            passes.append(_passes()[name].parse(options or ""))
+            passes.append(known_passes()[name].parse(options or ""))
     if depth or at < len(text):
         raise OptionError(f"--pass-pipeline: the brackets of {text!r} do not match")
     return passes
-
-
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A callback for bytes done and in all, which draws a bar. None if there is no terminal."""
-    start = time.monotonic()
-    bar: Progress | None = None
-
-    def update(done: int, total: int) -> None:
-        nonlocal bar
-        if bar is None and time.monotonic() - start > _PATIENCE:
-            bar = stack.enter_context(_bar(label))
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done, total=total or None)
-
-    with ExitStack() as stack:
-        yield update if sys.stderr.isatty() else None
-
-
-def _bar(label: str) -> Progress:
-    from rich import progress as rich
-    from rich.console import Console
-
-    text = rich.TextColumn("{task.description}", markup=False)
-    sizes = rich.DownloadColumn(binary_units=True), rich.TransferSpeedColumn()
-    bar = rich.Progress(
-        text, rich.BarColumn(), *sizes, console=Console(stderr=True), transient=True
-    )
-    bar.add_task(label)
-    return bar

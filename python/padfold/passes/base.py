@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
 
 from padfold.errors import OptionError, suggest
+from padfold.hints import Any, ClassVar, Self
 from padfold.record import REQUIRED, Record
 from padfold.rewriting.driver import Driver
 
@@ -24,6 +23,15 @@ class _Option:
 def option(default: Any, parse: Callable[[str], Any]) -> Any:
     """A field that the command line sets through `parse`, which raises ValueError if it can't."""
     return _Option(default, parse)
+
+
+def _words(text: str) -> list[str]:
+    """Splits at spaces, except inside brackets and after a comma."""
+    if "(" not in text and ", " not in text:
+        return text.split()
+    import re
+
+    return re.findall(r"(?:\([^)]*\)|, +(?![\w-]+=)|\S)+", text)
 
 
 class Pass(Record, ABC):
@@ -50,7 +58,7 @@ class Pass(Record, ABC):
     def parse(cls, text: str) -> Self:
         """From options written as `a=1 b=2,3`. A space may follow a comma."""
         values = {}
-        for word in re.findall(r"(?:\([^)]*\)|,\s+(?![\w-]+=)|\S)+", text) if text else ():
+        for word in _words(text):
             name, equals, value = word.partition("=")
             if not equals:
                 name, value = (cls.positional, word) if cls.positional else (word, "1")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
+from padfold.hints import ClassVar, Literal
 from padfold.ir import Constant, Op
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
@@ -15,6 +14,8 @@ from padfold.rewriting.driver import Driver
 
 def parse_size(text: str) -> int | str:
     """A number of bytes, as `max-growth` takes it."""
+    import re
+
     if text == "unlimited":
         return text
     match = re.fullmatch(r"(\d+(?:\.\d+)?)(?:([kmgt])(i?)(b?)|b?)", text.lower())

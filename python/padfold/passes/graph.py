@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Literal
-
 from padfold.errors import OptionError, suggest
+from padfold.hints import ClassVar, Literal
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 

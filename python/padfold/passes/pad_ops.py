@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
-from typing import Literal, NoReturn, TypeVar
 
 from padfold._core import op_names
 from padfold.errors import OptionError, suggest
+from padfold.hints import Literal, NoReturn, TypeVar
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 
@@ -15,11 +14,18 @@ T = TypeVar("T")
 
 
 def _list_of(parse: Callable[[str], T]) -> Callable[[str], tuple[T, ...]]:
-    # The comma of a complex number, `(1,2)`, divides nothing.
-    return lambda text: tuple(map(parse, re.split(r",(?![^(]*\))", text)))
+    def parse_all(text: str) -> tuple[T, ...]:
+        import re
+
+        # The comma of a complex number, `(1,2)`, divides nothing.
+        return tuple(map(parse, re.split(r",(?![^(]*\))", text)))
+
+    return parse_all
 
 
 def parse_integer(text: str) -> int:
+    import re
+
     if not re.fullmatch(r"[-+]?\d+", text):
         raise ValueError(f"{text!r} is not an integer")
     return int(text)
@@ -32,6 +38,8 @@ def _flag(text: str) -> bool:
 
 
 def _number(text: str) -> complex | None:
+    import re
+
     if text in ("auto", "_"):
         return None
     if re.fullmatch(r"[-+]?\d+", text) and not re.fullmatch(r"-0+", text):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Literal, TypeAlias
 
+from padfold.hints import Literal, TypeAlias
 from padfold.ir import Builder, Constant, Module, Op, Type, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
 from padfold.ir.constant import Derivation
