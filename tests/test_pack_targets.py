@@ -13,7 +13,7 @@ from support.iree import compile_with_iree
 import padfold
 from padfold.cli import main
 from padfold.errors import OptionError
-from padfold.packing.targets import target_with
+from padfold.packing.targets import LEAST_CPUS, target_with
 from padfold.passes import PackMatmuls
 
 TESTS = Path(__file__).parent
@@ -21,9 +21,9 @@ FLOATS = [("f32", "f32"), ("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("bf
 TYPES = [*FLOATS, ("i8", "i32")]
 # Per target: a processor that has it, as LLVM names it, and the types that IREE tiles there.
 PROCESSORS = {
-    "avx2": ("x86_64", "haswell", TYPES),
-    "avx512": ("x86_64", "icelake-server", TYPES),
-    "avx512bf16": ("x86_64", "znver4", TYPES),
+    "avx2": ("x86_64", LEAST_CPUS["avx2"], TYPES),
+    "avx512": ("x86_64", LEAST_CPUS["avx512"], TYPES),
+    "avx512bf16": ("x86_64", LEAST_CPUS["avx512bf16"], TYPES),
     "neon": ("aarch64", "cortex-a53", FLOATS),
     "neon+dotprod": ("aarch64", "neoverse-n1", TYPES),
     "neon+dotprod+i8mm+bf16": ("aarch64", "neoverse-v1", TYPES),
@@ -92,11 +92,19 @@ def test_an_unknown_host_asks_for_a_target(features):
         target_with(features)
 
 
-def test_the_run_names_the_host(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("padfold._core.data.cpu_features", lambda: ["neon", "i8mm"])
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--pack-matmuls", ["this machine's, avx2", "target-cpu=host"]),
+        ("--pack-matmuls=target=avx512", ["target-cpu=x86-64-v4"]),
+    ],
+)
+def test_the_run_says_what_to_compile_for(flag, words, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("padfold._core.data.cpu_features", lambda: ["avx2", "fma"])
     model = TESTS / "rewrites/pack/ragged.mlir"
-    assert main(["opt", str(model), "--pack-matmuls", "-o", str(tmp_path / "out.mlir")]) == 0
-    assert "neon+i8mm" in capsys.readouterr().err
+    assert main(["opt", str(model), flag, "-o", str(tmp_path / "out.mlir")]) == 0
+    said = capsys.readouterr().err
+    assert all(word in said for word in words), said
 
 
 @pytest.mark.parametrize(
@@ -115,11 +123,10 @@ def test_bad_options_are_refused(options, message):
         PackMatmuls(**options)
 
 
-@pytest.mark.parametrize("tiles", [(4, 2, 1), (4, 4, 2)], ids=["weight right", "weight left"])
-def test_iree_runs_dynamic_rows_at_several_sizes(tiles):
+def test_iree_runs_dynamic_rows_at_several_sizes():
     module = padfold.load(TESTS / "rewrites/pack/dynamic_rows.mlir")
     weight = np.array([[3, -4, -3, -2, -3], [3, 3, 1, -4, -4], [-2, -1, 1, 0, -2]], np.float32)
-    padfold.rewrite(module, [PackMatmuls(tiles=tiles)])
+    padfold.rewrite(module, [PackMatmuls(tiles=(4, 4, 2))])
     call = compile_with_iree(str(module))
     for rows in (1, 7, 8, 9, 50):
         a = np.random.default_rng(rows).integers(-9, 10, (rows, 3)).astype(np.float32)
@@ -130,7 +137,8 @@ def test_iree_runs_dynamic_rows_at_several_sizes(tiles):
 def test_exports_keep_every_bit(path):
     module, sample = padfold.load(path), np.load(path.with_suffix(".in0.npy"))
     before = padfold.run(module, sample, exact=True)
-    assert padfold.rewrite(module, [PackMatmuls(target="avx512bf16")]).applied["tile_product"]
+    report = padfold.rewrite(module, [PackMatmuls(target="avx512bf16")], verify="strict")
+    assert report.applied["tile_product"]
     assert_same(padfold.run(padfold.parse(str(module)), sample, exact=True, undefined=1), before)
 
 

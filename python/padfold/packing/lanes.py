@@ -15,12 +15,13 @@ from math import prod
 from operator import mul
 from typing import NamedTuple, cast
 
+from padfold.indexing.loop_splits import consecutive
 from padfold.indexing.packing import find_rows, with_lanes
 from padfold.indexing.reassociation import Groups, reassociate
 from padfold.ir import Builder, Op, Type, Value, linalg, tensor
 from padfold.packing.layouts import Layout, pack, unpack
 
-_RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape)
+RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape)
 
 
 class Rows(NamedTuple):
@@ -49,7 +50,7 @@ class Held(NamedTuple):
 
 def held(value: Value) -> Held | None:
     op = value.op
-    while isinstance(op, _RESHAPES):
+    while isinstance(op, RESHAPES):
         op = op.source.op
     if not isinstance(op, linalg.Unpack) or (layout := Layout.of(op)) is None:
         return None
@@ -85,7 +86,7 @@ def in_lanes(build: Builder, root: Op, value: Value, rows: Rows, found: Held | N
     if isinstance(op, linalg.Fill) and (element := op.element):
         return build.fill(element, build.empty(rows.packed(shape), element.type))
     if rows.stop - rows.start > 1:
-        value = build.collapse_shape(value, _joining(rows, len(shape)))
+        value = build.collapse_shape(value, joining(rows.start, rows.stop, len(shape)))
     return pack(build, root, value, _layout(rows.start, rows.lanes, value.type.rank))
 
 
@@ -96,7 +97,7 @@ def from_lanes(build: Builder, packed: Value, rows: Rows, shape: Sequence[int]) 
     value = unpack(build, packed, _layout(start, lanes, len(flat)), flat)
     if stop - start == 1:
         return value
-    return build.expand_shape(value, _joining(rows, len(shape)), shape)
+    return build.expand_shape(value, joining(start, stop, len(shape)), shape)
 
 
 @lru_cache(maxsize=256)
@@ -104,10 +105,10 @@ def _layout(dim: int, lanes: int, rank: int) -> Layout:
     return Layout((dim,), (lanes,), tuple(range(rank)))
 
 
-def _joining(rows: Rows, rank: int) -> list[Sequence[int]]:
-    """The reassociation that makes the rows one dimension."""
-    dims = [[dim] for dim in range(rank)]
-    return [*dims[: rows.start], list(range(rows.start, rows.stop)), *dims[rows.stop :]]
+@lru_cache(maxsize=256)
+def joining(start: int, stop: int, rank: int) -> Groups:
+    """The reassociation that makes one dimension of those from `start` to `stop`."""
+    return consecutive([*[1] * start, stop - start, *[1] * (rank - stop)])
 
 
 def _untiled(build: Builder, root: Op, found: Held) -> Value:
@@ -122,12 +123,12 @@ def _untiled(build: Builder, root: Op, found: Held) -> Value:
     permutation = [*map(order.index, range(rank)), rank + 1]
     permutation.insert(column + 1, rank)
     source = transposed(build, root, source, permutation)
-    source = build.collapse_shape(source, _joining(Rows(column, column + 2, 1), rank + 2))
+    source = build.collapse_shape(source, joining(column, column + 2, rank + 2))
     if shape[column] % tiles[0] == 0:
         return source
-    sizes = list(static_shape(source.type))
+    sizes = list(source.type.shape)
     sizes[column] = shape[column]
-    return build.extract_slice(source, [0] * len(sizes), sizes)
+    return build.corner(source, source.type.with_shape(sizes))
 
 
 def transposed(build: Builder, root: Op, source: Value, permutation: Sequence[int]) -> Value:

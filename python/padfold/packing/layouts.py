@@ -72,7 +72,9 @@ def pack(build: Builder, root: Op, source: Value, layout: Layout, border: float 
     borders = [build.constant(border, element)] if is_padded else []
     segments = {"operandSegmentSizes": Attribute.integers([1, 1, len(borders), 0], 32)}
     operands = [source, dest, *borders]
-    return build.op("linalg.pack", operands, [dest.type], {**_attributes(layout), **segments}).result
+    return build.op(
+        "linalg.pack", operands, [dest.type], {**_attributes(layout), **segments}
+    ).result
 
 
 def _is_same(op: linalg.Pack, source: Value, layout: Layout, border: bytes | None) -> bool:

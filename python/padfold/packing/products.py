@@ -93,7 +93,7 @@ def product_of(op: linalg.Structured) -> Product | Declined:
     roles = _roles(left.map, right.map, init.map, op.iterators, units)
     if isinstance(roles, Declined):
         return roles
-    is_convolution = any(_has_window(map) for map in maps)
+    is_convolution = any(has_window(map) for map in maps)
     return Product(left, right, init, roles, extents, is_convolution)
 
 
@@ -136,7 +136,8 @@ def _is_linear(map: AffineMap) -> bool:
     return not map.symbols and all(isinstance(t, Variable) and step > 0 for t, step in terms)
 
 
-def _has_window(map: AffineMap) -> bool:
+@lru_cache(maxsize=1024)
+def has_window(map: AffineMap) -> bool:
     return any(not isinstance(index, int) and len(index.terms) > 1 for index in map.results)
 
 

@@ -38,6 +38,12 @@ _NEON_EXTENSIONS: Mapping[str, Mapping[str, Tiles]] = {
     "i8mm": {"i8": Tiles(8, 8, 8)},
     "bf16": {"bf16": Tiles(8, 8, 4)},
 }
+LEAST_CPUS = {"avx2": "x86-64-v3", "avx512": "x86-64-v4", "avx512bf16": "cooperlake"}
+"""LLVM's name for the least processor of a target, where its default one is too narrow.
+
+IREE splits a tile that would fill all vector registers, yet its kernel reads the parts as if
+they were whole tiles. Arm's tiles fit the registers of every 64-bit Arm processor.
+"""
 _CHOICES = f"{', '.join(_BASES)}; neon takes any of +{', +'.join(_NEON_EXTENSIONS)}"
 
 

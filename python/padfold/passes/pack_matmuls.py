@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from padfold.errors import OptionError
+from padfold.ir import linalg
 from padfold.passes.base import Pass, option
 from padfold.passes.fold import check_growth, dropping_globals, parse_size
 from padfold.rewriting.driver import Driver
+
+if TYPE_CHECKING:
+    from padfold.packing.choice import Tiling
 
 
 def _parse_tiles(text: str) -> tuple[int, ...]:
@@ -46,25 +50,41 @@ class PackMatmuls(Pass):
             raise OptionError(f"--pack-matmuls: tiles are M,N,K from 1 to 65536, not {tiles!r}")
 
     def run(self, driver: Driver) -> None:
-        from padfold._core.data import cpu_features
-        from padfold.packing import targets
-        from padfold.packing.choice import Tiling
+        from padfold.patterns.pack.copies import skip_gathered_copy, unpack_by_transpose
         from padfold.patterns.pack.flatten import flatten_product
         from padfold.patterns.pack.stay_packed import slice_in_lanes, stay_packed
         from padfold.patterns.pack.tile import tile_product
         from padfold.patterns.pack.weights import fold_packed_weights
 
-        tiles: Tiling
-        if self.tiles is not None:
-            tiles = targets.Tiles(*self.tiles)
-        elif self.target == "host":
-            tiles = targets.tiles_of(host := targets.target_with(cpu_features()))
-            note = f"the target is this machine's, {host}; compile the output for that processor"
-            driver.report.notes.append(note)
-        else:
-            tiles = targets.tiles_of(self.target)
+        module, tiles = driver.module, self._tiling(driver.report.notes)
+        old_unpacks = set(module.walk("linalg.unpack"))
+        for extract in module.walk("tensor.extract"):
+            if extract.is_live and isinstance(parent := extract.parent, linalg.Generic):
+                driver.attempt(skip_gathered_copy, parent)
         driver.apply([flatten_product.bind(tiles=tiles)], once=True)
         # One sweep in program order, so that each op finds its operands already in tiles.
         driver.apply([tile_product.bind(tiles=tiles), stay_packed, slice_in_lanes], once=True)
+        for unpack in module.walk("linalg.unpack"):
+            if unpack not in old_unpacks:
+                driver.attempt(unpack_by_transpose, unpack)
         with dropping_globals(driver):
             fold_packed_weights(driver, self.max_growth)
+
+    def _tiling(self, notes: list[str]) -> Tiling:
+        """The tiles to use. `notes` gains what the user must know to compile the output."""
+        from padfold._core.data import cpu_features
+        from padfold.packing import targets
+
+        if self.tiles is not None:
+            return targets.Tiles(*self.tiles)
+        target, is_host = self.target, self.target == "host"
+        if is_host:
+            target = targets.target_with(cpu_features())
+            notes.append(f"the target is this machine's, {target}")
+        if target in targets.LEAST_CPUS:
+            cpu = "host" if is_host else targets.LEAST_CPUS[target]
+            notes.append(
+                f"compile with --iree-llvmcpu-target-cpu={cpu}: "
+                "for a CPU with narrower vectors, such as its default, IREE gives wrong answers"
+            )
+        return targets.tiles_of(target)

@@ -1,9 +1,9 @@
 // An integer division would trap on the zeros of a border.
 // passes: --pack-matmuls="tiles=4,4,1"
 // inputs: [1]
-// CHECK: linalg.unpack
+// CHECK: linalg.unpack {{.*}} inner_dims_pos = [1, 0]
 // CHECK: arith.divsi
-func.func @main(%a: tensor<5x1xi32>) -> tensor<5x6xi32> {
+func.func @main(%a: tensor<5x1xi32>, %c: tensor<5xi32>) -> tensor<5xi32> {
   %zero = arith.constant 0 : i32
   %v = arith.constant dense<[[1, 2, 3, 4, 5, 6]]> : tensor<1x6xi32>
   %many = arith.constant 60 : i32
@@ -15,5 +15,6 @@ func.func @main(%a: tensor<5x1xi32>) -> tensor<5x6xi32> {
     %r = arith.divsi %many, %x : i32
     linalg.yield %r : i32
   } -> tensor<5x6xi32>
-  return %q : tensor<5x6xi32>
+  %sum = linalg.reduce { arith.addi } ins(%q : tensor<5x6xi32>) outs(%c : tensor<5xi32>) dimensions = [1]
+  return %sum : tensor<5xi32>
 }

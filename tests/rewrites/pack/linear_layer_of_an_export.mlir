@@ -4,7 +4,7 @@
 // expect: linalg.batch_matmul=0 linalg.transpose=0 linalg.generic=0 linalg.mmt4d=1 linalg.pack=1
 // CHECK: %[[W:.*]] = arith.constant {{.*}} : tensor<2x5x4x1xf32>
 // CHECK: tensor.collapse_shape %a {{.*}} into tensor<6x5xf32>
-// CHECK: linalg.mmt4d ins(%[[W]],
+// CHECK: linalg.mmt4d ins(%{{.*}}, %[[W]] :
 func.func @main(%a: tensor<2x3x5xf32>) -> tensor<2x3x6xf32> {
   %w = arith.constant dense<[[3.0, -2.0, -4.0, -2.0, -1.0], [3.0, 0.0, -4.0, -1.0, 1.0], [3.0, 2.0, 4.0, -3.0, 3.0], [-4.0, 1.0, -2.0, -3.0, 1.0], [-2.0, 1.0, -2.0, -3.0, 2.0], [-1.0, 2.0, 2.0, 4.0, -1.0]]> : tensor<6x5xf32>
   %zero = arith.constant 0.0 : f32

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from padfold.indexing.packing import K_BORDERS
 from padfold.ir import Builder, Op, Size, Value, linalg
 from padfold.packing.choice import Tiling, choose
-from padfold.packing.lanes import Rows, held, in_lanes, static_shape, transposed
+from padfold.packing.lanes import Rows, held, in_lanes, joining, static_shape, transposed
 from padfold.packing.layouts import Layout, pack, unpack
 from padfold.packing.products import Access, Group, product_of
 from padfold.patterns.reshaping import shaped
@@ -19,7 +19,7 @@ def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Out
     product = product_of(op)
     if isinstance(product, Declined):
         return product
-    choice = choose(product, tiles)
+    choice = choose(product, op.result, tiles)
     if isinstance(choice, Declined):
         return choice
     if not product.is_flat:
@@ -68,5 +68,5 @@ def _factor(build: Builder, root: Op, value: Value, layout: Layout, border: floa
     if steps > 1:
         return pack(build, root, packed, Layout((depth,), (steps,), (*order, rank)), border)
     packed = transposed(build, root, packed, [*order, rank])
-    groups = [*([dim] for dim in range(rank)), [rank, rank + 1]]
-    return build.expand_shape(packed, groups, [*static_shape(packed.type), 1])
+    sizes = [*static_shape(packed.type), 1]
+    return build.expand_shape(packed, joining(rank, rank + 2, rank + 2), sizes)
