@@ -13,8 +13,8 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from math import prod
 from operator import mul
-from typing import NamedTuple, cast
 
+from padfold.hints import NamedTuple, cast
 from padfold.indexing.loop_splits import consecutive
 from padfold.indexing.packing import find_rows, with_lanes
 from padfold.indexing.reassociation import Groups, reassociate

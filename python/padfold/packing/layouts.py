@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
+from padfold.hints import NamedTuple
 from padfold.indexing.packing import packed_shape
 from padfold.ir import Attribute, Builder, Op, Size, Value, linalg, shape_of
 from padfold.ir.view import DYNAMIC
@@ -71,10 +71,8 @@ def pack(build: Builder, root: Op, source: Value, layout: Layout, border: float 
     dest = build.empty(layout.shape(shape_of(source)), element)
     borders = [build.constant(border, element)] if is_padded else []
     segments = {"operandSegmentSizes": Attribute.integers([1, 1, len(borders), 0], 32)}
-    operands = [source, dest, *borders]
-    return build.op(
-        "linalg.pack", operands, [dest.type], {**_attributes(layout), **segments}
-    ).result
+    attributes = {**_attributes(layout), **segments}
+    return build.op("linalg.pack", [source, dest, *borders], [dest.type], attributes).result
 
 
 def _is_same(op: linalg.Pack, source: Value, layout: Layout, border: bytes | None) -> bool:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
 
+from padfold.hints import NamedTuple, TypeAlias
 from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents
 from padfold.ir.affine import Variable, loops
 from padfold.rewriting.pattern import Declined

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, Literal
-
 from padfold.errors import OptionError
+from padfold.hints import TYPE_CHECKING, ClassVar, Literal
 from padfold.ir import linalg
 from padfold.passes.base import Pass, option
 from padfold.passes.fold import check_growth, dropping_globals, parse_size
@@ -32,7 +31,7 @@ class PackMatmuls(Pass):
 
     target: str = option("host", str)
     tiles: tuple[int, int, int] | None = option(None, _parse_tiles)
-    max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
+    max_growth: int | Literal[unlimited] | None = option(None, parse_size)
 
     def _validate(self) -> None:
         from padfold.packing.targets import tiles_of

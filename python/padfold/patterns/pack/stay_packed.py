@@ -7,8 +7,8 @@ next product finds its operand packed. A sum along a row keeps its order, yet is
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import NamedTuple
 
+from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Builder, Type, Value, linalg, tensor
 from padfold.ir.view import static
 from padfold.packing.lanes import Rows, from_lanes, held, in_lanes, static_shape
