@@ -6,7 +6,7 @@ quarter of the time that `padfold opt` needs for a small file.
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
+from padfold.hints import Any, ClassVar, NoReturn, Self, dataclass_transform
 
 REQUIRED: Any = object()
 """The default of a field that has none."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 
 from padfold.align import Alignment, align
-from padfold.cli.common import Parser, progress
+from padfold.cli.common import Parser
+from padfold.cli.progress import progress
 from padfold.errors import OptionError
 
 _EXAMPLES = """\

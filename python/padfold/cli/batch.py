@@ -11,7 +11,8 @@ from padfold.batch.inputs import find_jobs
 from padfold.batch.job import Options
 from padfold.batch.report import problems, report, summary
 from padfold.batch.run import Batch
-from padfold.cli.common import Parser, progress
+from padfold.cli.common import Parser
+from padfold.cli.progress import progress
 from padfold.errors import FileError, OptionError
 from padfold.outputs import Outputs, file_errors
 from padfold.rewriting.loading import load_patterns

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from padfold.cli.pass_flags import known_passes
-from padfold.cli.progress import progress as progress
 from padfold.errors import OptionError, suggest
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from padfold.cli.common import Parser, progress
+from padfold.cli.common import Parser
+from padfold.cli.progress import progress
 from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import same_file
 from padfold.weights import Change, Rule, load_recipe, rewrite

@@ -25,10 +25,9 @@ class Axis(NamedTuple):
 
 
 def axes_of(op: Op) -> Mapping[int, Axis]:
-    """The axes of `op`, keyed by loop for a linalg op, and else by its first operand's dimension.
+    """By loop for a linalg op, by the first operand's dimension for any other.
 
-    A lane is an element that padding adds. Lanes reach the real elements of a result only along
-    an axis that the result lacks, as in a reduction.
+    The real elements of a result depend on the lanes of an axis only if it lacks that axis.
     """
     results = op.results
     if not results or not _are_plain(op.functional_type):

@@ -17,7 +17,7 @@ def may_trap(op: linalg.Structured) -> bool:
 
 
 def avoids_negative_zero(value: Value, assumed: Collection[Value] = (), depth: int = 8) -> bool:
-    """Whether `value` is never -0.0, if no `assumed` value is. A complex one has two parts."""
+    """Whether no part of a number is ever -0.0, given that none of the `assumed` ones' is."""
     op = value.op
     if value in assumed:
         return True

@@ -35,7 +35,7 @@ def loop_box(op: linalg.Structured, multiples: Mapping[int, int]) -> dict[int, G
 
 
 def _fits(value: Value, map: AffineMap, loops: Sequence[Size]) -> bool:
-    """False if the operand is known not to fit the loops. Padded, the op would not verify."""
+    """False if known extents show a mismatch, which types hid and padding would bring to light."""
     first, last = [0] * len(loops), [extent - 1 for extent in loops]
     for dim, (loop, *ends) in enumerate(zip(map.positions, map(*first), map(*last), strict=True)):
         extent = extent_of(value, dim)
@@ -50,7 +50,7 @@ def _fits(value: Value, map: AffineMap, loops: Sequence[Size]) -> bool:
 
 
 def lengthened(box: Growth) -> dict[int, bool]:
-    """The loops that gain padded iterations, each with whether it is sure to have a real one."""
+    """The loops that gain iterations, each with whether it then has a real one too."""
     return {
         # Rounding up at run time leaves an empty loop empty.
         loop: isinstance(padded, Dim) or is_positive(real)

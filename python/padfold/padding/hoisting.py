@@ -28,15 +28,15 @@ def nest_around(op: Op) -> list[control.For]:
 class Packing:
     outermost: control.For
     loops: Sequence[control.For]
-    """The loops whose counters the tile depends on, outermost first."""
+    """Those whose counter the tile depends on, outermost first."""
     counts: Sequence[Size]
     """Per such loop, how many tiles there is room for."""
     doubtful: Sequence[control.For]
-    """Other loops that may be empty. If one is, the nest reads no tile, so none may be packed."""
+    """The other loops, if they may be empty: then the nest cuts no tile, and nor may packing."""
 
     @staticmethod
     def of(op: Op, value: Value, shape: Sequence[Size], levels: int) -> Packing | Declined:
-        """How to pack the tiles that `op` reads as `value`, each padded to `shape`."""
+        """For the tiles that `value` takes at `op`, which are padded to `shape`."""
         nest = nest_around(op)[:levels]
         top = nest[-1]
         if any(loop.counter.type != INDEX or loop.attr("unsignedCmp") for loop in nest):

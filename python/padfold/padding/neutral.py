@@ -37,7 +37,7 @@ def plan(
     target: Constant | None = None,
     eager_mask: bool = False,
 ) -> Plan | Declined:
-    """How to pad these loops. `loops` tells of each whether it is sure to have a real iteration.
+    """How to lengthen these loops. With each comes whether it is `Lane.witnessed`.
 
     The `preferred` values of an operand are tried first, and with `eager_mask` a mask comes next.
     With a `target`, padded iterations are to write that value into the lanes of the result.
@@ -134,7 +134,7 @@ def _question(
 
 
 def _is_past_negative_zero(op: linalg.Structured, result: int, lanes: Sequence[Lane]) -> bool:
-    """Whether padded iterations never see the sum at -0.0, as its start or a term is not that."""
+    """A sum cannot be -0.0 once its start or one of its terms is not."""
     operand, total = len(op.inputs) + result, op.body.yielded[result]
     accumulator = op.body.arguments[operand]
     witnessed = [lane.witnessed for lane in lanes if result in lane.kept]

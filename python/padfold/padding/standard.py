@@ -55,7 +55,7 @@ def usual_values(type: Type) -> list[bytes]:
 def search(
     op: linalg.Structured, question: Question, preferred: Sequence[Sequence[bytes]], thorough: bool
 ) -> Plan | Declined | Open:
-    """The answer of `search.search`, for the bodies that need no solver."""
+    """As `search.search`."""
     if not thorough or may_trap(op) or any(inner.flags for inner in op.body.ops):
         return ASK_SOLVER
     lanes = [lane for lane in question.lanes if lane.kept]
@@ -176,7 +176,7 @@ def _may_decide(name: str, operand: bytes) -> bool:
 
 
 def needed(op: linalg.Structured, result: int) -> set[int]:
-    """The operands that must be known for `yielded` to give a value: those of float ops."""
+    """Operands without which `yielded` gives None: a float op needs every one of its own."""
     found, seen = set[int](), set[Op]()
     pending, body = [op.body.yielded[result]], op.body
     while pending:

@@ -44,7 +44,7 @@ def drop_extract_slice(op: tensor.ExtractSlice, build: Builder) -> Outcome:
 
 @pattern
 def drop_insert_slice(op: tensor.InsertSlice, build: Builder) -> Outcome:
-    """Inserting x over all of y gives x. An empty slice, or one of y put back, leaves y."""
+    """x over the whole of y -> x, and nothing, or a slice of y in its own place, into y -> y."""
     part = op.source.op
     if isinstance(part, tensor.ExtractSlice) and part.source == op.dest and _is_same_part(part, op):
         return op.dest

@@ -15,7 +15,7 @@ _COMPUTES = Declined("it yields no argument", quiet=True)
 @pattern
 def erase_trivial_generic(op: linalg.Generic, build: Builder) -> Outcome:
     body, first = op.body, len(op.inputs)
-    # For each init that the body only copies into, the operand that it copies.
+    # The operand that each init is given, where it is given one.
     copies = {
         init: value.index
         for init, value in enumerate(body.yielded, first)

@@ -106,7 +106,7 @@ class _Grid:
             if isinstance(step, int) and step > 0:
                 self._counters[loop.counter] = counter_at(Dim.of(level), lower, step)
                 trips = trip_count(lower, upper, step)
-            # The tile of an iteration that never runs is undefined, so any value will do.
+            # A trip that is not made leaves its tile undefined, so it may as well be made.
             self._trips.append(trips if _is_known(trips) else counts[level])
 
     def size(self, size: int | Value) -> Size:

@@ -46,7 +46,7 @@ def widen(
     first, growths = len(operands) - len(olds), [along(map, loops) for map in maps]
 
     def preferred(operand: int) -> neutral.Choices:
-        """The cheapest borders: what the lanes hold already, or the value of an earlier pad."""
+        """Lanes that are there already cost nothing, and a second pad merges with the first."""
         value = operands[operand]
         known = [lane_of(value, growths[operand]), None if eager_mask else border_of(value)]
         return list(filter(None, known))

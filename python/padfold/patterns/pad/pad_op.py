@@ -122,7 +122,7 @@ def _grows(growth: Growth) -> bool:
 
 
 def _marked(build: Builder, value: Value) -> Value | None:
-    """If a static pad made `value`, that pad marked `nofold`. A second pad would only copy."""
+    """A static pad's result, from a `nofold` pad, which saves a second one that only copies."""
     pad = value.op
     if not isinstance(pad, tensor.Pad) or not value.type.is_static:
         return None

@@ -56,7 +56,7 @@ def static_branches(op: Op, build: Builder) -> Outcome:
 
 @pattern
 def static_forall(op: control.Forall, build: Builder) -> Outcome:
-    """The loop on static inits. It is rebuilt whole, as its inserts have no result to replace."""
+    """Its results have the shapes of its inits. Its inserts can change only along with it."""
     inserts, (*ops, terminator) = op.inserts, op.body.ops
     values = [*op.inits, *(insert.source for insert in inserts or ())]
     if inserts is None or all(known_type(value) == value.type for value in values):
