@@ -19,7 +19,7 @@ class Figure(NamedTuple):
     mib: float | None = None
 
     def __str__(self) -> str:
-        time = f"{self.seconds * 1e3:.0f} ms" if self.seconds < 1 else f"{self.seconds:.2f} s"
+        time = f"{self.seconds * 1e3:.3g} ms" if self.seconds < 0.99 else f"{self.seconds:.2f} s"
         return time if self.mib is None else f"{time}, {self.mib:.0f} MiB"
 
 
@@ -38,7 +38,8 @@ def once(command: Command, out: Path) -> Figure:
     remove(out)
     peak = out.with_name("peak")
     start = time.perf_counter()
-    subprocess.run(["/usr/bin/time", "-f%M", "-o", peak, *command], check=True)
+    timed = ["/usr/bin/time", "-f%M", "-o", peak, *command]
+    subprocess.run(timed, check=True, stdout=subprocess.DEVNULL)
     return Figure(time.perf_counter() - start, int(peak.read_text()) / 1024)
 
 

@@ -1,6 +1,6 @@
 """Measures padfold beside the peers that are installed, and checks each result first.
 
-It needs GNU cp and time. All groups together take 13 GB in the temporary folder, and 7 GB of
+It needs GNU cp and time. All groups together take 14 GB in the temporary folder, and 7 GB of
 memory if `mlir-opt` is on the PATH.
 """
 
@@ -9,22 +9,28 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import alignment
 import arrays
 import checkpoints
 import constants
+import experts
 import graphs
 import models
+import races
 import scaling
 
-SMALL_MODEL = Path(__file__).parent.parent / "examples/tiny_block.mlir"
+SMALL_MODELS = sorted(Path(__file__).parent.parent.glob("examples/tiny_*.mlir"))
 
 
 def main() -> None:
     groups: dict[str, Callable[[Path], None]] = {
         "constants": constants.run,
         "scaling": lambda work: scaling.run(work, args.chart),
-        "models": lambda work: models.run(work, args.model or [SMALL_MODEL]),
+        "models": lambda work: models.run(work, args.model or SMALL_MODELS),
+        "races": lambda work: races.run(work, args.model or SMALL_MODELS),
         "checkpoints": checkpoints.run,
+        "alignment": alignment.run,
+        "experts": experts.run,
         "arrays": lambda _: arrays.run(),
         "graphs": graphs.run,
     }
