@@ -93,7 +93,7 @@ def publishing(job: Job, inputs: str) -> Iterator[Place]:
 
 
 def withdraw(job: Job) -> None:
-    """Removes the output of an index, and then its shards that no job will replace or keep.
+    """Removes the output of an index, and then those of its shards that have no job of their own.
 
     A job that writes a whole checkpoint may number its shards anew, so old ones would stay behind.
     """
@@ -102,8 +102,11 @@ def withdraw(job: Job) -> None:
     with file_errors("replace", job.output):
         Path(job.output).unlink(missing_ok=True)
         for name in shards:
-            # A file with a stamp of its own is the output of another job.
-            if job.writes_shards if name in own else not _stamp(replace(job, name=name)).exists():
+            if name in own:
+                has_own_job = not job.writes_shards
+            else:
+                has_own_job = _stamp(replace(job, name=name)).exists()
+            if not has_own_job:
                 Path(job.out_dir, name).unlink(missing_ok=True)
 
 
