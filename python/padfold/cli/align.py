@@ -7,6 +7,7 @@ import sys
 from padfold.align import Alignment, align
 from padfold.cli.common import Parser
 from padfold.cli.progress import progress
+from padfold.cli.tables import table
 from padfold.errors import OptionError
 
 _EXAMPLES = """\
@@ -53,6 +54,4 @@ def _table(result: Alignment) -> str:
     rows = [(result.architecture, "before", "after", "growth")]
     for name, old, new in (*sizes, ("bytes of weights", result.old_bytes, result.new_bytes)):
         rows.append((name, f"{old:,}", f"{new:,}", f"{new / old - 1:+.2%}" if new != old else "-"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<>>>", widths, strict=True))
-    return "\n".join(layout.format(*row) for row in rows)
+    return table(rows, "<>>>")

@@ -10,6 +10,7 @@ from typing import Any
 
 from padfold.cli.common import Parser
 from padfold.cli.progress import progress
+from padfold.cli.tables import table
 from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import same_file
 from padfold.weights import Change, Rule, load_recipe, rewrite
@@ -109,15 +110,15 @@ def _rule(words: list[tuple[str, str]], stepless: bool) -> Rule:
         [text for name, text in words if name == flag] for flag in ("match", "exclude", "pad-value")
     )
     steps = [(name, _step(name, text)) for name, text in words if name in _STEPS]
-    padding = [table for name, table in steps if "value" in _STEPS[name]._options()]
+    padding = [step for name, step in steps if "value" in _STEPS[name]._options()]
     if not steps and not stepless:
         raise ArgumentError(f"--{words[0][0]} {words[0][1]} has no step, such as --transpose")
     if len(values) > bool(padding):
         raise ArgumentError("--pad-value goes once into a rule that pads or packs")
-    for table in padding if values else ():
-        table.setdefault("value", values[0])
+    for step in padding if values else ():
+        step.setdefault("value", values[0])
     optional = ("optional", "") in words
-    return Rule(match or "*", [parse_step(table) for _, table in steps], exclude, optional)
+    return Rule(match or "*", [parse_step(step) for _, step in steps], exclude, optional)
 
 
 def _step(name: str, text: str) -> dict[str, Any]:
@@ -127,16 +128,16 @@ def _step(name: str, text: str) -> dict[str, Any]:
     if name in options or len(options) < len(words):
         raise ArgumentError(f"--{name} {text} gives something twice")
     try:
-        table = {name: _STEPS[name]._from_flag(argument)}
+        step = {name: _STEPS[name]._from_flag(argument)}
         for key, given in options.items():
             if key == "value":
-                table[key] = given
+                step[key] = given
             else:
-                table[key] = int(given) if key == "axis" else RuleStep._from_flag(given)
+                step[key] = int(given) if key == "axis" else RuleStep._from_flag(given)
     except ValueError:
         example = _RULE_FLAGS[name][0]
         raise ArgumentError(f"--{name} takes integers, as in {example}, not {text}") from None
-    return table
+    return step
 
 
 def _table(changes: list[Change]) -> str:
@@ -146,6 +147,4 @@ def _table(changes: list[Change]) -> str:
         rows.append((name, dtype, old, new, f"{before:,}", f"{after:,}"))
     before, after = sum(c.old_bytes for c in changes), sum(c.new_bytes for c in changes)
     rows.append((f"{len(changes)} matched", "", "", "", f"{before:,}", f"{after:,}"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<<<<>>", widths, strict=True))
-    return "\n".join(layout.format(*row) for row in rows)
+    return table(rows, "<<<<>>")
