@@ -87,11 +87,12 @@ def test_no_stale_shard_is_left_and_no_other_file_is_harmed():
     assert listing["metadata"]["total_size"] == align("in", None, mlp=16).new_bytes
 
 
-def test_a_config_as_windows_saves_it(model):
+@pytest.mark.parametrize("vocab", [37, 64])
+def test_a_config_as_windows_saves_it(model, vocab):
     text = json.dumps(LLAMA["config"] | {"note": "größe"}, indent=1, ensure_ascii=False)
     (model / "config.json").write_text(text, "utf-8-sig", newline="\r\n")
-    align("in", "out", vocab=64)
-    assert read_model(Path("out"))[0] == LLAMA["config"] | {"note": "größe", "vocab_size": 64}
+    align("in", "out", vocab=vocab)
+    assert read_model(Path("out"))[0] == LLAMA["config"] | {"note": "größe", "vocab_size": vocab}
 
 
 def test_a_tied_table_stored_twice_stays_tied(model):

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 from support.checkpoints import INDEX, command, contents, write_sharded
 
 from padfold.errors import FileError, OptionError
-from padfold.weights import Pad, PadToMultiple, Rule, Stack, Transpose, rewrite
+from padfold.weights import Drop, Pad, PadToMultiple, Rename, Rule, Stack, Transpose, rewrite
 
 A = np.arange(24, dtype=np.float32).reshape(4, 6)
 TENSORS = {"a0": A, "a1": A + 1, "big": np.tile(A, (3, 1)), "z": np.int8([1, 2])}
@@ -48,6 +48,18 @@ def test_a_size_that_the_config_states_points_to_align():
     assert "padfold align" in note
     rewrite("in", None, [Rule("a0", [Pad([0, 0], [1, 0])])], warn=notes.append)
     assert notes == [note]
+    steps = [PadToMultiple([8, 1]), Rename("model.{0}")]
+    rewrite("in", None, [Rule("big", steps)], warn=notes.append)
+    assert notes == [note, note]
+
+
+def test_a_model_folder_stands_for_the_checkpoint_that_transformers_loads():
+    rewrite("in", "expected", TURN)
+    rewrite("in", f"in/{INDEX}", [Rule("*", [Rename("old.{0}")])])
+    rewrite("in/model.safetensors", "in/consolidated.safetensors", [Rule("big", [Drop()])])
+    said = command("weights", "in", "-o", "out", "--match=a*", "--transpose=1,0").stderr
+    assert contents(Path("out")) == contents(Path("expected"))
+    assert "consolidated.safetensors" in said
 
 
 def test_one_file_becomes_an_index_and_a_shard():

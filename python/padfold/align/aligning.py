@@ -11,7 +11,7 @@ from padfold.align.exactness import fixed_axes
 from padfold.align.request import Request, new_sizes
 from padfold.align.tensors import Growth, explain
 from padfold.checkpoints.index import (
-    STANDARD_NAMES,
+    CONFIG,
     Checkpoint,
     holds_tensors,
     open_checkpoint,
@@ -20,7 +20,7 @@ from padfold.checkpoints.index import (
 from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import same_file
 from padfold.weights.layout import json_document, lay_out
-from padfold.weights.model_folder import CONFIG, side_files
+from padfold.weights.model_folder import side_files
 from padfold.weights.plan import Plan
 from padfold.weights.saving import Pending, Progress, save
 
@@ -96,8 +96,7 @@ def align(
         )
     if output is not None:
         beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
-        if new != old:
-            beside[CONFIG] = Pending.ready(json_document(resized))
+        beside[CONFIG] = Pending.ready(json_document(resized))
         save(plan, lay_out(plan, folder, None, from_folder=True), beside, progress)
     axes = [Axis(name, config.key(name), old[name], new[name]) for name in old if axis_of(name)]
     before, after = (sum(t.nbytes for t in each.values()) for each in (plan.original, plan.tensors))
@@ -120,9 +119,8 @@ def _model_files(source: str) -> list[str]:
 
 def _checkpoint(source: str, names: list[str], config: Config) -> Checkpoint:
     """The one that `transformers` would load, where a folder holds several."""
-    for name in (config.whole.get("transformers_weights"), *STANDARD_NAMES):
-        if name in names:
-            return open_checkpoint(os.path.join(source, name))
+    if (name := config.whole.get("transformers_weights")) in names:
+        return open_checkpoint(os.path.join(source, name))
     if not any(map(holds_tensors, names)):
         raise ArgumentError(
             f"{source} holds no safetensors checkpoint; `save_pretrained` converts other formats"

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from padfold.batch.job import Job, Kind
 from padfold.checkpoints.formats import SUFFIXES
 from padfold.checkpoints.index import (
+    CONFIG,
     STANDARD_NAMES,
     holds_tensors,
     indexes,
@@ -18,7 +19,7 @@ from padfold.checkpoints.index import (
 )
 from padfold.errors import Error, FileError, OptionError
 from padfold.outputs import same_file
-from padfold.weights.model_folder import CONFIG, side_files
+from padfold.weights.model_folder import side_files
 
 _MODELS = (".mlir", ".mlirbc")
 

@@ -12,6 +12,7 @@ from padfold.checkpoints.text import read_json
 from padfold.errors import ArgumentError, ParseError
 from padfold.outputs import file_errors
 
+CONFIG = "config.json"
 STANDARD_NAMES = ("model.safetensors", "model.safetensors.index.json")
 """What `transformers` looks for in a model's folder, in its order."""
 
@@ -82,16 +83,9 @@ def shard_names(index: dict[str, Any]) -> list[str]:
 
 
 def open_checkpoint(path: str) -> Checkpoint:
-    """Reads the index only. A folder stands for the one checkpoint in it."""
+    """Reads the index only. A folder stands for the checkpoint in it."""
     if os.path.isdir(path):
-        names = visible_names(path)
-        found = indexes(path, names) or list(filter(holds_tensors, names))
-        # A folder with both formats stands for its safetensors checkpoint.
-        found = [name for name in found if ".irpa" not in name] or found
-        if len(found) != 1:
-            held = f"several: {', '.join(found)}" if found else "none"
-            raise ArgumentError(f"name one checkpoint; the folder {path} holds {held}")
-        path = os.path.join(path, found[0])
+        path = os.path.join(path, _checkpoint_name(path))
     if not is_index(path):
         return Checkpoint(path, None, {os.path.basename(path): []})
     index = read_index(path)
@@ -99,3 +93,17 @@ def open_checkpoint(path: str) -> Checkpoint:
     for name, shard in index["weight_map"].items():
         shards[os.path.normpath(shard)].append(name)
     return Checkpoint(path, index, shards)
+
+
+def _checkpoint_name(folder: str) -> str:
+    """The only checkpoint of a folder or, beside a config, the one that `transformers` loads."""
+    names = visible_names(folder)
+    if CONFIG in names and (standard := [name for name in STANDARD_NAMES if name in names]):
+        return standard[0]
+    found = indexes(folder, names) or list(filter(holds_tensors, names))
+    # A folder with both formats stands for its safetensors checkpoint.
+    found = [name for name in found if ".irpa" not in name] or found
+    if len(found) != 1:
+        held = f"several: {', '.join(found)}" if found else "none"
+        raise ArgumentError(f"name one checkpoint; the folder {folder} holds {held}")
+    return found[0]

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from math import prod
 from typing import Any, NamedTuple
 
-from padfold.checkpoints.index import holds_tensors, indexes
+from padfold.checkpoints.index import CONFIG, holds_tensors, indexes
 from padfold.checkpoints.text import read_json
 from padfold.errors import Error
 from padfold.outputs import file_errors
 from padfold.weights.plan import Plan
-
-CONFIG = "config.json"
 
 _WEIGHTS = re.compile(
     r"(?!training_args|tokenizer|vocab).*\.(bin|pth?|ckpt|h5|keras|msgpack|ot|npz|pb|nemo|gguf|vmfb"
@@ -61,11 +57,7 @@ def side_files(folder: str, own: Collection[str], output: str) -> SideFiles:
 def outdated_config(plan: Plan) -> list[str]:
     """A note if the plan changes an extent that the config beside the checkpoint states."""
     path = os.path.join(os.path.dirname(plan.checkpoint.path), CONFIG)
-    lost: dict[int, str] = {}
-    for name, _, old, new, _, _ in plan.changes():
-        if old and new and prod(old) != prod(new):
-            for extent in Counter(old) - Counter(new):
-                lost.setdefault(extent, name)
+    lost = plan.resized
     sizes = list(_sizes(_read_if_valid(path))) if lost else []
     stated = [(key, size, lost[size]) for key, size in sizes if size in lost] or [
         (key, size, name)

@@ -107,6 +107,8 @@ class Plan:
         self.tensors: dict[str, Planned] = {}
         self.matched: set[str] = set()
         """The names that a rule took or gave."""
+        self.resized: dict[int, str] = {}
+        """Each extent that a step grew or cut, and the first tensor that had it."""
         self.notes: list[str] = []
         """What the user should know about the result."""
         self._shapes: dict[tuple[int, ...], tuple[int, ...]] = {}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar
 
 from padfold.errors import ArgumentError, Error, Location, suggest
 from padfold.record import Record
+from padfold.weights.moves import Move
 from padfold.weights.names import Glob
 from padfold.weights.plan import Plan
 from padfold.weights.steps import Misfit, Picked, RuleStep
@@ -50,7 +52,7 @@ def apply_rules(plan: Plan, rules: Sequence[Rule]) -> None:
         results = picked
         for step in rule.steps:
             try:
-                results = step._apply(results)
+                before, results = results, step._apply(results)
             except Misfit as misfit:
                 name, tensor, glob, _ = misfit.picked
                 raise type(misfit.error)(
@@ -58,6 +60,8 @@ def apply_rules(plan: Plan, rules: Sequence[Rule]) -> None:
                     f"{tensor.dtype} {list(tensor.shape)}: {misfit.error.message}",
                     rule._location,
                 ) from None
+            if isinstance(step, Move):
+                _note_resizes(plan, before, results)
         taken, given = {each.name for each in picked}, set[str]()
         for name, tensor, _, _ in results:
             if name in given or (name in plan.tensors and name not in taken):
@@ -85,6 +89,13 @@ def _pick(plan: Plan, rule: Rule, number: int) -> list[Picked]:
             source = plan.checkpoint.path
             raise _error(rule, f"rule {number} ({glob.text!r}) matches no tensor of {source}{hint}")
     return list(found.values())
+
+
+def _note_resizes(plan: Plan, before: list[Picked], after: list[Picked]) -> None:
+    for old, new in zip(before, after, strict=True):
+        if old.tensor.nbytes != new.tensor.nbytes:
+            for extent in Counter(old.tensor.shape) - Counter(new.tensor.shape):
+                plan.resized.setdefault(extent, old.name)
 
 
 def _error(rule: Rule, message: str) -> Error:
