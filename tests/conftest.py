@@ -1,4 +1,4 @@
-"""Hypothesis profiles: `quick` by default, and `--hypothesis-profile=long` to run by hand."""
+"""The longer runs, which are made by hand: `--hypothesis-profile=long` and `--sweep`."""
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,3 +15,7 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=2500)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="the whole sweep of tests/conformance")

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import warnings
 from bisect import bisect_left
+from functools import cache
 from itertools import accumulate
 
 from iree.compiler import ir
@@ -31,6 +32,23 @@ def generic_form(text):
     return mlir_opt(text, "--mlir-print-op-generic", "--mlir-print-local-scope")
 
 
+@cache
+def _context():
+    context = ir.Context()
+    context.enable_multithreading(False)
+    context.allow_unregistered_dialects = True
+    return context
+
+
+def iree_error(text):
+    """What IREE's MLIR finds wrong with a module, or None."""
+    try:
+        ir.Module.parse(text, _context())
+    except ir.MLIRError as error:
+        return str(error)
+    return None
+
+
 class Judge:
     """Checks that each MLIR which accepts a program also accepts what padfold made of it.
 
@@ -39,21 +57,11 @@ class Judge:
     """
 
     def __init__(self):
-        self._context = ir.Context()
-        self._context.enable_multithreading(False)
-        self._context.allow_unregistered_dialects = True
         self._pending = []
 
-    def _iree_error(self, text):
-        try:
-            ir.Module.parse(text, self._context)
-        except ir.MLIRError as error:
-            return str(error)
-        return None
-
     def check(self, before, after, label):
-        error = self._iree_error(after)
-        if error and self._iree_error(before) is None:
+        error = iree_error(after)
+        if error and iree_error(before) is None:
             raise AssertionError(f"IREE rejects the output of {label}: {error}")
         self._pending.append((before, after, label, error is None))
 

@@ -34,7 +34,11 @@ def pad_ops_flag(module, rng):
     dims = sorted(rng.sample(loops, rng.randint(1, len(loops))))
     multiples = [rng.choice([4, 2, 3, 1]) for _ in dims]
     options = [f"ops={op.name}", f"dims={_joined(dims)}", f"multiples={_joined(multiples)}"]
-    if op.name == "linalg.matmul" and op.parent.name == "scf.for" and rng.random() < 0.7:
+    # `hoist` is an error for a matmul that stands in too few loops.
+    is_tiled = op.parent.name == "scf.for" and all(
+        it.parent.name != "scf.forall" for it in ops if it.name == op.name
+    )
+    if op.name == "linalg.matmul" and is_tiled and rng.random() < 0.7:
         hoist = [rng.randint(0, 3), rng.randint(0, 3), 0]
         orders = ["1:0" if levels and rng.random() < 0.4 else "_" for levels in hoist]
         options += [f"hoist={_joined(hoist)}", f"transpose={_joined(orders)}"]

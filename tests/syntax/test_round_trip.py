@@ -149,3 +149,24 @@ def test_decimals_round_as_in_ml_dtypes(name, data):
     assert (
         Constant.of(number, type).tobytes() == np.float32(number).astype(dtype_of(type)).tobytes()
     )
+
+
+def many_functions(body):
+    """Enough ops for several threads to share."""
+    functions = (f"func.func @f{n}(%x: i32) -> i32 {{\n{body(n)}\n}}" for n in range(6000))
+    return "#used = [1, 2]\n#unused = [3]\n" + "\n".join(functions)
+
+
+def test_a_large_module_is_written_in_order():
+    text = many_functions(lambda n: f"return {'{a.note = #used}' * (n == 5000)} %x : i32")
+    written = str(padfold.parse(text))
+    assert re.findall(r"@f(\d+)", written) == list(map(str, range(6000)))
+    assert re.findall(r"^#\w+", written, re.M) == ["#used"]
+    assert generic_form(written) == generic_form(text)
+
+
+def test_a_large_module_gives_its_first_error():
+    text = many_functions(lambda n: "return" if n >= 2040 else "return %x : i32")
+    with pytest.raises(padfold.VerifyError) as caught:
+        padfold.parse(text)
+    assert caught.value.location.line == 4 + 3 * 2040

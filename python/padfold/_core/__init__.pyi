@@ -152,6 +152,9 @@ class Value:
     @property
     def as_int(self) -> int | None:
         """The signed value of a scalar integer or index constant."""
+    @property
+    def _empty_init(self) -> Value | None:
+        """For a result of a generic, its init if that is a `tensor.empty`."""
     def dominates(self, op: Op) -> bool:
         """Whether `op` could use this value."""
     def __eq__(self, other: object, /) -> bool: ...
@@ -307,7 +310,9 @@ class Editor:
         """Build before this op, or at the end of this block, until `leave`."""
     def leave(self) -> None: ...
     def block(self, types: Sequence[Type]) -> Block: ...
-    def around(self, op: Op, types: Sequence[Type], terminator: str) -> Block: ...
+    def generic_around(
+        self, op: Op, inits: Sequence[Value], attributes: dict[str, Attribute]
+    ) -> tuple[Value, ...]: ...
     def create(
         self,
         name: str,
@@ -326,7 +331,15 @@ class Editor:
     def inline(
         self, block: Block, arguments: Sequence[Value], indices: Callable[[int], Value] | None
     ) -> tuple[Value, ...]: ...
+    def inline_all(
+        self,
+        steps: Sequence[tuple[Op, tuple[AffineMap, ...], Callable[[int], Value] | None]],
+        elements: dict[tuple[Value, AffineMap], Value],
+        inits: Sequence[Value],
+    ) -> tuple[Value, ...]: ...
     def created(self) -> list[Op]: ...
+    def tensor_ops(self) -> list[Op]:
+        """The loop nests and the ops that make a tensor, in program order."""
     def unknown_ops(self) -> list[Op]:
         """The ops that no table row describes."""
     def check(self, old: Sequence[Value], new: Sequence[Value], erased: Sequence[Op]) -> None:

@@ -180,9 +180,19 @@ def _select(op: Op, frame: Frame, condition: Array, a: Array, b: Array) -> Array
     return np.where(condition, a, b)
 
 
+def fitted(frame: Frame, x: Array, dtype: np.dtype[Any]) -> Array:
+    """A float as `dtype`. A format without infinities or NaN has no agreed stand-in for them."""
+    result = narrow(x, dtype)
+    frame.machine.unsettled(
+        lambda: dtype.itemsize == 1 and np.isfinite(result) & ~np.isfinite(x),
+        f"{dtype} has no infinity and no NaN",
+    )
+    return result
+
+
 def rounded(function: Callable[..., Any], op: Op, frame: Frame, *operands: Array) -> Array:
     """An op that IEEE 754 defines to the last bit."""
-    return narrow(function(*map(widen, operands)), operands[0].dtype)
+    return fitted(frame, function(*map(widen, operands)), operands[0].dtype)
 
 
 def extremum(a: Array, b: Array, *, largest: bool, nan_wins: bool) -> Array:
@@ -196,10 +206,11 @@ def extremum(a: Array, b: Array, *, largest: bool, nan_wins: bool) -> Array:
 def _extremum(op: Op, frame: Frame, a: Array, b: Array) -> Array:
     name = op.name
     nan_wins = name.endswith("mumf")
-    if frame.machine.strict and not nan_wins:
+    if not nan_wins:
         x, y = widen(a), widen(b)
-        if np.any((x == y) & (np.signbit(x) != np.signbit(y))):
-            raise TrapError(f"{name} may give either zero")
+        frame.machine.unsettled(
+            lambda: (x == y) & (np.signbit(x) != np.signbit(y)), f"{name} may give either zero"
+        )
     return extremum(a, b, largest="max" in name, nan_wins=nan_wins)
 
 
@@ -256,7 +267,7 @@ _DOWNWARD, _UPWARD, _TOWARD_ZERO, _NEAREST_AWAY = 1, 2, 3, 4
 @executes("arith.extf", "arith.truncf", "arith.convertf")
 def _resize_float(op: Op, frame: Frame, x: Array) -> Array:
     dtype, mode = dtype_of(op.type), op.attr("roundingmode")
-    near = narrow(x, dtype)
+    near = fitted(frame, x, dtype)
     if not mode:
         return near
     true, got = narrow(x, np.float64), narrow(near, np.float64)
@@ -269,24 +280,32 @@ def _resize_float(op: Op, frame: Frame, x: Array) -> Array:
         _TOWARD_ZERO: np.abs(got) > np.abs(true),
         _NEAREST_AWAY: outward & (true - got == narrow(other, np.float64) - true),
     }
+    frame.machine.unsettled(lambda: wrong[mode], "LLVM's code ignores the rounding mode")
     return np.where(wrong[mode], other, near)
 
 
-def _power_of_two(scale: Array, dtype: Any) -> Array:
+def _power_of_two(frame: Frame, scale: Array, dtype: Any) -> Array:
     """Only the exponent of a scale counts, as in an f8E8M0FNU."""
     exponent = raw(scale.astype(np.float32)) >> 23 & 0xFF
-    return narrow(from_bits(exponent, Type("f8E8M0FNU")), dtype)
+    power = from_bits(exponent, Type("f8E8M0FNU"))
+    # One lowering rounds a scale and another cuts it, and that one reads 2^-127 as 0.
+    frame.machine.unsettled(
+        lambda: (exponent == 0) | (narrow(power, np.float64) != narrow(scale, np.float64)),
+        "a scale is not a normal power of two",
+    )
+    return fitted(frame, power, dtype)
 
 
 @executes("arith.scaling_extf")
 def _scale_up(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
     dtype = dtype_of(op.type)
-    return rounded(np.multiply, op, frame, narrow(x, dtype), _power_of_two(scale, dtype))
+    return rounded(np.multiply, op, frame, fitted(frame, x, dtype), _power_of_two(frame, scale, dtype))
 
 
 @executes("arith.scaling_truncf")
 def _scale_down(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
-    return _resize_float(op, frame, rounded(np.divide, op, frame, x, _power_of_two(scale, x.dtype)))
+    scaled = rounded(np.divide, op, frame, x, _power_of_two(frame, scale, x.dtype))
+    return _resize_float(op, frame, scaled)
 
 
 @executes("arith.bitcast", "tensor.bitcast", "complex.bitcast")

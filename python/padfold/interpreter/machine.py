@@ -129,6 +129,11 @@ class Machine:
     def empty(self, shape: Sequence[int], type: Type) -> Array:
         return filler(shape, type, self.undefined or 0)
 
+    def unsettled(self, where: Callable[[], Array], reason: str) -> None:
+        """Notes that compilers differ on the result at `where()`. Only a strict run minds."""
+        if self.strict and np.any(where()):
+            raise TrapError(reason)
+
     def poison(self, result: Array, type: Type, where: Callable[[], Array]) -> Array:
         """`result`, undefined at `where()`. Most runs never ask where that is."""
         if not self.tracks_poison:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from padfold.interpreter.arith import extremum, is_normal, rounded
+from padfold.interpreter.arith import extremum, fitted, is_normal, rounded
 from padfold.interpreter.machine import SEMANTICS, Frame, TrapError, executes
-from padfold.interpreter.numbers import Array, narrow, signed, to_odd, unsigned, widen, wrap
+from padfold.interpreter.numbers import Array, signed, to_odd, unsigned, widen, wrap
 from padfold.ir import Op
 
 
@@ -27,7 +27,7 @@ def precisely(function: Callable[..., Any], dtype: Any, *operands: Array) -> Arr
 
 def approximated(function: Callable[..., Any], op: Op | None, frame: Frame, *xs: Array) -> Array:
     """An op whose last bit depends on the library: computed in f64, and rounded once."""
-    return narrow(precisely(function, np.float64, *xs), xs[0].dtype)
+    return fitted(frame, precisely(function, np.float64, *xs), xs[0].dtype)
 
 
 def _each(function: Callable[..., float]) -> Callable[..., Array]:
@@ -113,6 +113,8 @@ def _clear_sign(op: Op, frame: Frame, x: Array) -> Array:
 
 @executes("math.copysign")
 def _copy_sign(op: Op, frame: Frame, x: Array, sign: Array) -> Array:
+    is_unsigned = sign.dtype.name.endswith("fnuz")
+    frame.machine.unsettled(lambda: is_unsigned and np.isnan(sign), "this NaN has no sign")
     return np.copysign(x, sign)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from padfold._core import Op, Value, op_names
+from functools import lru_cache
+
+from padfold._core import Op, Type, Value, op_names
 from padfold.ir.affine import AffineMap
 from padfold.ir.view import Mixed, View
 
@@ -51,23 +53,29 @@ class Structured(View, names=op_names("structured")):
     @property
     def loop_sources(self) -> tuple[tuple[int, int], ...]:
         """Per loop, an operand and its dimension that give the extent: a static one if any."""
-        found: dict[int, tuple[int, int]] = {}
-        settled: set[int] = set()
-        for operand, (value, map) in enumerate(zip(self.operands, self.maps, strict=True)):
-            for dim, (loop, extent) in enumerate(zip(map.positions, value.type.shape, strict=True)):
-                if loop is None or loop in settled:
-                    continue
-                if extent is not None:
-                    settled.add(loop)
-                if extent is not None or loop not in found:
-                    found[loop] = operand, dim
-        return tuple(found[loop] for loop in range(len(found)))
+        return _loops(self.maps, self.functional_type)[0]
 
     @property
     def loop_shape(self) -> tuple[int | None, ...]:
         """Per loop, its extent if that is static."""
-        operands = self.operands
-        return tuple(operands[operand].type.shape[dim] for operand, dim in self.loop_sources)
+        return _loops(self.maps, self.functional_type)[1]
+
+
+@lru_cache(maxsize=1024)
+def _loops(
+    maps: tuple[AffineMap, ...], signature: Type
+) -> tuple[tuple[tuple[int, int], ...], tuple[int | None, ...]]:
+    """`loop_sources` and `loop_shape`."""
+    sources: dict[int, tuple[int, int]] = {}
+    extents: dict[int, int | None] = {}
+    for operand, (type, map) in enumerate(zip(signature.inputs, maps, strict=True)):
+        for dim, (loop, extent) in enumerate(zip(map.positions, type.shape, strict=True)):
+            if loop is None or extents.get(loop) is not None:
+                continue
+            if extent is not None or loop not in sources:
+                sources[loop], extents[loop] = (operand, dim), extent
+    loops = range(len(sources))
+    return tuple(sources[loop] for loop in loops), tuple(extents[loop] for loop in loops)
 
 
 def _owner(op: Op) -> Op | None:

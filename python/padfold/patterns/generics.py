@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from padfold.indexing.fusion import bounding
-from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, shape_of, tensor
+from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, shape_of
 from padfold.ir.builder import Body, loop_attributes
 
 
 def blank(build: Builder, type: Type, like: Value) -> Value:
     """A `tensor.empty` of `type` with the extents of `like`, which it does not keep alive."""
-    producer = like.op
-    if isinstance(producer, linalg.Generic):
-        init = producer.inits[like.index]
-        if init.type == type and isinstance(init.op, tensor.Empty):
-            return init
+    init = like._empty_init
+    if init is not None and init.type == type:
+        return init
     sizes = []
     if not type.is_static:
         extents = zip(type.shape, shape_of(like), strict=True)

@@ -5,8 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 
 from padfold._core import op_names
+<<<<<<< HEAD
 from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Attribute, Builder, Op, Type
+=======
+from padfold.ir import AffineMap, Attribute, Builder, Op, Type, Value
+>>>>>>> ac5a537 (wip)
 from padfold.ir.builder import loop_attributes
 from padfold.patterns.generics import blank
 from padfold.rewriting.pattern import Declined, Outcome, pattern
@@ -16,8 +20,6 @@ _SCALAR = Declined("it does not work on tensors", quiet=True)
 
 class _Plan(NamedTuple):
     attributes: dict[str, Attribute]
-    elements: list[Type]
-    """The types of the body's arguments."""
     results: tuple[Type, ...]
     shaped: int
     """An operand that is a tensor."""
@@ -28,13 +30,12 @@ def convert_elementwise(op: Op, build: Builder) -> Outcome:
     plan = _plan(op.functional_type)
     if isinstance(plan, Declined):
         return plan
-    attributes, elements, types, shaped = plan
-    operands = op.operands
-    like = operands[shaped]
+    attributes, types, shaped = plan
+    like = op.operands[shaped]
+    inits: tuple[Value, ...] = ()
     for type in types:
-        operands += (blank(build, type, like),)
-    body = build.around(op, elements, "linalg.yield")
-    return build.op("linalg.generic", operands, types, attributes, (body,)).results
+        inits += (blank(build, type, like),)
+    return build.generic_around(op, inits, attributes)
 
 
 @lru_cache(maxsize=1024)
@@ -47,4 +48,4 @@ def _plan(signature: Type) -> _Plan | Declined:
     maps = [AffineMap.identity(rank) if type.is_tensor else AffineMap(rank, ()) for type in types]
     shaped = [type.is_tensor for type in types].index(True)
     attributes = loop_attributes(len(inputs), tuple(maps), ("parallel",) * rank)
-    return _Plan(attributes, [type.element for type in types], results, shaped)
+    return _Plan(attributes, results, shaped)

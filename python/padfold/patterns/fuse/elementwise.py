@@ -5,7 +5,7 @@ Building the group once, from its last consumer, keeps a chain linear in its len
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 
 from padfold.hints import TypeAlias
@@ -18,8 +18,8 @@ from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _Read: TypeAlias = tuple[Value, AffineMap]
 """A tensor, under a map from the loops of the root."""
-_Member: TypeAlias = tuple[linalg.Generic, tuple[Value, ...], AffineMap, list[_Read | Value]]
-"""A producer, its results, its iteration, and per operand what it reads, or else the operand."""
+_Member: TypeAlias = tuple[linalg.Generic, tuple[AffineMap, ...], Callable[[int], Value] | None]
+"""A generic, the maps from the root's loops to its operands, and how to get its loop indices."""
 
 _NO_PRODUCER = Declined("no generic produces its inputs", quiet=True)
 _SHARED = Declined("its producer has other users")
@@ -31,15 +31,13 @@ def fuse_elementwise(root: linalg.Generic, build: Builder) -> Outcome:
         return _NO_PRODUCER
     inits, maps = root.inits, root.maps
     reads = list(zip(root.inputs, maps, strict=False))
-    members, seen, refusal = _collect(root, reads)
+    members, seen, fused, refusal = _collect(root, reads, build)
     if not members:
         return refusal
 
-    # Each fused result, with its element once the body has computed it.
-    computed = {result: result for member in members for result in member[1]}
-    inputs = list(dict.fromkeys([read for read in seen if read[0] not in computed]))
+    inputs = list(dict.fromkeys([read for read in seen if read[0] not in fused]))
     init_maps = maps[len(reads) :]
-    inputs += _bounds(seen, computed, [*(map for _, map in inputs), *init_maps], maps[0].dims)
+    inputs += _bounds(seen, fused, [*(map for _, map in inputs), *init_maps], maps[0].dims)
     operands = [value for value, _ in inputs]
     fused_maps = (*[map for _, map in inputs], *init_maps)
     if not fused_maps:
@@ -48,30 +46,22 @@ def fuse_elementwise(root: linalg.Generic, build: Builder) -> Outcome:
         return Declined("the static shapes of its producers' operands contradict its own")
 
     def body(*arguments: Value) -> Sequence[Value]:
-        given = dict(zip(inputs, arguments, strict=False))
-
-        def elements(own: Sequence[_Read | Value]) -> list[Value]:
-            return [computed.get(x[0]) or given[x] if isinstance(x, tuple) else x for x in own]
-
-        for producer, results, iteration, own in reversed(members):
-            indices = None if iteration.is_identity else partial(_index, build, iteration)
-            yielded = build.inline(producer.body, elements(own), indices)
-            for position, result in enumerate(results):
-                computed[result] = yielded[position]
-            build.erase(producer)
-        return build.inline(root.body, [*elements(reads), *arguments[len(inputs) :]])
+        elements = dict(zip(inputs, arguments, strict=False))
+        steps = [*reversed(members), (root, maps, None)]
+        return build.inline_all(steps, elements, arguments[len(inputs) :])
 
     return remake(root, build, operands, inits, fused_maps, body)
 
 
 def _collect(
-    root: linalg.Generic, reads: Sequence[_Read]
-) -> tuple[list[_Member], list[_Read], Declined]:
-    """The producers that join `root`, users first, all that they read, and why one did not join.
+    root: linalg.Generic, reads: Sequence[_Read], build: Builder
+) -> tuple[list[_Member], list[_Read], set[Value], Declined]:
+    """The producers that join `root`, users first; their reads and results; why one did not join.
 
     A producer joins once all its uses are in the group, and all ask for the same iteration.
     """
     members: list[_Member] = []
+    joined: set[Value] = set()
     waiting: dict[linalg.Generic, tuple[Fused | None, int]] = {}
     seen, pending, block, refusal = [], list(reads), root.block, _NO_PRODUCER
     while pending:
@@ -110,15 +100,15 @@ def _collect(
             refusal = Declined(obstacle)
             continue
 
-        own: list[_Read | Value] = []
-        for operand, read in enumerate(zip(operands, fused.maps, strict=True)):
+        iteration, own = fused.iteration, fused.maps
+        for operand, value in enumerate(operands):
             if operand < first or producer.reads(operand):
-                own.append(read)
-                pending.append(read)
-            else:
-                own.append(read[0])
-        members.append((producer, results, fused.iteration, own))
-    return members, seen[::-1], refusal
+                pending.append((value, own[operand]))
+        indices = None if iteration.is_identity else partial(_index, build, iteration)
+        members.append((producer, own, indices))
+        joined.update(results)
+        build.erase(producer)
+    return members, seen[::-1], joined, refusal
 
 
 def _obstacle(

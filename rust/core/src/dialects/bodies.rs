@@ -236,7 +236,7 @@ pub fn has_own_body(module: &mut Module, op: OpId) -> bool {
         let describe = |op: OpRef<'_>| {
             let operands: Vec<_> =
                 op.operands().iter().map(|o| values.iter().position(|v| v == o)).collect();
-            values.extend(op.results());
+            values.extend_from_slice(op.results());
             (
                 op.name().to_owned(),
                 operands,

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 pub use bodies::{apply_payload, has_own_body, implied_body, payload};
 pub use forall::BOUNDS;
 pub use structured::{default_maps, indexing_maps, reduction_loops, takes_maps};
-pub use verify::{verify, verify_op};
+pub use verify::{verify, verify_module, verify_op};
 
 use crate::ir::schema::{Family, Row, SEGMENTS};
 use crate::ir::{Attr, Attrs, OPAQUE};

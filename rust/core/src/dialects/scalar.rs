@@ -207,10 +207,12 @@ pub const TABLE: Table = &[
     (EXACT.of(cast!(index_cast)), "arith.index_cast"),
     (EXACT.of(without(&["nonNeg"], cast!(index_cast, NON_NEGATIVE))), "arith.index_castui"),
     (EXACT.of(on_bits(cast!(bitcast::<{ INT | FLOAT }>))), "arith.bitcast"),
-    (EXACT.of(scaling(mixed!(converts::<FLOAT, FLOAT>, T(1), &[T(2)], [FAST], Word("to"), Written(2)))),
+    (EXACT.of(scaling(
+        mixed!(|op| scaled(op, widens::<FLOAT>), T(1), &[T(2)], [FAST], Word("to"), Written(2)))),
         "arith.scaling_extf"),
     (EXACT.of(scaling(
-        mixed!(converts::<FLOAT, FLOAT>, T(1), &[T(2)], [ROUNDING, FAST], Word("to"), Written(2)))),
+        mixed!(|op| scaled(op, narrows::<FLOAT>), T(1), &[T(2)], [ROUNDING, FAST],
+            Word("to"), Written(2)))),
         "arith.scaling_truncf"),
 
     // Complex numbers.
@@ -231,7 +233,7 @@ pub const TABLE: Table = &[
         "complex.atan2 complex.div complex.mul complex.pow"),
     (EXACT.of(binary!(of::<COMPLEX>, &[Bool])), "complex.eq complex.neq"),
     (APPROXIMATE.of(mixed!(power::<COMPLEX>, T(1), SAME, [FAST])), "complex.powi"),
-    (EXACT.of(on_bits(cast!(bitcast::<{ INT | FLOAT | COMPLEX }>))), "complex.bitcast"),
+    (EXACT.of(on_bits(cast!(complex_bitcast))), "complex.bitcast"),
 
     // Whether an affine op may trap depends on its map, which `OpRef::may_trap` reads.
     (EXACT.of(on_scalars(
@@ -288,6 +290,12 @@ fn narrows<const CLASS: u8>(op: OpRef<'_>) -> Result<(), String> {
     converts::<CLASS, CLASS>(op)
 }
 
+fn scaled(op: OpRef<'_>, conversion: Rule) -> Result<(), String> {
+    is(op.operand_type(1), FLOAT)?;
+    same_shape(op.operand_type(0), op.operand_type(1))?;
+    conversion(op)
+}
+
 fn reformats(op: OpRef<'_>) -> Result<(), String> {
     require!(op.operand_type(0) != op.result_type(0), "needs two different types");
     bitcast::<FLOAT>(op)
@@ -297,6 +305,13 @@ fn bitcast<const CLASSES: u8>(op: OpRef<'_>) -> Result<(), String> {
     let (from, to) = (op.operand_type(0), op.result_type(0));
     require!(from.bits() == to.bits(), "needs types of equal width, not {from} and {to}");
     converts::<CLASSES, CLASSES>(op)
+}
+
+fn complex_bitcast(op: OpRef<'_>) -> Result<(), String> {
+    let (from, to) = (op.operand_type(0), op.result_type(0));
+    let is_complex = |ty| is(ty, COMPLEX).is_ok();
+    require!(from == to || is_complex(from) != is_complex(to), "casts to or from a complex number");
+    bitcast::<{ INT | FLOAT | COMPLEX }>(op)
 }
 
 fn index_cast(op: OpRef<'_>) -> Result<(), String> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::control::terminator;
 use super::verify::{are_distinct_dims, same_types, single_block, yields};
 use super::{Table, named, require, tensor};
@@ -12,6 +14,8 @@ use crate::ir::schema::{Family, Group, Syntax, Traits};
 use crate::ir::{AffineMap, Attr, Container, DYNAMIC, Expr, MAX_RANK, OpRef, Type, TypeKind};
 
 type Maps = Vec<Arc<AffineMap>>;
+/// One entry per loop. Most nests have few loops, and then need no allocation.
+type PerLoop<T> = SmallVec<[T; 8]>;
 
 pub const fn nest(
     syntax: Syntax,
@@ -126,7 +130,7 @@ pub fn indexing_maps(op: OpRef<'_>) -> Result<Maps, String> {
 }
 
 /// Per loop, whether it is a reduction.
-pub fn reduction_loops(op: OpRef<'_>) -> Result<Vec<bool>, String> {
+pub fn reduction_loops(op: OpRef<'_>) -> Result<PerLoop<bool>, String> {
     if op.name() != "linalg.generic" {
         let init = indexing_maps(op)?.pop().ok_or("needs an init")?;
         return Ok((0..init.dims).map(|dim| !init.uses(dim)).collect());
@@ -185,7 +189,7 @@ fn extents(op: OpRef<'_>, maps: &Maps, loops: usize) -> Result<(), String> {
                 .map(move |(result, &extent)| (position, result, extent))
         })
     };
-    let mut found = vec![None; loops];
+    let mut found: PerLoop<_> = smallvec![None; loops];
     for (position, result, extent) in accesses() {
         if let Expr::Dim(dim) = *result {
             let known = found[dim].unwrap_or(DYNAMIC);
@@ -197,12 +201,12 @@ fn extents(op: OpRef<'_>, maps: &Maps, loops: usize) -> Result<(), String> {
             found[dim] = Some(known.max(extent));
         }
     }
-    let found: Option<Vec<i64>> = found.into_iter().collect();
-    let found = found.ok_or("has a loop whose extent no operand gives")?;
-    if found.iter().any(|&extent| extent <= 0) {
+    require!(!found.contains(&None), "has a loop whose extent no operand gives");
+    let is_bare = |map: &Arc<AffineMap>| map.results.iter().all(|it| matches!(it, Expr::Dim(_)));
+    if maps.iter().all(is_bare) || found.iter().flatten().any(|&extent| extent <= 0) {
         return Ok(());
     }
-    let corners = [vec![0; loops], found.iter().map(|extent| extent - 1).collect()];
+    let corners = [vec![0; loops], found.iter().flatten().map(|extent| extent - 1).collect()];
     for (position, result, extent) in accesses().filter(|access| access.2 > 0) {
         for index in corners.iter().filter_map(|corner| result.evaluate(corner)) {
             let fits = (0..extent).contains(&index);

@@ -2,6 +2,7 @@
 
 use super::{forall, require};
 use crate::error::{Error, Kind, Result};
+use crate::io::{Watch, in_parallel};
 use crate::ir::schema::{Effect, Family, Step, Syntax, Ty};
 use crate::ir::{
     Attr, BlockId, DYNAMIC, FASTMATH, MAX_NESTING, Module, OVERFLOW, OpId, OpRef, Type, text,
@@ -15,10 +16,22 @@ pub fn verify(module: &Module, op: OpId) -> Result<()> {
         return Err(Error::new(Kind::Limit, message).at(module.locate(op.id)));
     }
     // Inner ops come first, so that a rule can rely on its regions.
-    for inner in op.blocks().flat_map(|block| module.ops_of(block)) {
-        verify(module, inner.id)?;
+    for block in op.blocks() {
+        module.ops_of(block).try_for_each(|inner| verify(module, inner.id))?;
     }
     verify_op(op)
+}
+
+/// Checks a whole module, a share of its functions on each core.
+pub fn verify_module(module: &Module, watch: &Watch) -> Result<()> {
+    let top = module.op(module.top);
+    let verify_share =
+        |(): &mut (), ops: Vec<OpId>| ops.iter().try_for_each(|&op| verify(module, op));
+    match in_parallel(module.shares().into_iter(), watch, verify_share) {
+        // The error must be the first in the file, whichever thread came to one first.
+        Err(error) if matches!(error.kind, Kind::Verify | Kind::Limit) => verify(module, top.id),
+        outcome => outcome.and_then(|()| verify_op(top)),
+    }
 }
 
 /// Checks `op` alone.
@@ -41,15 +54,15 @@ fn check(op: OpRef<'_>) -> Result<(), String> {
     );
     let regions = op.regions().len();
     require!(regions == family.regions, "needs {} regions, not {regions}", family.regions);
-    let successors =
-        family.steps().iter().filter(|step| matches!(step, Step::Successor(_))).count();
+    let is_branch = family.effect == Effect::Terminator;
+    let targets = if is_branch { family.steps() } else { &[] }.iter();
+    let successors = targets.filter(|step| matches!(step, Step::Successor(_))).count();
     require!(op.successors.len() == successors, "needs {successors} successors");
     for block in
         op.blocks().filter(|_| !matches!(family.syntax, Syntax::Module | Syntax::InParallel))
     {
         let last = op.module.last_of(block);
-        let ends =
-            last.is_some_and(|last| last.family().is_none_or(|f| f.effect == Effect::Terminator));
+        let ends = last.is_some_and(|last| last.family().is_none() || last.is_terminator());
         require!(
             ends,
             "has a block that does not end in a terminator, such as a return or a yield"
@@ -77,7 +90,7 @@ fn types(op: OpRef<'_>, family: &Family) -> Result<(), String> {
         .map(|((&ty, actual), position)| ("result", position, ty, actual));
     for (role, position, ty, actual) in operands.chain(results) {
         if let Some(wanted) = ty.resolve(&written) {
-            require!(wanted == *actual, "needs {role} {position} of type {wanted}, not {actual}");
+            require!(*wanted == *actual, "needs {role} {position} of type {wanted}, not {actual}");
         }
     }
     Ok(())

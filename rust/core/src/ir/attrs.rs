@@ -106,6 +106,10 @@ impl Attrs {
             .map_or(Ok(()), |p| Err(p[0].0.clone()))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, key: &str) -> Option<&Attr> {
         self.0.iter().find(|(name, _)| name == key).map(|(_, attr)| attr)
     }

@@ -49,6 +49,8 @@ pub struct File {
     pub pinned_keys: FxHashSet<String>,
     /// The symbols that such text names.
     pub pinned_symbols: FxHashSet<String>,
+    /// Whether text that passes through defines values of its own.
+    pub has_local_names: bool,
     pub spellings: Spellings,
 }
 
@@ -61,6 +63,7 @@ impl File {
             keys: FxHashSet::default(),
             pinned_keys: FxHashSet::default(),
             pinned_symbols: FxHashSet::default(),
+            has_local_names: false,
             spellings: Spellings::default(),
         }
     }

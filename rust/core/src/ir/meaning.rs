@@ -61,8 +61,7 @@ impl<'m> OpRef<'m> {
             return self.blocks().flat_map(|block| self.module.ops_of(block)).find_map(explain);
         }
         let ends = self.blocks().filter_map(|block| self.module.last_of(block));
-        ends.filter(|op| op.family().is_some_and(|of| of.effect == Effect::Terminator))
-            .find_map(explain)
+        ends.filter(|op| op.is_terminator()).find_map(explain)
     }
 
     fn traits(self) -> Traits {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::schema::Row;
 use super::{Attr, Attrs, File, Type};
+use crate::dialects;
 use crate::error::Location;
 use crate::io::Span;
 
@@ -90,7 +91,7 @@ pub struct Op {
     pub successors: Vec<BlockId>,
     pub(super) operands: SmallVec<[ValueId; 4]>,
     /// Per operand, its position in the value's uses.
-    slots: SmallVec<[usize; 2]>,
+    slots: SmallVec<[u32; 4]>,
     pub(super) results: SmallVec<[ValueId; 2]>,
     pub(super) regions: Vec<Vec<BlockId>>,
     pub(super) block: Option<BlockId>,
@@ -120,11 +121,17 @@ impl Value {
     pub fn uses(&self) -> &[(OpId, usize)] {
         &self.uses
     }
+
+    /// Returns the position of the new use.
+    fn add_use(&mut self, user: OpId, operand: usize) -> u32 {
+        self.uses.push((user, operand));
+        u32::try_from(self.uses.len() - 1).expect("memory runs out before a value has 2^32 uses")
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Block {
-    pub arguments: Vec<ValueId>,
+    pub arguments: SmallVec<[ValueId; 4]>,
     /// Per argument, if any of them was read from the input.
     pub places: Vec<Place>,
     pub name: Option<Name>,
@@ -145,6 +152,8 @@ pub struct Module {
     pub symbols: FxHashMap<(OpId, String), OpId>,
     /// The symbols that some op has named for anything but a load.
     pub(super) escaped: FxHashSet<String>,
+    /// Per row, whether the module has ever held one of its ops.
+    pub has_held: Vec<bool>,
     /// Values for globals whose data lives in another file.
     pub bound: FxHashMap<OpId, Attr>,
     pub ops: SlotMap<OpId, Op>,
@@ -184,6 +193,7 @@ impl Module {
             names: IndexSet::default(),
             symbols: FxHashMap::default(),
             escaped: FxHashSet::default(),
+            has_held: vec![false; dialects::rows().len()],
             bound: FxHashMap::default(),
             ops: SlotMap::default(),
             values: SlotMap::default(),
@@ -221,12 +231,15 @@ impl Module {
     /// An op in no block.
     pub fn add_op(&mut self, kind: OpKind, draft: Draft, place: Place) -> OpId {
         let Draft { operands, types, attrs, regions, successors, spelling } = draft;
+        if let OpKind::Known(row) = kind {
+            self.has_held[row.number] = true;
+        }
         let (values, blocks) = (&mut self.values, &mut self.blocks);
         let op = self.ops.insert_with_key(|op| {
-            let slots = operands.iter().enumerate().map(|(position, &value)| {
-                values[value].uses.push((op, position));
-                values[value].uses.len() - 1
-            });
+            let slots = operands
+                .iter()
+                .enumerate()
+                .map(|(position, &value)| values[value].add_use(op, position));
             let slots = slots.collect();
             let results = types.into_iter().enumerate().map(|(position, ty)| {
                 let (owner, uses) = (Owner::Op(op), SmallVec::new());
@@ -298,17 +311,16 @@ impl Module {
         let (value, slot) = (self[op].operands[position], self[op].slots[position]);
         // A value in an erased region may go before its users do.
         let Some(value) = self.values.get_mut(value) else { return };
-        value.uses.swap_remove(slot);
-        if let Some(&(moved, operand)) = value.uses.get(slot) {
+        value.uses.swap_remove(slot as usize);
+        if let Some(&(moved, operand)) = value.uses.get(slot as usize) {
             self[moved].slots[operand] = slot;
         }
     }
 
     pub fn set_operand(&mut self, op: OpId, position: usize, value: ValueId) {
         self.drop_use(op, position);
-        self[op].slots[position] = self[value].uses.len();
+        self[op].slots[position] = self[value].add_use(op, position);
         self[op].operands[position] = value;
-        self[value].uses.push((op, position));
     }
 
     pub fn replace_uses(&mut self, old: ValueId, new: ValueId) {

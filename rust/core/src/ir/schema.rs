@@ -1,7 +1,9 @@
 //! How an op is described. One description serves the parser, the printer and the verifier, and
 //! tells every pass what the op means.
 
-use super::{OpRef, Type};
+use std::borrow::Cow;
+
+use super::{Key, OpRef, Type};
 
 /// The type of an operand or a result, in terms of the types that the syntax writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,23 +25,24 @@ pub enum Ty {
 }
 
 impl Ty {
-    pub fn resolve(self, written: &[Option<Type>]) -> Option<Type> {
-        let get = |number: usize| written[number].as_ref();
-        match self {
-            Self::T(number) => get(number).cloned(),
-            Self::Index => Some(Type::index()),
-            Self::Bool => Some(Type::bool()),
-            Self::Element(number) => get(number).map(|ty| ty.element().clone()),
-            Self::Part(number) => get(number).map(|ty| ty.part().clone()),
-            Self::Mask(number) => get(number).map(|ty| ty.with_element(Type::bool())),
-            Self::IfTensor(number) => get(number).filter(|ty| ty.tensor_shape().is_some()).cloned(),
-            Self::Listed => None,
-        }
+    pub fn resolve<'t>(self, written: &Written<'t>) -> Option<Cow<'t, Type>> {
+        Some(match self {
+            Self::T(number) => Cow::Borrowed(written[number]?),
+            Self::Index => Cow::Owned(Type::index()),
+            Self::Bool => Cow::Owned(Type::bool()),
+            Self::Element(number) => Cow::Borrowed(written[number]?.element()),
+            Self::Part(number) => Cow::Borrowed(written[number]?.part()),
+            Self::Mask(number) => Cow::Owned(written[number]?.with_element(Type::bool())),
+            Self::IfTensor(number) => {
+                Cow::Borrowed(written[number].filter(|ty| ty.tensor_shape().is_some())?)
+            }
+            Self::Listed => return None,
+        })
     }
 }
 
 /// No syntax writes more types than this, lists apart.
-pub type Written = [Option<Type>; 3];
+pub type Written<'t> = [Option<&'t Type>; 3];
 
 /// A group of operands.
 #[derive(Clone, Copy)]
@@ -262,6 +265,14 @@ impl Family {
             _ => std::slice::from_ref(step),
         });
         steps.filter_map(|step| step.attribute()).chain(self.properties.iter().copied())
+    }
+
+    /// `name` as a key of `Attrs`. An inherent attribute's needs no allocation.
+    pub fn key(&self, name: &str) -> Key {
+        let is_it = |key: &&str| *key == name;
+        let listed = self.properties.iter().copied().chain([SEGMENTS]).find(is_it);
+        let inherent = listed.or_else(|| self.attributes().find(is_it));
+        inherent.map_or_else(|| name.to_owned().into(), Key::from)
     }
 
     /// Whether the generic form writes this attribute in angle brackets.

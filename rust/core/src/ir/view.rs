@@ -4,8 +4,11 @@ use std::ops::{Deref, Range};
 
 use smallvec::SmallVec;
 
-use super::schema::{Family, Group, SEGMENTS, Syntax, Ty, Written};
+use super::schema::{Effect, Family, Group, SEGMENTS, Syntax, Ty, Written};
 use super::{Attr, BlockId, Module, Op, OpId, OpKind, Owner, Piece, Spelling, Type, ValueId};
+
+/// The positions of the operands in each group. No op has more groups than this.
+pub type Groups = SmallVec<[Range<usize>; 5]>;
 
 #[derive(Clone, Copy)]
 pub struct OpRef<'m> {
@@ -29,6 +32,15 @@ impl Module {
     pub fn ops_of(&self, block: BlockId) -> impl Iterator<Item = OpRef<'_>> {
         let first = self[block].first.map(|op| self.op(op));
         std::iter::successors(first, |op| op.next.map(|next| self.op(next)))
+    }
+
+    /// The outermost ops in order, in shares that are each worth handing to a thread.
+    pub fn shares(&self) -> Vec<Vec<OpId>> {
+        const OPS_PER_SHARE: usize = 4096;
+        let blocks = self.op(self.top).blocks();
+        let outermost: Vec<_> = blocks.flat_map(|it| self.ops_of(it)).map(|op| op.id).collect();
+        let size = outermost.len() * OPS_PER_SHARE / self.ops.len().max(1);
+        outermost.chunks(size.max(1)).map(Vec::from).collect()
     }
 
     pub fn last_of(&self, block: BlockId) -> Option<OpRef<'_>> {
@@ -80,7 +92,8 @@ impl<'m> OpRef<'m> {
 
     /// Whether versions of MLIR disagree on how to write it in custom form.
     pub fn is_versioned(self) -> bool {
-        self.family().is_some_and(|of| of.versioned.iter().any(|key| self.attr(key).is_some()))
+        self.family()
+            .is_some_and(|of| self.attrs.iter().any(|(key, _)| of.versioned.contains(&key)))
     }
 
     /// Whether it is a known op that the input's MLIR is sure to read in custom form.
@@ -122,6 +135,10 @@ impl<'m> OpRef<'m> {
         std::iter::successors(self.parent(), |op| op.parent())
     }
 
+    pub fn is_terminator(self) -> bool {
+        self.family().is_some_and(|family| family.effect == Effect::Terminator)
+    }
+
     pub fn is_last(self) -> bool {
         self.op.next.is_none()
     }
@@ -152,31 +169,27 @@ impl<'m> OpRef<'m> {
     }
 
     /// The operands of each group, or None if their number does not fit the family.
-    pub fn groups(self) -> Option<SmallVec<[Range<usize>; 5]>> {
+    pub fn groups(self) -> Option<Groups> {
         let (family, total) = (self.family()?, self.operands().len());
-        let sizes: SmallVec<[usize; 5]> = if family.is_segmented() {
-            self.ints(SEGMENTS)
-                .iter()
-                .map(|&size| usize::try_from(size).ok())
-                .collect::<Option<_>>()?
-        } else if self.name() == "linalg.reduce" {
-            [total / 2; 2].into_iter().collect()
-        } else {
-            let rest = (total + 1).checked_sub(family.operands.len())?;
-            family.operands.iter().map(|g| if let Group::One(_) = g { 1 } else { rest }).collect()
-        };
-        let fits =
-            |(group, &size)| size <= total && (size == 1 || matches!(group, &Group::Many(_)));
-        if sizes.len() != family.operands.len() || !family.operands.iter().zip(&sizes).all(fits) {
+        let given = family.is_segmented().then(|| self.ints(SEGMENTS));
+        if given.is_some_and(|sizes| sizes.len() != family.operands.len()) {
             return None;
         }
-        let mut end = 0;
-        let ranges = sizes.iter().map(|size| {
+        let (mut groups, mut end) = (Groups::new(), 0);
+        for (position, group) in family.operands.iter().enumerate() {
+            let size = match (given, group) {
+                (Some(sizes), _) => usize::try_from(sizes[position]).ok()?,
+                (None, Group::One(_)) => 1,
+                (None, _) if self.name() == "linalg.reduce" => total / 2,
+                (None, _) => (total + 1).checked_sub(family.operands.len())?,
+            };
+            if size > total || size != 1 && matches!(group, Group::One(_)) {
+                return None;
+            }
+            groups.push(end..end + size);
             end += size;
-            end - size..end
-        });
-        let ranges = ranges.collect();
-        (end == total).then_some(ranges)
+        }
+        (end == total).then_some(groups)
     }
 
     pub fn group(self, position: usize) -> &'m [ValueId] {
@@ -185,7 +198,7 @@ impl<'m> OpRef<'m> {
     }
 
     /// The types that its custom syntax writes.
-    pub fn written(self, groups: &[Range<usize>]) -> Written {
+    pub fn written(self, groups: &[Range<usize>]) -> Written<'m> {
         let mut written = Written::default();
         let Some(family) = self.family() else { return written };
         let operands = family.operands.iter().zip(groups).filter(|(_, range)| !range.is_empty());
@@ -193,7 +206,7 @@ impl<'m> OpRef<'m> {
         for (ty, actual) in family.results.iter().copied().zip(self.result_types()).chain(operands)
         {
             if let Ty::T(number) = ty {
-                written[number].get_or_insert_with(|| actual.clone());
+                written[number].get_or_insert(actual);
             }
         }
         written
@@ -201,7 +214,8 @@ impl<'m> OpRef<'m> {
 
     /// Whether its name implies its body, so that the body must stay as it is.
     pub fn has_implied_body(self) -> bool {
-        self.spelling != Spelling::OwnBody
+        !self.regions.is_empty()
+            && self.spelling != Spelling::OwnBody
             && (self.family().is_some_and(|family| matches!(family.syntax, Syntax::Named))
                 || matches!(self.name(), "linalg.transpose" | "linalg.broadcast"))
     }
@@ -210,7 +224,7 @@ impl<'m> OpRef<'m> {
     pub fn walk(self, visit: &mut impl FnMut(Self) -> bool) {
         for block in self.blocks() {
             for op in self.module.ops_of(block) {
-                if visit(op) {
+                if visit(op) && !op.regions.is_empty() {
                     op.walk(visit);
                 }
             }

@@ -10,16 +10,17 @@ use crate::ir::{Attr, Attrs, Module, OpId, OpKind, OpRef, Type, ValueId};
 pub fn remove_dead_code(module: &mut Module) -> usize {
     let mut pending = Vec::new();
     module.op(module.top).walk(&mut |op| {
-        pending.push(op.id);
+        // An op that is in use is looked at when its last user goes.
+        pending.extend((op.is_unused() && !op.is_terminator()).then_some(op.id));
         !op.has_implied_body()
     });
-    erase_dead(module, pending, &mut drop)
+    erase_dead(module, &mut pending, &mut drop)
 }
 
 /// Erases those of `pending` that are dead, last first, and whatever that leaves dead.
 pub fn erase_dead(
     module: &mut Module,
-    mut pending: Vec<OpId>,
+    pending: &mut Vec<OpId>,
     released: &mut impl FnMut(ValueId),
 ) -> usize {
     let (mut count, mut values) = (0, Vec::new());

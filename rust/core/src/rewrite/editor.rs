@@ -11,11 +11,15 @@ use crate::dialects;
 use crate::error::{Error, Kind, Result};
 use crate::ir::schema::Syntax;
 use crate::ir::{
-    Attr, BlockId, Draft, Foreign, MAX_NESTING, Module, OpId, OpKind, OpRef, Place, Type, ValueId,
+    Attr, Attrs, BlockId, Draft, Foreign, MAX_NESTING, Module, OpId, OpKind, OpRef, Place, Type,
+    ValueId,
 };
 
 /// A value with more users than this does not wake them all when it loses one.
 const FEW_USERS: usize = 4;
+
+/// A list that needs no allocation for the few items of most rewrites.
+type Few<T> = SmallVec<[T; 6]>;
 
 /// Where new ops go.
 #[derive(Clone, Copy)]
@@ -33,14 +37,16 @@ pub struct Editor {
     /// The new ops that stand in old blocks.
     created: Vec<OpId>,
     blocks: Vec<BlockId>,
+    /// The ops that a commit may have left unused. It is a field only to keep its memory.
+    suspects: Vec<OpId>,
 }
 
 fn misuse(message: impl Into<String>) -> Error {
     Error::new(Kind::Verify, message)
 }
 
-/// A test for membership that allocates nothing for the few items of most rewrites.
-fn among<T: Ord>(mut sorted: SmallVec<[T; 4]>) -> impl Fn(T) -> bool {
+/// A test for membership.
+fn among<T: Ord>(mut sorted: Few<T>) -> impl Fn(T) -> bool {
     sorted.sort_unstable();
     move |item| sorted.binary_search(&item).is_ok()
 }
@@ -92,7 +98,7 @@ impl Editor {
             .collect()
     }
 
-    pub fn block(&mut self, module: &mut Module, types: Vec<Type>) -> BlockId {
+    pub fn block(&mut self, module: &mut Module, types: impl IntoIterator<Item = Type>) -> BlockId {
         let block = module.add_block(types);
         self.blocks.push(block);
         block
@@ -188,25 +194,45 @@ impl Editor {
         Ok(self.place(module, copy, target))
     }
 
-    /// A loose block that applies a copy of `op` to its first arguments, and yields the results.
-    /// These have the types of the remaining arguments.
-    pub fn around(
+    /// A `linalg.generic` on the operands of `op` and on `inits`, whose body is a copy of `op`.
+    pub fn generic_around(
         &mut self,
         module: &mut Module,
         op: OpId,
-        types: Vec<Type>,
-        terminator: &str,
-    ) -> Result<BlockId> {
-        let count = module.op(op).operands().len();
-        let results = types.get(count..).ok_or_else(|| misuse("each operand needs a type"))?.into();
-        let block = self.block(module, types);
+        inits: &[ValueId],
+        attrs: Attrs,
+    ) -> Result<OpId> {
+        let mut operands = SmallVec::from_slice(module.op(op).operands());
+        let count = operands.len();
+        operands.extend_from_slice(inits);
+        let elements: Few<_> = module.types_of(&operands).map(|ty| ty.element().clone()).collect();
+        let results = elements[count..].into();
+        let block = self.block(module, elements);
+        let arguments = SmallVec::from_slice(&module[block].arguments[..count]);
+        let (old, place) = (module.op(op), self.place.clone());
+        if old.family().is_none_or(|family| !family.elementwise) {
+            return Err(misuse(format!("{} does not apply to each element", old.name())));
+        }
+        let (kind, spelling) = (old.kind.clone(), old.spelling);
+        let scalar = Draft {
+            operands: arguments,
+            types: results,
+            attrs: old.attrs.clone(),
+            spelling,
+            ..Draft::default()
+        };
+        let copy = module.add_op(kind, scalar, place);
+        module.insert(copy, block, None);
         self.enter(Point::End(block))?;
-        let operands = module[block].arguments[..count].into();
-        let copy = self.copy(module, op, Some(operands), Some(results), &mut Mapping::default())?;
-        let operands = module.op(copy).results().into();
-        self.create(module, terminator, Draft { operands, ..Draft::default() })?;
+        let yielded = SmallVec::from_slice(module.op(copy).results());
+        self.create(module, "linalg.yield", Draft { operands: yielded, ..Draft::default() })?;
         self.leave();
-        Ok(block)
+        let (types, regions) = (module.types_of(inits).cloned().collect(), vec![vec![block]]);
+        self.create(
+            module,
+            "linalg.generic",
+            Draft { operands, types, attrs, regions, ..Draft::default() },
+        )
     }
 
     /// Copies a block's ops, and returns what it yields. An op whose result is in `mapping` is left out.
@@ -215,8 +241,8 @@ impl Editor {
         module: &mut Module,
         block: BlockId,
         arguments: &[ValueId],
-        mut mapping: Mapping,
-    ) -> Result<Vec<ValueId>> {
+        mapping: &mut Mapping,
+    ) -> Result<Few<ValueId>> {
         let (target, parameters) = (self.target(module)?, &module[block].arguments);
         if parameters.len() != arguments.len() {
             return Err(misuse(format!(
@@ -226,11 +252,11 @@ impl Editor {
             )));
         }
         mapping.extend(parameters.iter().copied().zip(arguments.iter().copied()));
-        let mut ops: Vec<_> = module.ops_of(block).map(|op| op.id).collect();
+        let mut ops: Few<_> = module.ops_of(block).map(|op| op.id).collect();
         let last = ops.pop().ok_or_else(|| misuse("the block is empty"))?;
         for op in ops {
-            if !is_mapped(module.op(op), &mapping) {
-                let copy = copy_op(module, op, &mut mapping, |_| {});
+            if !is_mapped(module.op(op), mapping) {
+                let copy = copy_op(module, op, mapping, |_| {});
                 self.place(module, copy, target);
             }
         }
@@ -306,13 +332,13 @@ impl Editor {
         self.check(module, pairs, erased)?;
         self.drop_loose_blocks(module);
         let is_new = self.newness(module);
-        let moved: Vec<_> = (pairs.iter())
+        let moved: Few<_> = (pairs.iter())
             .flat_map(|&(old, new)| {
                 module[old].uses().iter().map(move |&(user, position)| (user, position, new))
             })
             .filter(|(user, ..)| !is_new(module.op(*user)))
             .collect();
-        let heirs: Vec<_> =
+        let heirs: Few<_> =
             pairs.iter().filter(|(_, new)| module.definition(*new).is_some_and(&is_new)).collect();
         drop(is_new);
         for &(old, new) in heirs {
@@ -321,16 +347,16 @@ impl Editor {
         for &(user, position, new) in &moved {
             module.set_operand(user, position, new);
         }
-        let mut released: Vec<_> = pairs.iter().map(|(old, _)| *old).collect();
+        let mut released: SmallVec<[_; 16]> = pairs.iter().map(|(old, _)| *old).collect();
         for &op in erased {
             if module.ops.contains_key(op) {
                 module.erase(op, &mut |value| released.push(value));
             }
         }
-        released.retain(|&value| module.values.contains_key(value));
+        released.retain(|&mut value| module.values.contains_key(value));
         let sources = released.iter().filter_map(|&value| module.definition(value)).map(|op| op.id);
-        let pending = sources.chain(self.created.iter().copied()).collect();
-        erase_dead(module, pending, &mut |value| released.push(value));
+        self.suspects.extend(sources.chain(self.created.iter().copied()));
+        erase_dead(module, &mut self.suspects, &mut |value| released.push(value));
         for &op in &self.created {
             Self::list_symbol(module, op);
         }

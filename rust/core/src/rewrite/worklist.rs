@@ -29,9 +29,14 @@ impl Worklist {
     ) -> Self {
         let names = names.map(FxHashSet::from_iter);
         let wanted = |name| names.as_ref().is_none_or(|names| names.contains(name));
-        let rows = dialects::rows().iter().map(|row| wanted(row.name)).collect();
+        let rows: Vec<_> = dialects::rows().iter().map(|row| wanted(row.name)).collect();
+        let is_absent =
+            |name: &String| dialects::row(name).is_some_and(|row| !module.has_held[row.number]);
+        let finds_nothing = names.as_ref().is_some_and(|names| names.iter().all(is_absent));
         let mut list = Self { rows, names, revisit, ..Self::default() };
-        list.push_inside(module.op(module.top));
+        if !finds_nothing {
+            list.push_inside(module.op(module.top));
+        }
         if bottom_up {
             list.queue.make_contiguous().reverse();
         }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use padfold_core::dialects;
 use padfold_core::ir::schema::Family;
-use padfold_core::ir::{self, Attr, Draft, Elements, Form, OpId, ValueId};
+use padfold_core::ir::{self, Attr, Attrs, Draft, Elements, Form, OpId, ValueId};
 use padfold_core::rewrite::{self, Mapping, Point};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
+use smallvec::SmallVec;
 
 use super::attribute::from_python;
-use super::handles::values;
+use super::handles::{Ids, values};
 use super::op::{view, views};
 use super::{Block, Module, Op, Type, Value, bad_argument};
 use crate::errors::OrRaise;
@@ -39,6 +40,16 @@ fn types<C: FromIterator<ir::Type>>(items: &Any<'_>) -> PyResult<C> {
     collect(items, |item| Ok(item.cast::<Type>()?.get().0.clone()))
 }
 
+fn attrs(op: &str, attributes: &Bound<'_, PyDict>) -> PyResult<Attrs> {
+    let (family, mut attrs) =
+        (dialects::row(op).map_or(&Family::PLAIN, |row| row.family), Attrs::default());
+    // Converting a value may run Python code, which could change the dict.
+    for (key, value) in attributes.iter().collect::<SmallVec<[_; 4]>>() {
+        attrs.set(family.key(key.extract()?), from_python(&value, 0)?);
+    }
+    Ok(attrs)
+}
+
 impl Editor {
     fn edit<T>(
         &self,
@@ -57,11 +68,24 @@ impl Editor {
         collect(items, |item| self.value(item))
     }
 
-    fn pairs(&self, old: &Any<'_>, new: &Any<'_>) -> PyResult<Vec<(ValueId, ValueId)>> {
-        Ok(self.values::<Vec<_>>(old)?.into_iter().zip(self.values::<Vec<_>>(new)?).collect())
+    fn pairs(&self, old: &Any<'_>, new: &Any<'_>) -> PyResult<SmallVec<[(ValueId, ValueId); 2]>> {
+        Ok(self.values::<Ids>(old)?.into_iter().zip(self.values::<Ids>(new)?).collect())
     }
 
-    fn ops(&self, items: &Any<'_>) -> PyResult<Vec<OpId>> {
+    /// Adds to `mapping` the value that `indices` gives for each `linalg.index` of a body.
+    fn map_indices(
+        &self,
+        block: ir::BlockId,
+        indices: &Any<'_>,
+        mapping: &mut Mapping,
+    ) -> PyResult<()> {
+        for (result, dim) in self.edit(indices.py(), |_, module| loop_indices(module, block))? {
+            mapping.insert(result, self.value(&indices.call1((dim,))?)?);
+        }
+        Ok(())
+    }
+
+    fn ops(&self, items: &Any<'_>) -> PyResult<SmallVec<[OpId; 2]>> {
         collect(items, |item| item.cast::<Op>()?.get().within(self.0.bind(item.py())))
     }
 }
@@ -110,16 +134,23 @@ impl Editor {
     }
 
     fn block(&self, py: Python<'_>, types: &Any<'_>) -> PyResult<Block> {
-        let types = self::types(types)?;
+        let types: Vec<_> = self::types(types)?;
         Ok(Block::of(self.0.bind(py), self.edit(py, |editor, module| editor.block(module, types))?))
     }
 
-    fn around(&self, op: &Op, types: &Any<'_>, terminator: &str) -> PyResult<Block> {
-        let (owner, types) = (self.0.bind(types.py()), self::types(types)?);
-        let op = op.within(owner)?;
-        let block =
-            self.edit(owner.py(), |editor, module| editor.around(module, op, types, terminator))?;
-        Ok(Block::of(owner, block.or_raise()?))
+    fn generic_around<'py>(
+        &self,
+        op: &Op,
+        inits: &Any<'py>,
+        attributes: &Bound<'py, PyDict>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (owner, attrs) = (self.0.bind(inits.py()), attrs("linalg.generic", attributes)?);
+        let (op, inits) = (op.within(owner)?, self.values::<Ids>(inits)?);
+        let results = self.edit(owner.py(), |editor, module| {
+            let generic = editor.generic_around(module, op, &inits, attrs)?;
+            Ok(Ids::from_slice(module.op(generic).results()))
+        })?;
+        values(owner, &results.or_raise()?)
     }
 
     fn create<'py>(
@@ -132,10 +163,7 @@ impl Editor {
     ) -> PyResult<Any<'py>> {
         let (py, mut draft) =
             (operands.py(), Draft { types: self::types(types)?, ..Draft::default() });
-        // Converting a value may run Python code, which could change the dict.
-        for (key, value) in attributes.into_iter().flatten().collect::<Vec<_>>() {
-            draft.attrs.set(key.extract::<String>()?, from_python(&value, 0)?);
-        }
+        draft.attrs = attributes.map(|given| attrs(name, given)).transpose()?.unwrap_or_default();
         draft.regions = collect(blocks, |block| {
             Ok(vec![block.cast::<Block>()?.get().within(self.0.bind(py))?])
         })?;
@@ -190,17 +218,62 @@ impl Editor {
         let (owner, mut mapping) = (self.0.bind(py), Mapping::default());
         let id = block.within(owner)?;
         if let Some(indices) = indices {
-            for (result, dim) in self.edit(py, |_, module| loop_indices(module, id))? {
-                mapping.insert(result, self.value(&indices.call1((dim,))?)?);
-            }
+            self.map_indices(id, indices, &mut mapping)?;
         }
         let id = block.within(owner)?;
         values(
             owner,
             &self
-                .edit(py, |editor, module| editor.inline(module, id, &arguments, mapping))?
+                .edit(py, |editor, module| editor.inline(module, id, &arguments, &mut mapping))?
                 .or_raise()?,
         )
+    }
+
+    #[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over an owned list")]
+    fn inline_all<'py>(
+        &self,
+        steps: Vec<(Bound<'py, Op>, Bound<'py, PyTuple>, Option<Any<'py>>)>,
+        elements: &Bound<'py, PyDict>,
+        inits: &Any<'py>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, owner) = (elements.py(), self.0.bind(elements.py()));
+        let (mut computed, mut mapping, mut yielded) =
+            (Mapping::default(), Mapping::default(), Ids::new());
+        for (step, (op, maps, indices)) in steps.iter().enumerate() {
+            let id = op.get().within(owner)?;
+            let (body, operands) = self.edit(py, |_, module| body_and_reads(module.op(id)))?;
+            let Some(body) = body else { return bad_argument("only a linalg op can be inlined") };
+            let given = if step + 1 == steps.len() { self.values(inits)? } else { Ids::new() };
+            let mut arguments = Ids::new();
+            for (position, &(operand, is_read)) in
+                operands.iter().enumerate().rev().skip(given.len()).rev()
+            {
+                arguments.push(match computed.get(&operand) {
+                    Some(&element) => element,
+                    None if !is_read => operand,
+                    None => {
+                        let key = (Value::of(owner, operand), maps.get_item(position)?);
+                        self.value(&elements.as_any().get_item(key)?)?
+                    }
+                });
+            }
+            arguments.extend(given);
+            mapping.clear();
+            if let Some(indices) = indices {
+                self.map_indices(body, indices, &mut mapping)?;
+            }
+            op.get().within(owner)?;
+            yielded = self
+                .edit(py, |editor, module| {
+                    let yielded = editor.inline(module, body, &arguments, &mut mapping)?;
+                    computed.extend(
+                        module.op(id).results().iter().copied().zip(yielded.iter().copied()),
+                    );
+                    Ok(yielded)
+                })?
+                .or_raise()?;
+        }
+        values(owner, &yielded)
     }
 
     fn created<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
@@ -313,6 +386,14 @@ impl Editor {
             module.bound.insert(op, attr);
         })
     }
+}
+
+/// The body of a linalg op, and each operand with whether the body uses its element.
+fn body_and_reads(op: ir::OpRef<'_>) -> (Option<ir::BlockId>, SmallVec<[(ValueId, bool); 6]>) {
+    let body = op.body().filter(|_| op.family().is_some_and(Family::is_structured));
+    let arguments = body.map_or(&[][..], |body| &op.module[body].arguments);
+    let is_read = arguments.iter().map(|&argument| !op.module[argument].uses().is_empty());
+    (body, op.operands().iter().copied().zip(is_read).collect())
 }
 
 /// The result and the loop of each `linalg.index` that reads the loops of the block's own op.

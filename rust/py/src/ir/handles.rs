@@ -139,6 +139,17 @@ impl Value {
         self.read(py, |module| module.constant(self.id)?.as_int())
     }
 
+    #[getter(_empty_init)]
+    fn empty_init(&self, py: Python<'_>) -> PyResult<Option<Self>> {
+        let found = self.read(py, |module| {
+            let is = |op: &ir::OpRef<'_>, name| op.name() == name && op.row().is_some();
+            let generic = module.definition(self.id).filter(|op| is(op, "linalg.generic"))?;
+            let init = *generic.group(1).get(module[self.id].position)?;
+            module.definition(init).filter(|op| is(op, "tensor.empty")).map(|_| init)
+        })?;
+        Ok(found.map(|id| Self::of(self.module.bind(py), id)))
+    }
+
     fn dominates(&self, py: Python<'_>, op: &Op) -> PyResult<bool> {
         let op = op.within(self.module.bind(py))?;
         self.read(py, |module| module.dominates(self.id, op))

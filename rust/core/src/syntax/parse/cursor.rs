@@ -9,6 +9,8 @@ use crate::io::Span;
 use crate::ir::MAX_NESTING;
 use crate::ir::text::{is_word_part, is_word_start};
 
+const CHECKED_AHEAD: usize = 512;
+
 /// A number as written. Its type may follow it, and decides what it means.
 #[derive(Clone, Copy)]
 pub enum Literal {
@@ -36,7 +38,17 @@ impl<'s> Parser<'s> {
         self.at >= self.text.len()
     }
 
+    /// The text of a token. Most tokens are short, so UTF-8 is checked for a stretch of them at once.
+    #[inline]
     pub fn slice(&self, range: Range<usize>) -> Result<&'s str> {
+        let (start, checked) = self.checked.get();
+        let inside = range.start.checked_sub(start).map(|first| first..range.end - start);
+        inside.and_then(|inside| checked.get(inside)).map_or_else(|| self.check_from(range), Ok)
+    }
+
+    fn check_from(&self, range: Range<usize>) -> Result<&'s str> {
+        let ahead = &self.text[range.start..self.text.len().min(range.start + CHECKED_AHEAD)];
+        self.checked.set((range.start, str::from_utf8(ahead).unwrap_or_default()));
         str::from_utf8(&self.text[range.clone()]).map_err(|error| {
             self.error_at(range.start + error.valid_up_to(), "the text is not UTF-8")
         })
@@ -67,12 +79,15 @@ impl<'s> Parser<'s> {
     }
 
     /// Whether this punctuation or keyword comes next.
+    #[inline]
     pub fn sees(&self, token: &str) -> bool {
-        let is_word = token.bytes().next().is_some_and(is_word_start);
-        self.text[self.at..].starts_with(token.as_bytes())
-            && !(is_word && is_word_part(self.byte(self.at + token.len())))
+        let end = self.at + token.len();
+        // Tokens are so short that a loop is quicker than a call to compare them.
+        token.bytes().zip(self.at..).all(|(byte, at)| byte == self.byte(at))
+            && !(token.bytes().next().is_some_and(is_word_start) && is_word_part(self.byte(end)))
     }
 
+    #[inline]
     pub fn eat(&mut self, token: &str) -> bool {
         let found = self.sees(token);
         if found {
@@ -81,15 +96,18 @@ impl<'s> Parser<'s> {
         found
     }
 
+    #[inline]
     pub fn expect(&mut self, token: &str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("'{token}'"))) }
     }
 
     /// Empty if no word comes next.
     pub fn peek_word(&self) -> &'s str {
-        let end =
-            if is_word_start(self.peek()) { self.scan(self.at, is_word_part) } else { self.at };
-        self.slice(self.at..end).unwrap_or_default()
+        self.slice(self.at..self.word_end()).unwrap_or_default()
+    }
+
+    pub fn word_end(&self) -> usize {
+        if is_word_start(self.peek()) { self.scan(self.at, is_word_part) } else { self.at }
     }
 
     pub fn word(&mut self, what: &str) -> Result<&'s str> {
@@ -288,6 +306,7 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
+    #[cold]
     pub fn error_at(&self, offset: usize, message: impl Into<String>) -> Error {
         Error::new(Kind::Syntax, message).at(self.file.source.locate(offset.min(self.text.len())))
     }
@@ -300,6 +319,7 @@ impl<'s> Parser<'s> {
         Error { kind: Kind::Limit, ..self.error(message) }
     }
 
+    #[cold]
     pub fn expected(&self, what: &str) -> Error {
         if self.is_done() {
             return self.error_at(

@@ -32,7 +32,7 @@ impl Parser<'_> {
         self.list_symbols()?;
         let mut module = self.module;
         module.file = Arc::new(self.file);
-        dialects::verify(&module, module.top)?;
+        dialects::verify_module(&module, self.watch)?;
         Ok(module)
     }
 

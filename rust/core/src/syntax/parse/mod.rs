@@ -14,6 +14,7 @@ mod types;
 mod unknown;
 mod verbatim;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -32,12 +33,16 @@ struct Parser<'s> {
     at: usize,
     /// Where the last token ended.
     end: usize,
+    /// A stretch of the text that is known to be UTF-8, and where it starts.
+    checked: Cell<(usize, &'s str)>,
     depth: usize,
     deepest: usize,
     /// The bytes that aliases have expanded to.
     expanded: usize,
     in_location: bool,
     watch: &'s Watch,
+    /// Where in the text `watch` is next checked.
+    next_watch: usize,
     file: File,
     module: Module,
     scopes: scope::Scopes,
@@ -56,11 +61,13 @@ impl<'s> Parser<'s> {
             text: &source.bytes()[..range.end],
             at: 0,
             end: 0,
+            checked: Cell::default(),
             depth: 0,
             deepest: 0,
             expanded: 0,
             in_location: false,
             watch,
+            next_watch: 0,
             file: File::new(source.clone()),
             module: Module::new(File::new(source.clone()).into()),
             scopes: scope::Scopes::default(),

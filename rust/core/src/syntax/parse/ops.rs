@@ -13,6 +13,8 @@ use crate::ir::{
     Attr, BlockId, Draft, Foreign, Name, OpId, OpKind, Place, Spelling, Type, Wording,
 };
 
+const BYTES_PER_WATCH: usize = 4096;
+
 /// A block's argument, named before its region opens.
 pub struct Argument {
     pub name: Name,
@@ -27,7 +29,11 @@ fn is_lenient(name: &str) -> bool {
 
 impl Parser<'_> {
     pub fn op(&mut self, block: BlockId) -> Result<OpId> {
-        self.watch.check()?;
+        // Reading the clock takes a good part of the time of a small op.
+        if self.at >= self.next_watch {
+            self.next_watch = self.at + BYTES_PER_WATCH;
+            self.watch.check()?;
+        }
         let mut names: SmallVec<[(Name, usize, usize); 2]> = SmallVec::new();
         while if names.is_empty() { self.peek() == b'%' } else { self.eat(",") } {
             let (at, name) = (self.at, self.value_name()?);
@@ -44,8 +50,12 @@ impl Parser<'_> {
         }
         let (offset, count) = (self.at, names.iter().map(|name| name.1).sum());
         let is_generic = self.peek() == b'"';
-        let (kind, mut draft) =
-            if is_generic { self.generic_op()? } else { self.custom_op(count)? };
+        let mut draft = Draft::default();
+        let kind = if is_generic {
+            self.generic_op(&mut draft)
+        } else {
+            self.custom_op(count, &mut draft)
+        }?;
         if count > 0 && count != draft.types.len() {
             let results = draft.types.len();
             return Err(self
@@ -75,16 +85,19 @@ impl Parser<'_> {
         }
         let mut first = 0;
         for (name, count, at) in names {
-            self.define(name, self.module.op(op).results()[first..first + count].into(), at)?;
+            self.define(
+                name,
+                SmallVec::from_slice(&self.module.op(op).results()[first..first + count]),
+                at,
+            )?;
             first += count;
         }
         Ok(op)
     }
 
-    fn generic_op(&mut self) -> Result<(OpKind, Draft)> {
+    fn generic_op(&mut self, draft: &mut Draft) -> Result<OpKind> {
         let (start, name) = (self.at, self.identifier("an op")?);
         let row = dialects::row(&name);
-        let mut draft = Draft::default();
         self.expect("(")?;
         let mentions = self.list(")", Self::mention)?;
         if self.eat("[") {
@@ -111,13 +124,13 @@ impl Parser<'_> {
         self.dictionary(&mut draft.attrs)?;
         self.expect(":")?;
         let (inputs, results) = self.signature()?;
-        self.operands(&mentions, &inputs, &mut draft)?;
+        self.operands(&mentions, &inputs, draft)?;
         draft.types = results.into();
         if name.is_empty() {
             return Err(self.error_at(start, "the op has no name"));
         }
         let foreign = || Arc::new(Foreign { name, properties, pieces: None, locals: vec![] });
-        Ok((row.map_or_else(|| OpKind::Foreign(foreign()), OpKind::Known), draft))
+        Ok(row.map_or_else(|| OpKind::Foreign(foreign()), OpKind::Known))
     }
 
     /// Makes an op that came in generic form equal to what its custom form gives.
@@ -167,7 +180,7 @@ impl Parser<'_> {
         self.add_entries(entries, &mut draft.attrs, start)
     }
 
-    fn custom_op(&mut self, results: usize) -> Result<(OpKind, Draft)> {
+    fn custom_op(&mut self, results: usize, draft: &mut Draft) -> Result<OpKind> {
         let (start, name) = (self.at, self.word("an op")?);
         let row = dialects::row(match name {
             "module" => "builtin.module",
@@ -184,40 +197,39 @@ impl Parser<'_> {
             };
             return match dialects::refusal(full) {
                 Some(cause) => Err(self.error_at(start, cause)),
-                None => self.unknown_op(full, start, results),
+                None => self.unknown_op(full, start, results, draft),
             };
         };
         let after = self.end;
-        match self.known_op(row, start) {
+        match self.known_op(row, start, draft) {
             Err(error)
                 if error.kind == Kind::Syntax && is_lenient(name) && row.family.regions == 0 =>
             {
                 self.advance(after);
-                self.unknown_op(name, start, results)
+                *draft = Draft::default();
+                self.unknown_op(name, start, results, draft)
             }
-            draft => Ok((OpKind::Known(row), draft?)),
+            read => read.map(|()| OpKind::Known(row)),
         }
     }
 
-    fn known_op(&mut self, row: &'static Row, start: usize) -> Result<Draft> {
-        let mut draft = Draft::default();
+    fn known_op(&mut self, row: &'static Row, start: usize, draft: &mut Draft) -> Result<()> {
         let place = Place { offset: start, written: 0..0 };
         match row.family.syntax {
-            Syntax::Steps(_) => self.by_steps(row, &mut draft),
-            Syntax::Module => self.module_op(row, &mut draft),
-            Syntax::Function => self.function(&mut draft),
-            Syntax::Global => self.global(row, &mut draft),
-            Syntax::Select => self.select(&mut draft),
-            Syntax::For => self.for_loop(&mut draft, &place),
-            Syntax::Forall => self.forall(&mut draft, &place),
-            Syntax::InParallel => self.in_parallel(&mut draft),
-            Syntax::If => self.conditional(&mut draft, &place),
-            Syntax::While => self.while_loop(&mut draft),
-            Syntax::Generic => self.linalg_generic(&mut draft),
-            Syntax::Named => self.linalg_named(row, &mut draft, &place),
-            Syntax::Shorthand(key) => self.linalg_shorthand(row.name, key, &mut draft, &place),
-        }?;
-        Ok(draft)
+            Syntax::Steps(_) => self.by_steps(row, draft),
+            Syntax::Module => self.module_op(row, draft),
+            Syntax::Function => self.function(draft),
+            Syntax::Global => self.global(row, draft),
+            Syntax::Select => self.select(draft),
+            Syntax::For => self.for_loop(draft, &place),
+            Syntax::Forall => self.forall(draft, &place),
+            Syntax::InParallel => self.in_parallel(draft),
+            Syntax::If => self.conditional(draft, &place),
+            Syntax::While => self.while_loop(draft),
+            Syntax::Generic => self.linalg_generic(draft),
+            Syntax::Named => self.linalg_named(row, draft, &place),
+            Syntax::Shorthand(key) => self.linalg_shorthand(row.name, key, draft, &place),
+        }
     }
 
     /// Adds operands, one per type.

@@ -155,7 +155,9 @@ impl Parser<'_> {
             self.module[value].name = Some(name);
         }
         let scopes = &mut self.scopes;
-        scopes.bindings.resize(self.module.names.len(), Binding::default());
+        if scopes.bindings.len() <= name.0 {
+            scopes.bindings.resize_with(self.module.names.len(), Binding::default);
+        }
         let binding = Binding { values, level: scopes.early.len() };
         let hidden = std::mem::replace(&mut scopes.bindings[name.0], binding);
         if let Some(region) = scopes.regions.last_mut() {

@@ -1,12 +1,15 @@
 //! Ops whose syntax is a list of steps.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::Parser;
 use super::scope::Mention;
 use crate::dialects;
 use crate::error::Result;
-use crate::ir::schema::{Group, Row, SEGMENTS, Step, Ty, Written};
+use crate::ir::schema::{Group, Row, SEGMENTS, Step, Ty};
+use crate::ir::text::is_word_start;
 use crate::ir::{Attr, DYNAMIC, Draft, Sign, Type, Wording};
 
 /// What the steps have read so far.
@@ -16,7 +19,7 @@ struct Read {
     mentions: SmallVec<[(usize, Mention); 4]>,
     /// Each with its group, or with none if it comes from a signature.
     listed: Vec<(Option<usize>, Type)>,
-    written: Written,
+    written: [Option<Type>; 3],
 }
 
 impl Read {
@@ -36,11 +39,12 @@ impl Parser<'_> {
         read.mentions.sort_by_key(|mention| mention.0);
         read.listed.sort_by_key(|listed| listed.0);
         let mut listed = std::mem::take(&mut read.listed).into_iter().peekable();
+        let written = read.written.each_ref().map(Option::as_ref);
         for &(group, mention) in &read.mentions {
             let given = listed.next_if(|(owner, _)| owner.is_none_or(|owner| owner == group));
             let ty = given
-                .map(|(_, ty)| ty)
-                .or_else(|| family.operands[group].ty().resolve(&read.written));
+                .map(|(_, ty)| Cow::Owned(ty))
+                .or_else(|| family.operands[group].ty().resolve(&written));
             let ty =
                 ty.ok_or_else(|| self.error_at(mention.at, "the operand has no type in the list"))?;
             draft.operands.push(self.resolve(mention, &ty)?);
@@ -49,8 +53,9 @@ impl Parser<'_> {
             return Err(self.error_at(start, "there are more types than operands"));
         }
         if family.results != [Ty::Listed] {
-            draft.types =
-                family.results.iter().filter_map(|ty| ty.resolve(&read.written)).collect();
+            for ty in family.results.iter().filter_map(|ty| ty.resolve(&written)) {
+                draft.types.push(ty.into_owned());
+            }
         }
         if family.is_segmented() {
             let sizes = (0..family.operands.len()).map(|group| read.count(group));
@@ -75,6 +80,9 @@ impl Parser<'_> {
                 Step::Use(group) => read.add(group, self.mentions()?),
                 Step::TypesOf(group) if read.count(group) > 0 => self.types_of(group, read)?,
                 Step::Tight | Step::TypesOf(_) => {}
+                // These start with a word, and are mostly absent.
+                Step::Flag(..) | Step::Flags(..) | Step::MaybeCase(..)
+                    if !is_word_start(self.peek()) => {}
                 Step::Written(number) => read.written[number] = Some(self.ty()?),
                 Step::ResultTypes => draft.types = self.type_list()?.into(),
                 Step::Signature => {

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::error::Result;
+use crate::ir::text::is_word_part;
 use crate::ir::{Aliased, Container, DYNAMIC, FloatFormat, MAX_RANK, Shaped, Sign, Type, TypeKind};
 
 /// MLIR's own limit.
@@ -22,9 +23,9 @@ impl Parser<'_> {
     pub fn ty(&mut self) -> Result<Type> {
         // A file repeats a few simple types, which are known by their text.
         let start = self.at;
-        let mut end = start + self.peek_word().len();
+        let mut end = self.word_end();
         if self.byte(end) == b'<' {
-            end = self.scan(end + 1, |byte| byte.is_ascii_alphanumeric() || byte == b'?') + 1;
+            end = self.scan(end + 1, |byte| is_word_part(byte) || byte == b'?') + 1;
         }
         let key = self.text.get(start..end).unwrap_or_default();
         if let Some(known) = self.types.get(key).cloned() {

@@ -39,20 +39,22 @@ impl Parser<'_> {
         name: &str,
         start: usize,
         results: usize,
-    ) -> Result<(OpKind, Draft)> {
+        draft: &mut Draft,
+    ) -> Result<OpKind> {
         let (first, (end, has_region)) = (self.end, self.unknown_end(name, start)?);
         let indent = self.indent_before(start);
         let mut kept = Kept { has_region, ..Kept::default() };
-        let mut draft = Draft { types: vec![Type::unknown(); results].into(), ..Draft::default() };
+        draft.types = vec![Type::unknown(); results].into();
         self.advance(first);
         while self.at < end {
             self.keep_gap(indent, &mut kept);
-            self.keep_token(&mut kept, &mut draft)?;
+            self.keep_token(&mut kept, draft)?;
         }
         kept.flush();
         let Kept { pieces, locals, .. } = kept;
+        self.file.has_local_names |= !locals.is_empty();
         let foreign = Foreign { name: name.into(), properties: None, pieces: Some(pieces), locals };
-        Ok((OpKind::Foreign(Arc::new(foreign)), draft))
+        Ok(OpKind::Foreign(Arc::new(foreign)))
     }
 
     /// Where the op's last token ends, before any `loc`, and whether it may have a region: a brace

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::names::Names;
-use super::{Printer, Style};
+use super::{Aliases, Printer, Style};
 use crate::constants::{Data, Document};
-use crate::io::Span;
+use crate::io::{Span, Watch, in_parallel};
 use crate::ir::schema::Family;
 use crate::ir::text::{self, Sink};
 use crate::ir::{Aliased, Attr, Blob, Elements, Form, Module, OpId};
@@ -24,9 +24,9 @@ impl Sink for Printer<'_> {
     }
 
     fn alias(&mut self, attr: &Attr) -> bool {
-        let found = (!self.aliases.is_empty() && takes_alias(attr)).then(|| self.aliases.get(attr));
-        let Some(Some(&position)) = found else { return false };
-        self.used_aliases[position] = true;
+        let aliases = self.aliases.filter(|aliases| !aliases.is_empty() && takes_alias(attr));
+        let Some(&position) = aliases.and_then(|aliases| aliases.get(attr)) else { return false };
+        self.used_aliases.insert(position);
         self.put(self.module.file.aliases.get_index(position).map_or("", |(name, _)| name));
         true
     }
@@ -57,19 +57,54 @@ enum Entry<'m> {
 }
 
 impl<'m> Printer<'m> {
-    fn new(module: &'m Module, style: Style, names: Names) -> Self {
+    fn new(
+        module: &'m Module,
+        style: Style,
+        names: &'m Names,
+        aliases: Option<&'m Aliases<'m>>,
+    ) -> Self {
         Self {
             module,
             style,
             document: Document::default(),
             indent: 0,
             names,
-            aliases: <_>::default(),
-            used_aliases: vec![false; module.file.aliases.len()],
+            aliases,
+            used_aliases: <_>::default(),
             blobs: <_>::default(),
             blob_positions: <_>::default(),
             key_counts: <_>::default(),
         }
+    }
+
+    /// Writes the outermost ops on all cores, and returns whether it did.
+    pub(super) fn shares_in_parallel(&mut self) -> bool {
+        let (module, shares) = (self.module, self.module.shares());
+        // A new blob's key depends on the blobs before it, so those are written in order.
+        if shares.len() < 2 || !module.file.keys.is_empty() {
+            return false;
+        }
+        let fork = |_| Self {
+            indent: self.indent,
+            ..Self::new(module, self.style, self.names, self.aliases)
+        };
+        let mut forks: Vec<_> = shares.iter().map(fork).collect();
+        let write = |(): &mut (), (fork, ops): (&mut Self, &Vec<OpId>)| {
+            for &op in ops {
+                fork.new_line();
+                fork.op(module.op(op));
+            }
+            Ok(())
+        };
+        let outcome = in_parallel(forks.iter_mut().zip(&shares), &Watch::default(), write);
+        if outcome.is_err() || forks.iter().any(|fork| !fork.blobs.is_empty()) {
+            return false;
+        }
+        for fork in forks {
+            self.document.append(fork.document);
+            self.used_aliases.extend(fork.used_aliases);
+        }
+        true
     }
 
     /// A key after `original` that neither the input nor the output has.
@@ -90,13 +125,15 @@ impl<'m> Printer<'m> {
 
     /// The definitions of aliases. They are spelled out, so that none needs an unused one.
     fn definitions(&mut self) {
-        self.aliases.clear();
+        self.aliases = None;
         let aliases = &self.module.file.aliases;
         let is_location = |value: &Aliased| matches!(value, Aliased::Location(_));
         let locations =
             self.style.debuginfo || aliases.values().any(|a| a.pinned && is_location(&a.value));
         for (position, (name, alias)) in aliases.iter().enumerate() {
-            if self.used_aliases[position] || alias.pinned || locations && is_location(&alias.value)
+            if self.used_aliases.contains(&position)
+                || alias.pinned
+                || locations && is_location(&alias.value)
             {
                 self.out().extend([name, " = "]);
                 match &alias.value {
@@ -174,14 +211,17 @@ impl<'m> Printer<'m> {
     }
 }
 
+#[allow(clippy::mutable_key_type, reason = "a resource gets its data once, while it is parsed")]
 pub fn print(module: &Module, style: Style) -> Document {
     let top = module.op(module.top);
-    let mut printer = Printer::new(module, style, Names::new(top, style.generic));
+    let names = Names::new(top, style.generic);
+    let mut aliases = Aliases::default();
     for (position, alias) in module.file.aliases.values().enumerate() {
         if let Aliased::Attr(attr) = &alias.value {
-            printer.aliases.entry(attr).or_insert(position);
+            aliases.entry(attr).or_insert(position);
         }
     }
+    let mut printer = Printer::new(module, style, &names, Some(&aliases));
     printer.op(top);
     printer.put("\n");
     let ops = std::mem::take(&mut printer.document);
@@ -196,7 +236,8 @@ pub fn print_op(module: &Module, op: OpId, style: Style) -> Document {
     let op = module.op(op);
     let mut outward = std::iter::once(op).chain(op.ancestors());
     let owner = outward.find(|op| op.family().is_some_and(Family::is_isolated)).unwrap_or(op);
-    let mut printer = Printer::new(module, style, Names::new(owner, true));
+    let names = Names::new(owner, true);
+    let mut printer = Printer::new(module, style, &names, None);
     printer.op(op);
     printer.document
 }

@@ -7,7 +7,7 @@ mod names;
 mod steps;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use file::{print, print_op};
 
@@ -25,15 +25,18 @@ pub struct Style {
     pub debuginfo: bool,
 }
 
+/// The position of each attribute's alias.
+type Aliases<'m> = FxHashMap<&'m Attr, usize>;
+
 struct Printer<'m> {
     module: &'m Module,
     style: Style,
     document: Document,
     indent: usize,
-    names: names::Names,
-    /// The position of each attribute's alias.
-    aliases: FxHashMap<&'m Attr, usize>,
-    used_aliases: Vec<bool>,
+    names: &'m names::Names,
+    /// None spells every attribute out.
+    aliases: Option<&'m Aliases<'m>>,
+    used_aliases: FxHashSet<usize>,
     /// The blobs to write, by their keys in the output.
     blobs: IndexMap<String, Blob, FxBuildHasher>,
     /// The position in `blobs`, by the identity of the data.
@@ -52,13 +55,16 @@ enum Entry {
 }
 
 impl<'m> Printer<'m> {
+    #[inline]
     fn put(&mut self, text: &str) {
         self.document.text.push_str(text);
     }
 
     fn new_line(&mut self) {
         self.document.text.push('\n');
-        self.document.text.extend(std::iter::repeat_n(' ', self.indent));
+        for _ in 0..self.indent / 2 {
+            self.put("  ");
+        }
     }
 
     fn value(&mut self, value: ValueId) {
@@ -112,7 +118,7 @@ impl<'m> Printer<'m> {
         match &op.kind {
             OpKind::Foreign(foreign) if foreign.pieces.is_some() => self.kept_text(op, foreign),
             OpKind::Known(row) if !self.style.generic && op.has_custom_form() => {
-                self.custom(op, row)
+                self.custom(op, row);
             }
             _ => self.generic(op),
         }
@@ -289,9 +295,9 @@ impl<'m> Printer<'m> {
                 self.put(":");
             }
             self.indent += 2;
-            for op in self.module.ops_of(block) {
-                let says_nothing =
-                    op.is_last() && op.operands().is_empty() && op.attrs.iter().next().is_none();
+            let is_done = owner.id == self.module.top && self.shares_in_parallel();
+            for op in self.module.ops_of(block).take_while(|_| !is_done) {
+                let says_nothing = op.is_last() && op.operands().is_empty() && op.attrs.is_empty();
                 if !(entry == Entry::ArgumentsAndYield && says_nothing) {
                     self.new_line();
                     self.op(op);

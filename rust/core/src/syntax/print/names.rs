@@ -4,22 +4,20 @@ use rustc_hash::FxHashSet;
 use slotmap::SecondaryMap;
 
 use crate::ir::schema::Family;
-use crate::ir::{BlockId, Module, Name, OpKind, OpRef, ValueId};
+use crate::ir::{BlockId, Module, Name, OpId, OpKind, OpRef, ValueId};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Spelled {
     Kept(Name),
     /// A prefix from `PREFIXES`, and a number.
-    Fresh(usize, u64),
+    Fresh(u8, u64),
 }
 
 const PREFIXES: [&str; 2] = ["", "arg"];
 
-/// What is in use inside one isolated op.
+/// The names that a new one must avoid inside one isolated op.
 #[derive(Default)]
-struct Space {
-    /// The names that are visible.
-    live: FxHashSet<Name>,
+struct Survey {
     /// The names that unknown ops define for themselves.
     reserved: FxHashSet<Name>,
     /// Per prefix, the numbers that the input's names have, and the next one to try.
@@ -27,7 +25,7 @@ struct Space {
     next: [u64; 2],
 }
 
-impl Space {
+impl Survey {
     fn note(&mut self, module: &Module, name: Option<Name>) {
         let Some(name) = name else { return };
         for (prefix, taken) in PREFIXES.iter().zip(&mut self.taken) {
@@ -38,60 +36,91 @@ impl Space {
     }
 
     fn of(owner: OpRef<'_>) -> Self {
-        let (module, mut space) = (owner.module, Self::default());
+        let (module, mut survey) = (owner.module, Self::default());
         let mut visit = |op: OpRef<'_>, is_open: bool| {
             let arguments =
                 op.blocks().filter(|_| is_open).flat_map(|block| &module[block].arguments);
             for &value in op.results().iter().chain(arguments) {
-                space.note(module, module[value].name);
+                survey.note(module, module[value].name);
             }
             if let OpKind::Foreign(foreign) = &op.kind {
-                space.reserved.extend(&foreign.locals);
-                foreign.locals.iter().for_each(|&name| space.note(module, Some(name)));
+                survey.reserved.extend(&foreign.locals);
+                foreign.locals.iter().for_each(|&name| survey.note(module, Some(name)));
             }
             is_open
         };
         visit(owner, true);
         owner.walk(&mut |op| visit(op, !op.family().is_some_and(Family::is_isolated)));
-        space
+        survey
     }
 
-    fn take(&mut self, wanted: Option<Name>, prefix: usize, scope: &mut Vec<Name>) -> Spelled {
-        if let Some(name) =
-            wanted.filter(|name| !self.reserved.contains(name) && self.live.insert(*name))
-        {
-            scope.push(name);
-            return Spelled::Kept(name);
-        }
+    fn fresh(&mut self, kind: u8) -> Spelled {
+        let prefix = usize::from(kind);
         while self.taken[prefix].contains(&self.next[prefix]) {
             self.next[prefix] += 1;
         }
         self.next[prefix] += 1;
-        Spelled::Fresh(prefix, self.next[prefix] - 1)
+        Spelled::Fresh(kind, self.next[prefix] - 1)
+    }
+}
+
+/// One isolated op. It is surveyed only if it needs to be, as most keep all their names.
+struct Space<'m> {
+    owner: OpRef<'m>,
+    survey: Option<Survey>,
+}
+
+impl<'m> Space<'m> {
+    fn of(owner: OpRef<'m>) -> Self {
+        Self { owner, survey: None }
+    }
+
+    fn survey(&mut self) -> &mut Survey {
+        self.survey.get_or_insert_with(|| Survey::of(self.owner))
+    }
+
+    fn reserves(&mut self, name: Name) -> bool {
+        self.owner.module.file.has_local_names && self.survey().reserved.contains(&name)
     }
 }
 
 #[derive(Default)]
 pub struct Names {
     /// Each with the `1` of `%name#1`, if it is one of a group.
-    values: SecondaryMap<ValueId, (Spelled, Option<usize>)>,
+    values: SecondaryMap<ValueId, (Spelled, Option<u32>)>,
     /// The blocks that need a new label, with their positions.
     labels: SecondaryMap<BlockId, usize>,
     show_implied: bool,
+    /// Per name of the input, the isolated op in which it is visible now.
+    visible: Vec<Option<OpId>>,
+    /// The entries of `visible` to put back as the open regions end.
+    hidden: Vec<(Name, Option<OpId>)>,
 }
 
 impl Names {
     /// Names everything in an isolated op.
     pub fn new(owner: OpRef<'_>, show_implied: bool) -> Self {
-        let mut names = Self { show_implied, ..Self::default() };
+        let visible = vec![None; owner.module.names.len()];
+        let mut names = Self { show_implied, visible, ..Self::default() };
         names.regions(owner, &mut Space::of(owner));
         names
     }
 
-    fn regions(&mut self, owner: OpRef<'_>, space: &mut Space) {
+    fn take(&mut self, wanted: Option<Name>, prefix: u8, space: &mut Space<'_>) -> Spelled {
+        let here = Some(space.owner.id);
+        match wanted.filter(|&name| self.visible[name.0] != here && !space.reserves(name)) {
+            Some(name) => {
+                self.hidden.push((name, std::mem::replace(&mut self.visible[name.0], here)));
+                Spelled::Kept(name)
+            }
+            None => space.survey().fresh(prefix),
+        }
+    }
+
+    fn regions(&mut self, owner: OpRef<'_>, space: &mut Space<'_>) {
         let module = owner.module;
         for blocks in owner.regions() {
-            let mut scope = Vec::new();
+            let outside = self.hidden.len();
             let is_labelled = blocks.iter().skip(1).all(|&block| module[block].name.is_some());
             for (position, &block) in blocks.iter().enumerate() {
                 let clashes = || {
@@ -103,20 +132,20 @@ impl Names {
                     self.labels.extend(blocks.iter().copied().zip(0..).filter(|_| position == 0));
                 }
                 for &argument in &module[block].arguments {
-                    self.values
-                        .insert(argument, (space.take(module[argument].name, 1, &mut scope), None));
+                    let spelled = self.take(module[argument].name, 1, space);
+                    self.values.insert(argument, (spelled, None));
                 }
                 for op in module.ops_of(block) {
-                    self.op(op, space, &mut scope);
+                    self.op(op, space);
                 }
             }
-            for name in scope {
-                space.live.remove(&name);
+            for (name, owner) in self.hidden.drain(outside..) {
+                self.visible[name.0] = owner;
             }
         }
     }
 
-    fn op(&mut self, op: OpRef<'_>, space: &mut Space, scope: &mut Vec<Name>) {
+    fn op(&mut self, op: OpRef<'_>, space: &mut Space<'_>) {
         let module = op.module;
         if op.family().is_some_and(Family::is_isolated) {
             // An op's results are named after its regions, as MLIR reads them.
@@ -127,20 +156,20 @@ impl Names {
             self.regions(op, space);
         }
         for group in op.results().chunk_by(|&a, &b| module[a].name == module[b].name) {
-            let spelled = space.take(module[group[0]].name, 0, scope);
-            for (position, &value) in group.iter().enumerate() {
+            let spelled = self.take(module[group[0]].name, 0, space);
+            for (position, &value) in (0..).zip(group) {
                 self.values.insert(value, (spelled, (group.len() > 1).then_some(position)));
             }
         }
     }
 
-    fn write_base(&self, out: &mut String, module: &Module, value: ValueId) -> Option<usize> {
+    fn write_base(&self, out: &mut String, module: &Module, value: ValueId) -> Option<u32> {
         out.push('%');
         let &(spelled, position) = self.values.get(value)?;
         match spelled {
             Spelled::Kept(name) => out.push_str(&module.names[name.0]),
             Spelled::Fresh(prefix, n) => {
-                out.extend([PREFIXES[prefix], itoa::Buffer::new().format(n)]);
+                out.extend([PREFIXES[usize::from(prefix)], itoa::Buffer::new().format(n)]);
             }
         }
         position

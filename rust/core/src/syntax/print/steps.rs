@@ -11,7 +11,7 @@ struct Progress<'a, 'm> {
     op: OpRef<'m>,
     family: &'a Family,
     groups: &'a [Range<usize>],
-    written: Written,
+    written: Written<'m>,
     successors: usize,
     /// Whether steps write the versioned attributes. Otherwise the dictionary does.
     is_newer: bool,
@@ -64,11 +64,14 @@ impl<'m> Printer<'m> {
             match step {
                 Step::Tight => at.tight = true,
                 Step::Word(word) => {
-                    self.put(if at.tight || matches!(word, "," | ")" | "]") { "" } else { " " });
+                    if !at.tight && !matches!(word, "," | ")" | "]") {
+                        self.put(" ");
+                    }
                     self.put(word);
                     at.tight = matches!(word, "(" | "[");
                 }
                 Step::Properties => drop(self.properties(at.op)),
+                Step::Dictionary if at.op.attrs.is_empty() => {}
                 Step::Dictionary => {
                     let has_brackets = steps.iter().any(|step| matches!(step, Step::Properties));
                     let in_brackets = self.in_angle_brackets(at.op);
@@ -79,7 +82,9 @@ impl<'m> Printer<'m> {
                 _ if !at.has(step) => {}
                 Step::Maybe(inner) => self.steps(inner, at),
                 _ => {
-                    self.put(if std::mem::take(&mut at.tight) { "" } else { " " });
+                    if !std::mem::take(&mut at.tight) {
+                        self.put(" ");
+                    }
                     self.step(step, at);
                 }
             }
@@ -96,7 +101,7 @@ impl<'m> Printer<'m> {
                 self.put(": ");
                 text::types(self.out(), op.module.types_of(at.group(group)));
             }
-            Step::Written(number) => text::types(self.out(), &at.written[number]),
+            Step::Written(number) => text::types(self.out(), at.written[number]),
             Step::ResultTypes => text::types(self.out(), op.result_types()),
             Step::Signature => self.signature(op),
             Step::Value(_) | Step::TypedValue(_) => text::attr(self, attr),
