@@ -167,3 +167,50 @@ func.func @main(%m: memref<i8>, %x: i8) {
     before, same, other = (text.replace("§", op) for op in ("ori", "andi", "xori"))
     assert verdicts(before, same)["main"] == "proved"
     assert verdicts(before, other)["main"] == "unknown"
+
+
+def test_a_change_at_the_end_of_a_long_chain_of_calls_is_proved_once():
+    calls = [main(f"%r = call @f{n + 1}(%x) : ({T}) -> {T}") for n in range(200)]
+    chain = "".join(text.replace("@main", f"@f{n}") for n, text in enumerate(calls))
+    before, same, other = (
+        chain + main(f"%r = arith.{name} %x, %x : {T}").replace("@main", "@f200")
+        for name in ("andi", "ori", "addi")
+    )
+    result = check(padfold.parse(before), padfold.parse(same))
+    assert result
+    assert [one.name for one in result.functions if not one.reason] == ["f200"]
+    assert [one.name for one in result.functions] == [f"f{n}" for n in range(201)]
+    short = [padfold.parse(text[text.index("func.func @f198") :]) for text in (before, other)]
+    assert [one.verdict for one in check(*short).functions] == ["differs"] * 3
+
+
+ZERO, DIFFERENCE = f"%r = arith.constant dense<0> : {T}", f"%r = arith.subi %x, %x : {T}"
+
+
+@pytest.mark.parametrize("undefined", [f"arith.shli %x, %x : {T}", f"tensor.empty() : {T}"])
+def test_a_proved_callee_says_nothing_about_undefined_arguments(undefined):
+    caller = main(f"%p = {undefined}\n%r = call @f(%p) : ({T}) -> {T}")
+    found = verdicts(*(caller + main(body).replace("@main", "@f") for body in (ZERO, DIFFERENCE)))
+    assert found["f"] == "proved"
+    assert found["main"] != "proved"
+
+
+def test_a_proved_callee_says_nothing_about_the_bits_of_a_nan():
+    text = """func.func @main(%x: f32) -> i32 {
+      %y = call @f(%x) : (f32) -> f32
+      %r = arith.bitcast %y : f32 to i32
+      return %r : i32
+    }
+    func.func @f(%x: f32) -> f32 {
+      %one = arith.constant 1.0 : f32
+      %y = arith.mulf %x, %one : f32
+      return § : f32
+    }"""
+    found = verdicts(text.replace("§", "%x"), text.replace("§", "%y"))
+    assert found == {"main": "tested", "f": "proved"}
+
+
+@pytest.mark.parametrize("op", ["util.global @g = 1 : i8", "func.func @f() { return }"])
+def test_an_op_must_stay_in_its_module(op):
+    text = "func.func @main() {{ return }}\nmodule attributes {{x.a}} {{ {} }}\nmodule {{ {} }}"
+    assert verdicts(text.format(op, ""), text.format("", op))["<module>"] == "unknown"

@@ -22,6 +22,8 @@ class Digests:
         """It covers the regions, the weights, and every function and global that the op reaches."""
     def outline(self, op: Op) -> tuple[bytes | None, list[Value]]:
         """Like `op`, but the tensor constants in its regions are listed and not read."""
+    def relabel(self, op: Op, label: str) -> None:
+        """From now on, `op` counts as no more than `label` for the ops that name it."""
     def attribute(self, op: Op, name: str) -> bytes | None: ...
     def type(self, type: Type) -> bytes | None: ...
 

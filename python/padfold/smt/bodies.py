@@ -34,6 +34,7 @@ from padfold.smt.terms import (
     UnsupportedError,
     all_of,
     any_of,
+    call,
     choose,
     equal,
     inside,
@@ -82,7 +83,11 @@ def apply_map(map: AffineMap, inputs: Index) -> tuple[list[Integer], Condition]:
     def dividing(name: str) -> Callable[[Integer, Integer], Integer]:
         def divide(left: Integer, right: Integer) -> Integer:
             zeros.append(equal(right, 0))
-            return OPERATORS[name](left, right)
+            result = OPERATORS[name](left, right)
+            if isinstance(right, int) and right > 0:
+                return result
+            # MLIR defines these for positive divisors only, and its lowering does not round so.
+            return choose(right < 0, call(f"affine.{name}", (left, right), z3.IntSort()), result)
 
         return divide
 

@@ -101,6 +101,8 @@ def definition(name: str, types: Sequence[Type], type: Type, *operands: Term) ->
     sort, (name, _, mode) = float_sort(type), name.partition(".")
     if sort is None or (name not in EXACT and name not in CONVERSIONS):
         return None
+    if mode and name not in ("truncf", "convertf"):
+        return None
     if name in ("sitofp", "uitofp"):
         convert = z3.fpSignedToFP if name == "sitofp" else z3.fpUnsignedToFP
         # Z3 misreads a signed vector of one bit.

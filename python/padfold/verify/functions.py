@@ -15,6 +15,7 @@ from padfold.ir import Module
 from padfold.ir.control import Function
 from padfold.signatures import Shapes, entry_function, input_types
 from padfold.smt import Budget
+from padfold.verify.calls import callees_first, proofs_serve_callers
 from padfold.verify.limits import last_before
 from padfold.verify.programs.modules import Modules, functions, is_private
 from padfold.verify.programs.program import RETURNS, Program, makes_poison
@@ -67,21 +68,22 @@ def check(
         # This raises if the shapes do not fit, before any time is spent on other functions.
         input_types(entry, input_shapes)
     olds, news = functions(modules.before), functions(modules.after)
-    results = []
-    for name in {**olds, **news}:
+    found, reuses = {}, len(olds) > 1 and all(map(proofs_serve_callers, (first, second)))
+    for name in dict.fromkeys([*callees_first(olds), *news]):
         old, new, start = olds.get(name), news.get(name), time.monotonic()
         if progress:
             progress(name)
         if old is None or new is None:
             result = missing_function(name, old, new)
         else:
-            shapes, budget = (
-                input_shapes if old == entry else None,
-                Budget(min(timeout, _FOREVER), timed=True),
-            )
+            shapes = input_shapes if old == entry else None
+            budget = Budget(min(timeout, _FOREVER), timed=True)
             result = compare_function(name, old, new, modules, shapes, budget)
+            if reuses and result.verdict == "proved" and shapes is None:
+                modules.take_for_equal(name, old, new)
         if result is not None:
-            results.append(dataclasses.replace(result, seconds=time.monotonic() - start))
+            found[name] = dataclasses.replace(result, seconds=time.monotonic() - start)
+    results = [found[name] for name in {**olds, **news} if name in found]
     if change := modules.outside_change():
         results.append(FunctionResult(_OUTSIDE, "unknown", change))
     if not results:

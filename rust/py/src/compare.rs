@@ -48,6 +48,11 @@ impl Digests {
         Ok((digest, holes.into_iter().map(|id| Value::of(self.module.bind(py), id)).collect()))
     }
 
+    fn relabel(&mut self, py: Python<'_>, op: &Op, label: &str) -> PyResult<()> {
+        self.inner.relabel(op.within(self.module.bind(py))?, label);
+        Ok(())
+    }
+
     fn attribute(&mut self, py: Python<'_>, op: &Op, name: &str) -> PyResult<core::Digest> {
         let op = op.within(self.module.bind(py))?;
         self.with(py, |digests, module, watch| digests.attribute(module.op(op), name, watch))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 
 from padfold._core import compare
 from padfold.ir import Module, Op, Type
@@ -54,6 +54,11 @@ class Modules:
         sizes = [sum(len(block.ops) for block in one.regions[0]) for one in (old, new)]
         return sizes[0] == sizes[1] and self._key(old) == self._key(new)
 
+    def take_for_equal(self, name: str, old: Function, new: Function) -> None:
+        """From now on, the two make no difference between the ops that name them."""
+        for function in (old, new):
+            self.digests[function.module].relabel(function, name)
+
     def _is_same_type(self, was: Type, now: Type, shape: Shape | None) -> bool:
         """Whether the types are equal, once both have the extents of `shape`."""
         old, new = (type if shape is None else narrowed(type, shape) for type in (was, now))
@@ -90,20 +95,28 @@ class Modules:
         names = (olds.keys() | news.keys()) - _UNDERSTOOD
         return min((name for name in names if olds.get(name) != news.get(name)), default=None)
 
+    def _scope(self, op: Op | None) -> list[dict[str, Hashable]]:
+        """The attributes of the modules that `op` is or stands in, innermost first."""
+        found = []
+        while op is not None:
+            found += [self._attributes(op)] if _is_module(op) and op.attributes else []
+            op = op.parent
+        return found
+
     def outside_change(self) -> str | None:
         """What differs outside the functions. A private op counts only for those that name it."""
         sides = [list(_outside(module.op)) for module in (self.before, self.after)]
-
-        def attributes(ops: Sequence[Op]) -> list[dict[str, Hashable]]:
-            return [self._attributes(op) for op in ops if _is_module(op) and op.attributes]
-
-        def others(ops: Sequence[Op]) -> list[Hashable]:
-            return [self._key(op) for op in ops if not (_is_module(op) or is_private(op))]
-
-        if others(sides[0]) != others(sides[1]):
+        others = [[op for op in ops if not (_is_module(op) or is_private(op))] for ops in sides]
+        if list(map(self._key, others[0])) != list(map(self._key, others[1])):
             return "an op outside the functions has changed, and such ops are not modelled"
-        if attributes(sides[0]) != attributes(sides[1]):
+        modules = [[op for op in ops if _is_module(op) and op.attributes] for ops in sides]
+        if list(map(self._scope, modules[0])) != list(map(self._scope, modules[1])):
             return "the attributes of a module have changed, and they are not modelled"
+        olds, news = functions(self.before), functions(self.after)
+        pairs = [*zip(*others, strict=True), *((olds[n], news[n]) for n in olds if n in news)]
+        parents = {(old.parent, new.parent) for old, new in pairs}
+        if any(self._scope(old) != self._scope(new) for old, new in parents):
+            return "an op has moved to a module with another name or other attributes"
         return None
 
 

@@ -12,7 +12,7 @@ from padfold import smt
 from padfold.errors import ArgumentError, Error, RunError
 from padfold.interpreter import TrapError, differences, evaluate
 from padfold.interpreter.control import call
-from padfold.interpreter.machine import Machine
+from padfold.interpreter.machine import Machine, OpenResultError
 from padfold.ir import Op, Value, control
 from padfold.smt import UnsupportedError
 from padfold.smt.budget import Budget, OutOfTimeError
@@ -135,10 +135,15 @@ class Tester:
     ) -> Sequence[Array]:
         # Counting Python's calls misses the work that NumPy does inside them.
         self.budget.charge((program.work if exact else program.largest) / _ITERATIONS_PER_SECOND)
+        # A run that reads the bits of a computed NaN has many right results, and shows nothing.
+        hides = not self._by_bits
         if isinstance(function := next(iter(program.ops), None), control.Function):
-            return call(Machine(exact, filling), function, arrays)
+            return call(Machine(exact, filling, hides_nans=hides), function, arrays)
         bindings = dict(zip(program.inputs, arrays, strict=True))
-        return evaluate(program.results, bindings, ops=program.ops, exact=exact, undefined=filling)
+        results, ops = program.results, program.ops
+        return evaluate(
+            results, bindings, ops=ops, exact=exact, undefined=filling, hides_nans=hides
+        )
 
     def _is_reached(self, arrays: Sequence[Array]) -> bool:
         """Whether the loops and branches around a rewrite let these inputs come to it."""
@@ -168,6 +173,8 @@ class Tester:
         olds = self._run(before, arrays, 2)
         try:
             news = self._run(after, arrays, 3)
+        except OpenResultError:
+            raise
         except TrapError as trap:
             if self.claim.is_hoisted:
                 # The original ran one iteration here, and might have trapped in another.

@@ -78,6 +78,13 @@ def _is_stored(value: Value) -> bool:
     return any(user.name not in ("tensor.dim", "tensor.rank") for user in value.users)
 
 
+def _has_race(op: linalg.Structured) -> bool:
+    """Whether a compiler may reorder iterations that the proof takes in order."""
+    loops = enumerate(zip(op.iterators, op.loop_shape, strict=True))
+    parallel = {loop for loop, (kind, extent) in loops if kind == "parallel" and extent != 1}
+    return any(not parallel <= set(map.used) for map in op.maps[len(op.inputs) :])
+
+
 class Machine:
     def __init__(self, proof: Proof, side: Side, values: dict[Value, Symbolic]) -> None:
         self.proof = proof
@@ -212,6 +219,10 @@ class Machine:
         for type in () if hands_on else (value.type for value in (*op.operands, *op.results)):
             if not (is_scalar_type(type) or bodies.is_modelled_tensor(type)):
                 raise UnsupportedError(f"{op.name} on {type} is not modelled")
+        if isinstance(op, linalg.Structured) and _has_race(op):
+            self.proof.has_race |= self.side == "before"
+            if not self.proof.has_race:
+                raise UnprovedError(f"parallel iterations of the {describe(op)} write one element")
         outcome = semantics(self, op, *operands)
         results = outcome if isinstance(outcome, list) else [outcome]
         results = [self._typed(op, *pair) for pair in zip(results, op.results, strict=True)]

@@ -73,6 +73,8 @@ class Proof:
     untile: bool = False
     """Take tiled loops for functions of the index, instead of pairing them."""
     cuts: Cuts | None = None
+    has_race: bool = False
+    """The original marks a loop as parallel whose iterations write the same element."""
     could_be_thorough: bool = False
     could_untile: bool = False
     sites: list[Site] = field(default_factory=list)

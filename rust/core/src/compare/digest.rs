@@ -97,6 +97,12 @@ impl Digests {
         Ok((self.completed(module, local, watch)?, holes.unwrap_or_default()))
     }
 
+    /// From now on, `op` counts as no more than `label` in the digests of the ops that name it.
+    pub fn relabel(&mut self, op: OpId, label: &str) {
+        let digest = blake3::derive_key("padfold: a relabelled op", label.as_bytes());
+        self.complete.insert(Node::Op(op), Some(digest));
+    }
+
     /// One attribute of an op, or its absence. Symbols count by name.
     pub fn attribute(&mut self, op: OpRef<'_>, key: &str, watch: &Watch) -> Result<Digest> {
         let encode = |encoder: &mut Encoder<'_>, out: &mut _| encoder.optional(op.attr(key), out);

@@ -1,0 +1,84 @@
+"""The proof of a whole network grows with its depth, and no faster. Work is counted, not timed."""
+
+import numpy as np
+import pytest
+
+import padfold
+from padfold.passes import PackMatmuls, PadToMultiple
+from padfold.smt import Budget
+from padfold.verify.functions import claim_of
+from padfold.verify.symbolic.context import UnprovedError
+from padfold.verify.symbolic.prover import Attempt, prove
+
+X, W = "tensor<10x12xf32>", "tensor<12x12xf32>"
+PASSES = {"padded": PadToMultiple.parse("4"), "packed": PackMatmuls.parse("tiles=4,4,1")}
+
+
+def elementwise(name, result, left, right):
+    return f"""%{result} = linalg.generic {{indexing_maps = [#id, #id, #id],
+        iterator_types = ["parallel", "parallel"]}} ins(%{left}, %{right} : {X}, {X}) outs(%e : {X}) {{
+      ^bb0(%a: f32, %b: f32, %o: f32):
+        %c = arith.{name} %a, %b : f32
+        linalg.yield %c : f32
+      }} -> {X}"""
+
+
+def network(layers, wrong=None):
+    """Each layer adds its product to a residual stream, and then gates the stream."""
+    rng, lines = np.random.default_rng(0), []
+    for n in range(layers):
+        weight = rng.standard_normal((12, 12), np.float32).tobytes().hex()
+        lines += [
+            f'%w{n} = arith.constant dense<"0x{weight}"> : {W}',
+            f"%p{n} = linalg.matmul ins(%x{n}, %w{n} : {X}, {W}) outs(%z : {X}) -> {X}",
+            elementwise("subf" if n == wrong else "addf", f"s{n}", f"x{n}", f"p{n}"),
+            elementwise("mulf", f"t{n}", f"s{n}", f"p{n}"),
+            elementwise("divf", f"x{n + 1}", f"t{n}", f"s{n}"),
+        ]
+    body = "\n".join(lines)
+    return padfold.parse(f"""#id = affine_map<(i, j) -> (i, j)>
+    func.func @main(%x0: {X}) -> {X} {{
+      %e = tensor.empty() : {X}
+      %zero = arith.constant 0.0 : f32
+      %z = linalg.fill ins(%zero : f32) outs(%e : {X}) -> {X}
+      {body}
+      return %x{layers} : {X}
+    }}""")
+
+
+def claim(before, after):
+    return claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
+
+
+def rewritten(module, name):
+    assert padfold.rewrite(module, [PASSES[name]]).applied
+    return module
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_three_times_the_layers_take_three_times_the_work(name):
+    work = []
+    for layers in (12, 36):
+        budget = Budget(20)
+        assert prove(claim(network(layers), rewritten(network(layers), name)), budget)[0] is None
+        work.append(20 - budget.seconds)
+    assert work[1] < 3.6 * work[0]
+
+
+def test_a_fault_behind_a_cut_is_not_proved():
+    before, after = network(9), rewritten(network(9, wrong=8), "packed")
+    attempt = Attempt(claim(before, after), Budget(0.5), cut=True)
+    with pytest.raises(UnprovedError):
+        attempt.prove()
+    assert attempt.proof.cuts.were_made
+
+
+def test_a_layout_that_agrees_only_in_its_first_element_is_not_cut():
+    before, text = network(9), str(network(9))
+    # The fifth layer's result repeats one of its rows.
+    swap = f"""%u = tensor.extract_slice %x5[8, 0] [1, 12] [1, 1] : {X} to tensor<12xf32>
+      %v = tensor.insert_slice %u into %x5[9, 0] [1, 12] [1, 1] : tensor<12xf32> into {X}
+      %w5 ="""
+    head, tail = text.split("%w5 =")
+    after = padfold.parse(head + swap + tail.replace("%x5", "%v"))
+    assert prove(claim(before, after), Budget(0.5))[0] is not None
