@@ -31,7 +31,7 @@ class PackMatmuls(Pass):
 
     target: str = option("host", str)
     tiles: tuple[int, int, int] | None = option(None, _parse_tiles)
-    max_growth: int | Literal[unlimited] | None = option(None, parse_size)
+    max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
 
     def _validate(self) -> None:
         from padfold.packing.targets import tiles_of
