@@ -1,4 +1,4 @@
-# A GitHub Actions workflow. Copy it to .github/workflows/ and set MODEL.
+# A GitHub Actions workflow. Copy it to .github/workflows/ and set MODEL and PADFOLD.
 name: verify
 on: [push, pull_request]
 
@@ -7,6 +7,8 @@ permissions:
 
 env:
   MODEL: examples/tiny_cnn.mlir
+  # Where pip finds padfold: the path of a wheel or a clone, or `git+` and a clone's address.
+  PADFOLD: .
 
 jobs:
   verify:
@@ -18,16 +20,15 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      # Or the path of a wheel, or `git+` and the address of a checkout.
-      - run: pip install padfold
+      - run: pip install "$PADFOLD"
 
       - name: Rewrite, and prove each rewrite
-        run: padfold opt "$MODEL" --pad-to-multiple=32 --verify=strict -o padded.mlir
+        run: padfold opt "$MODEL" --pack-matmuls=target=avx2 --verify=strict -o packed.mlir
 
       # This step suits the output of any tool. To accept `tested` and `unknown`, which exit
       # with 3, end the command with `|| [ $? -eq 3 ]`.
       - name: Prove the result against the original
-        run: padfold check "$MODEL" padded.mlir --junit check.xml --counterexample counterexample
+        run: padfold check "$MODEL" packed.mlir --junit check.xml --counterexample counterexample
 
       - uses: actions/upload-artifact@v4
         if: always()
