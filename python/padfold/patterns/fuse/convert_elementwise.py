@@ -5,12 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 
 from padfold._core import op_names
-<<<<<<< HEAD
 from padfold.hints import NamedTuple
-from padfold.ir import AffineMap, Attribute, Builder, Op, Type
-=======
 from padfold.ir import AffineMap, Attribute, Builder, Op, Type, Value
->>>>>>> ac5a537 (wip)
 from padfold.ir.builder import loop_attributes
 from padfold.patterns.generics import blank
 from padfold.rewriting.pattern import Declined, Outcome, pattern
