@@ -16,7 +16,15 @@ import ml_dtypes
 import numpy as np
 import pytest
 from support import llvm
-from support.combinations import NAMES, Combination, combinations, in_generic, points, settings, signatures
+from support.combinations import (
+    NAMES,
+    Combination,
+    combinations,
+    in_generic,
+    points,
+    settings,
+    signatures,
+)
 from support.mlir import iree_error
 
 import padfold
@@ -100,7 +108,9 @@ def interpreted(combination):
 
     def run(where, **options):
         """As in the body of a generic, each scalar is an array."""
-        frame = Frame(Machine(**options), dict(zip(op.operands, (x[where] for x in operands), strict=True)))
+        frame = Frame(
+            Machine(**options), dict(zip(op.operands, (x[where] for x in operands), strict=True))
+        )
         frame.steps(steps)
         return [frame.values[result] for result in op.results]
 
@@ -109,7 +119,9 @@ def interpreted(combination):
             run(where, **options)
         except TrapError:
             parts = np.array_split(where, min(len(where), 8))
-            return where if len(where) == 1 else [n for it in parts for n in stopping(it, **options)]
+            return (
+                where if len(where) == 1 else [n for it in parts for n in stopping(it, **options)]
+            )
         return []
 
     traps, poison = np.isin(every, stopping(every)), np.zeros(len(every), np.bool_)
@@ -129,8 +141,16 @@ def comparable(op, ours, truth):
         return truth.operands[0] != np.iinfo(np.int64).min
     if op.name.startswith("complex.") and not op.is_exact:
         # The formulas that MLIR expands these to differ from C's at zeros, poles and infinities.
-        numbers = [x for x in (*truth.operands, *truth.results, *ours.results) if x.dtype.kind != "i"]
-        return ours.poison | np.logical_and.reduce([(abs(x) > 1e-3) & (abs(x) < 1e3) for x in numbers])
+        numbers = [
+            x for x in (*truth.operands, *truth.results, *ours.results) if x.dtype.kind != "i"
+        ]
+        ordinary = [(abs(x) > 1e-3) & (abs(x) < 1e3) for x in numbers]
+        # Its `powi` goes by way of a logarithm, so the error grows with the exponent.
+        ordinary += [(x >= -8) & (x <= 8) for x in truth.operands if x.dtype.kind == "i"]
+        return ours.poison | np.logical_and.reduce(ordinary)
+    if not op.is_exact and op.type.kind == "float" and op.type.bits < 8:
+        # These formats have no infinity, and MLIR's f32 code reaches one long before ours does.
+        return abs(ours.results[0]) < ml_dtypes.finfo(ours.results[0].dtype).max
     return np.ones_like(truth.traps)
 
 
@@ -219,7 +239,9 @@ def terms(types, arrays):
 
 def allowed_by_z3(combination, op, truth, n):
     """The condition under which Z3's semantics does what `truth` does at this point."""
-    found = scalar_op(SimpleNamespace(decide=lower), op, terms(combination.operands, truth.point(n)))
+    found = scalar_op(
+        SimpleNamespace(decide=lower), op, terms(combination.operands, truth.point(n))
+    )
     if truth.traps[n]:
         return found.trap
     claims = [smt.negate(found.trap)]

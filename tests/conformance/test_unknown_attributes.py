@@ -24,8 +24,13 @@ func.func @main(%a: tensor<4xf32>, %p: tensor<4xi1>, %t: tensor<2x2xf32>) {
       outs(%a : tensor<4xf32>) -> tensor<4xf32>
   %3 = linalg.elementwise <exp> ins(%a : tensor<4xf32>) outs(%a : tensor<4xf32>) -> tensor<4xf32>
   %4 = complex.constant [1.0 : f32, 2.0 : f32] : complex<f32>
+  util.call @idle() : () -> ()
   return
-}"""  # noqa: E501
+}
+util.func private @idle()
+util.global @shared = 1 : i8"""  # noqa: E501
+# It leaves `check` a function to compare when the sample's own is opaque.
+SPARE = "\nfunc.func @spare() { return }\n"
 
 
 @cache
@@ -37,7 +42,12 @@ def samples():
     for text in texts:
         for op in padfold.parse(text).walk():
             found.setdefault(op.name, text)
-    return found | {"builtin.module": "module { module { } }"}
+    return found | {
+        "builtin.module": "module { }" + SPARE,
+        "util.global": OTHERS,
+        "func.func": OTHERS,
+        "func.return": OTHERS,
+    }
 
 
 def example(name):
@@ -65,7 +75,7 @@ def marked(text, name, key, value=1):
 
 @pytest.mark.parametrize("name", op_names("all"))
 def test_junk_stops_every_consumer(name):
-    text = example(name)
+    text = example(name) + SPARE * name.startswith("func.")
     module = marked(text, name, "junk")
     (op,) = module.walk(f"opaque({name})")
     assert type(op) is Op
@@ -79,7 +89,7 @@ def test_junk_stops_every_consumer(name):
     assert not padfold.check(module, padfold.parse(text), timeout=1)
 
     padfold.rewrite(module, parse_passes(PASSES))
-    assert op.is_live
+    assert module.walk(f"opaque({name})")
     assert str(module).count("junk") == 1
     if name in combinations.NAMES:
         assert module.walk("func.return")[0].operands[0].constant is None
@@ -91,6 +101,19 @@ def test_an_attribute_of_a_dialect_stops_nothing(name):
     padfold.rewrite(module, parse_passes(["--fold-constants"]))
     assert not module.walk(name)
     assert padfold.check(padfold.parse(example(name)), module)
+
+
+def test_a_form_that_the_row_lacks_is_opaque_too():
+    text = """util.func private @f(%x: tensor<2xf32>) -> %x
+    util.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %y = arith.§ %x, %x : tensor<2xf32>
+      %r = util.call @f(%y) : (tensor<2xf32>) -> %y
+      util.return %r : tensor<2xf32>
+    }"""
+    one, two = (padfold.parse(text.replace("§", name)) for name in ("addf", "mulf"))
+    assert one.walk("opaque(util.call)")
+    assert not one.walk("util.call")
+    assert padfold.check(one, two).verdict == "unknown"
 
 
 def test_two_values_of_junk_are_not_equal():

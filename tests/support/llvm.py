@@ -23,9 +23,7 @@ IS_INSTALLED = all(map(shutil.which, [MLIR_22, "mlir-translate-22", "llc-22", "c
 _TO_LLVM = """--convert-complex-to-standard --lower-affine
     --convert-math-to-funcs --convert-math-to-llvm --convert-math-to-libm --convert-arith-to-llvm
     --convert-to-llvm --reconcile-unrealized-casts"""
-_TO_SOFT_FLOATS = """--convert-math-to-apfloat
-    --math-extend-to-supported-types --convert-arith-to-apfloat"""
-
+_WIDEN_MATH = "--convert-math-to-apfloat --math-extend-to-supported-types"
 
 # MLIR 22's soft floats round to the nearest integer in these, where its manual says toward zero. So
 # they run on the processor, in f32, which holds every value of the smaller formats.
@@ -72,7 +70,9 @@ def _wrapper(combination, symbol):
         widened = [cast("extf", operand, narrow, "f32") for operand in operands]
         inner = Combination(combination.name, ["f32"] * len(operands), [wide], combination[3])
         lines.append(inner.statement("%wide", widened))
-        lines.append(f"%r = arith.{'truncf' if wide != result else 'bitcast'} %wide : {wide} to {result}")
+        lines.append(
+            f"%r = arith.{'truncf' if wide != result else 'bitcast'} %wide : {wide} to {result}"
+        )
     else:
         lines.append(combination.statement("%r", operands))
     stored = []
@@ -106,10 +106,11 @@ def _natively(text):
 
 def _with_soft_floats(text):
     """The processor has no arithmetic for the small formats, so this calls LLVM's APFloat."""
+    text = _opt(text, f"{_WIDEN_MATH} --verify-each=false --mlir-print-op-generic")
     for name in _MISLOWERED:
         text = text.replace(name, f"hidden.{name}")
     flags = "--allow-unregistered-dialect --verify-each=false --mlir-print-op-generic"
-    text = _opt(text, f"{_TO_SOFT_FLOATS} {flags}").replace("hidden.", "")
+    text = _opt(text, f"--convert-arith-to-apfloat {flags}").replace("hidden.", "")
     # For f64, MLIR 22 writes casts from i64 to i64, which it then rejects.
     cast = r'"arith.(?:trunci|extui)"(\(\S+\)) .*(: \(i64\) -> i64)'
     return _natively(re.sub(cast, r'"arith.bitcast"\1 \2', text))
@@ -130,8 +131,13 @@ def _lowering(combination, is_in_mlir_22):
     """The function that lowers the op to MLIR's LLVM dialect, if there is one."""
     types = [Type(element) for element in combination.operands + combination.results]
     small = {str(it) for it in types if it.kind == "float"} - {"f16", "f32", "f64"}
-    # MLIR 22 expands `clampf` with its bounds exchanged.
-    if not is_in_mlir_22 or combination.name == "math.clampf":
+    if combination.name == "math.clampf":
+        # MLIR 22 expands it with its bounds exchanged, and IREE has no lowering of its own.
+        return None
+    if combination.name.endswith("powi") and "i1" in combination.operands:
+        # MLIR's loop halves the exponent by a shift, which is poison on one bit, and never ends.
+        return None
+    if not is_in_mlir_22:
         # IREE has no soft floats, and no lowering for this one op.
         is_lowered = small <= {"bf16"} and combination.name != "arith.flush_denormals"
         return _through_iree if is_lowered else None
@@ -143,7 +149,9 @@ def _lowering(combination, is_in_mlir_22):
 
 def _library(lowered, path):
     """Compiles the functions that are wholly in the LLVM dialect, and leaves out the others."""
-    functions = re.findall(r"^  llvm\.func .*\{\n(?:.*\n)*?  \}\n|^  llvm\.func .*\n", lowered, re.M)
+    functions = re.findall(
+        r"^  llvm\.func .*\{\n(?:.*\n)*?  \}\n|^  llvm\.func .*\n", lowered, re.M
+    )
     kept = [it for it in functions if not re.search(r'= "?(arith|math|complex|builtin)\.', it)]
     code = _tool("mlir-translate-22", "--mlir-to-llvmir", text="".join(kept))
     runtime = next(Path(shutil.which(MLIR_22)).resolve().parents[1].glob("lib/libmlir_apfloat_*"))

@@ -90,7 +90,7 @@ def test_a_bad_op_is_refused_on_its_line(op, error, cause):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"ML\xefR\x0d\x00", "bytecode.*mlir-opt"),
+        (b"ML\xefR\x0d\x00", "cannot read this bytecode"),
         ("module {}".encode("utf-16"), "UTF-16"),
         (b"func.func private @f()\nfunc.func private @f()", "@f is defined twice"),
         (b'module attributes {a.x = dense<"0x0102', "cut off"),

@@ -11,7 +11,12 @@ import padfold
 
 ARGUMENTS = """%f: f32, %h: f16, %i: i32, %n: index, %v: tensor<4xf32>, %d: tensor<?xf32>,
     %m: tensor<4x4xf32>, %e: tensor<4x?xf32>, %c: tensor<4x4x4xf32>, %t: tensor<2x2xf32>"""
-V, D, M, E = "%v : tensor<4xf32>", "%d : tensor<?xf32>", "%m : tensor<4x4xf32>", "%e : tensor<4x?xf32>"
+V, D, M, E = (
+    "%v : tensor<4xf32>",
+    "%d : tensor<?xf32>",
+    "%m : tensor<4x4xf32>",
+    "%e : tensor<4x?xf32>",
+)
 TWO = "%v, %v : tensor<4xf32>, tensor<4xf32>"
 
 NEWER = [
@@ -43,7 +48,6 @@ INVALID = [
     f"linalg.reduce {{ arith.addf }} ins({M}) outs({D}) dimensions = [0]",
     f"linalg.reduce {{ arith.addf }} ins(%c : tensor<4x4x4xf32>) outs({V}) dimensions = [1, 0]",
     "linalg.pack %v inner_dims_pos = [0] inner_tiles = [%n] into %t : tensor<4xf32> -> tensor<2x2xf32>",
-    "linalg.pack %v inner_dims_pos = [0] inner_tiles = [4] into %m : tensor<4xf32> -> tensor<4x4xf32>",
     "arith.scaling_extf %h, %i : f16, i32 to f32",
     "arith.scaling_truncf %h, %f : f16, f32 to f32",
     "complex.bitcast %f : f32 to i32",

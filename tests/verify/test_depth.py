@@ -16,7 +16,8 @@ PASSES = {"padded": PadToMultiple.parse("4"), "packed": PackMatmuls.parse("tiles
 
 def elementwise(name, result, left, right):
     return f"""%{result} = linalg.generic {{indexing_maps = [#id, #id, #id],
-        iterator_types = ["parallel", "parallel"]}} ins(%{left}, %{right} : {X}, {X}) outs(%e : {X}) {{
+        iterator_types = ["parallel", "parallel"]}}
+        ins(%{left}, %{right} : {X}, {X}) outs(%e : {X}) {{
       ^bb0(%a: f32, %b: f32, %o: f32):
         %c = arith.{name} %a, %b : f32
         linalg.yield %c : f32

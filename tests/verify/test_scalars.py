@@ -158,7 +158,7 @@ def test_identities_follow_from_ieee(name):
         return solver.check(value != number(x, type)) == z3.sat
 
     assert not changes(floats.IDENTITIES[name])
-    assert changes(-floats.IDENTITIES[name])
+    assert changes(1.0 if math.isnan(floats.IDENTITIES[name]) else -floats.IDENTITIES[name])
 
 
 def test_maxnumf_may_give_either_zero():

@@ -299,7 +299,9 @@ def _power_of_two(frame: Frame, scale: Array, dtype: Any) -> Array:
 @executes("arith.scaling_extf")
 def _scale_up(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
     dtype = dtype_of(op.type)
-    return rounded(np.multiply, op, frame, fitted(frame, x, dtype), _power_of_two(frame, scale, dtype))
+    return rounded(
+        np.multiply, op, frame, fitted(frame, x, dtype), _power_of_two(frame, scale, dtype)
+    )
 
 
 @executes("arith.scaling_truncf")
@@ -310,6 +312,7 @@ def _scale_down(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
 
 @executes("arith.bitcast", "tensor.bitcast", "complex.bitcast")
 def _bitcast(op: Op, frame: Frame, x: Array) -> Array:
+    frame.machine.expose(x, op.operands[0].type)
     return from_bits(unsigned(x, _bits(op)), op.type)
 
 

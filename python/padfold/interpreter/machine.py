@@ -30,6 +30,10 @@ class TrapError(RunError):
     """The program did what MLIR leaves undefined, or failed an assert."""
 
 
+class OpenResultError(TrapError):
+    """The run has many right results, so the one that it would give shows nothing."""
+
+
 def executes(*names: str) -> Callable[[_Function], _Function]:
     """Make a function the meaning of these ops."""
 
@@ -113,6 +117,8 @@ class Machine:
     undefined: int | None = None
     strict: bool = False
     """Trap where MLIR allows more than one result, as on poison."""
+    hides_nans: bool = False
+    """Stop where the sign or the payload of a NaN is read, as arithmetic may give a NaN any."""
     _known: dict[tuple[Any, Any], Any] = field(default_factory=dict)
 
     @property
@@ -133,6 +139,11 @@ class Machine:
         """Notes that compilers differ on the result at `where()`. Only a strict run minds."""
         if self.strict and np.any(where()):
             raise TrapError(reason)
+
+    def expose(self, x: Array, type: Type) -> None:
+        """Notes that the bits of `x` become part of a result."""
+        if self.hides_nans and type.element.kind in ("float", "complex") and np.isnan(x).any():
+            raise OpenResultError("the bits of a NaN are read")
 
     def poison(self, result: Array, type: Type, where: Callable[[], Array]) -> Array:
         """`result`, undefined at `where()`. Most runs never ask where that is."""

@@ -115,6 +115,7 @@ def _clear_sign(op: Op, frame: Frame, x: Array) -> Array:
 def _copy_sign(op: Op, frame: Frame, x: Array, sign: Array) -> Array:
     is_unsigned = sign.dtype.name.endswith("fnuz")
     frame.machine.unsettled(lambda: is_unsigned and np.isnan(sign), "this NaN has no sign")
+    frame.machine.expose(sign, op.type)
     return np.copysign(x, sign)
 
 

@@ -87,7 +87,8 @@ def check(
     if change := modules.outside_change():
         results.append(FunctionResult(_OUTSIDE, "unknown", change))
     if not results:
-        raise ArgumentError("the programs have no function to compare")
+        cause = next((f": {op.why_opaque}" for op in first._set_aside() if op.why_opaque), "")
+        raise ArgumentError(f"the programs have no function to compare{cause}")
     return CheckResult(tuple(results))
 
 

@@ -98,7 +98,7 @@ def fold_affine(op: Op, build: Builder) -> Outcome:
     if len(numbers) < len(op.operands):
         return _OPEN
     try:
-        results = op.attr("map")(*numbers)
+        results = arithmetic.wrapped(op.attr("map")(*numbers), op.type.bits)
     except ZeroDivisionError:
         return Declined("the division is undefined")
     return _constant(build, max(results) if op.name == "affine.max" else min(results), op.type)

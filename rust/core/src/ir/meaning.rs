@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use super::schema::{Effect, Family, Row, Traits};
 use super::{Attr, Container, Module, OpId, OpKind, OpRef, Spelling, ValueId};
+use crate::dialects;
 
 /// How the public name of an opaque op starts.
 pub const OPAQUE: &str = "opaque(";
@@ -35,6 +36,11 @@ impl<'m> OpRef<'m> {
 
     /// What the op has that its row does not model, worded to follow the op's name.
     pub fn why_opaque(self) -> Option<String> {
+        if self.is_kept_as_text() {
+            // A known op comes here in a form that its row lacks, such as a call with a tied result.
+            let reason = "is written in a form that padfold does not model";
+            return dialects::row(self.name()).map(|_| reason.into());
+        }
         self.gap(self.family()?)
     }
 
