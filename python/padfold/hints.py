@@ -30,7 +30,7 @@ else:
 
     Any = ClassVar = Literal = NoReturn = Protocol = Self = TypeAlias = _Hint
 
-    def TypeVar(name, **bounds):
+    def TypeVar(name, *choices, **bounds):
         return _Hint
 
     def cast(kind, value):

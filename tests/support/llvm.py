@@ -23,7 +23,6 @@ IS_INSTALLED = all(map(shutil.which, [MLIR_22, "mlir-translate-22", "llc-22", "c
 _TO_LLVM = """--convert-complex-to-standard --lower-affine
     --convert-math-to-funcs --convert-math-to-llvm --convert-math-to-libm --convert-arith-to-llvm
     --convert-to-llvm --reconcile-unrealized-casts"""
-_WIDEN_MATH = "--convert-math-to-apfloat --math-extend-to-supported-types"
 
 # MLIR 22's soft floats round to the nearest integer in these, where its manual says toward zero. So
 # they run on the processor, in f32, which holds every value of the smaller formats.
@@ -101,19 +100,23 @@ def _opt(text, flags, tool=MLIR_22):
 
 
 def _natively(text):
-    return _opt(text, _TO_LLVM)
+    # MLIR 22 leaves arith's own flags on the casts that it lowers, and then cannot read them.
+    return re.sub(r" \{fastmath = #arith\.fastmath<.*?>\}", "", _opt(text, _TO_LLVM))
 
 
 def _with_soft_floats(text):
     """The processor has no arithmetic for the small formats, so this calls LLVM's APFloat."""
-    text = _opt(text, f"{_WIDEN_MATH} --verify-each=false --mlir-print-op-generic")
+
+    def convert(text, passes):
+        flags = "--allow-unregistered-dialect --verify-each=false --mlir-print-op-generic"
+        # For f64, MLIR 22 writes casts from i64 to i64, which it then rejects.
+        cast = r'"arith.(?:trunci|extui)"(\(\S+\)) .*(: \(i64\) -> i64)'
+        return re.sub(cast, r'"arith.bitcast"\1 \2', _opt(text, f"{passes} {flags}"))
+
+    text = convert(text, "--convert-math-to-apfloat --math-extend-to-supported-types")
     for name in _MISLOWERED:
         text = text.replace(name, f"hidden.{name}")
-    flags = "--allow-unregistered-dialect --verify-each=false --mlir-print-op-generic"
-    text = _opt(text, f"--convert-arith-to-apfloat {flags}").replace("hidden.", "")
-    # For f64, MLIR 22 writes casts from i64 to i64, which it then rejects.
-    cast = r'"arith.(?:trunci|extui)"(\(\S+\)) .*(: \(i64\) -> i64)'
-    return _natively(re.sub(cast, r'"arith.bitcast"\1 \2', text))
+    return _natively(convert(text, "--convert-arith-to-apfloat").replace("hidden.", ""))
 
 
 def _expanded(text):
@@ -154,10 +157,11 @@ def _library(lowered, path):
     )
     kept = [it for it in functions if not re.search(r'= "?(arith|math|complex|builtin)\.', it)]
     code = _tool("mlir-translate-22", "--mlir-to-llvmir", text="".join(kept))
-    runtime = next(Path(shutil.which(MLIR_22)).resolve().parents[1].glob("lib/libmlir_apfloat_*"))
+    folder = Path(shutil.which(MLIR_22)).resolve().parents[1] / "lib"
+    runtime = [next(folder.glob(f"libmlir_{name}_*.so*")) for name in ("apfloat", "float16")]
     objects = path.with_suffix(".o")
     _tool("llc-22", "-O0", "-relocation-model=pic", "-filetype=obj", "-o", objects, text=code)
-    _tool("cc", "-shared", objects, runtime, f"-Wl,-rpath,{runtime.parent}", "-lm", "-o", path)
+    _tool("cc", "-shared", objects, *runtime, f"-Wl,-rpath,{folder}", "-lm", "-o", path)
     return ctypes.CDLL(path)
 
 

@@ -3,6 +3,7 @@
 import padfold
 from padfold.interpreter import run
 from padfold.ir import linalg
+from padfold.padding.hoisting import nest_around
 from support.compare import assert_same, parse_passes
 from support.programs import runnable
 
@@ -39,7 +40,8 @@ def pad_ops_flag(module, rng):
         it.parent.name != "scf.forall" for it in ops if it.name == op.name
     )
     if op.name == "linalg.matmul" and is_tiled and rng.random() < 0.7:
-        hoist = [rng.randint(0, 3), rng.randint(0, 3), 0]
+        depth = len(nest_around(op))
+        hoist = [rng.randint(0, depth), rng.randint(0, depth), 0]
         orders = ["1:0" if levels and rng.random() < 0.4 else "_" for levels in hoist]
         options += [f"hoist={_joined(hoist)}", f"transpose={_joined(orders)}"]
     else:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
 
+from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Op, Value, linalg
 from padfold.ir.dim import leaves
 from padfold.padding.masks import is_mask

@@ -6,8 +6,8 @@ The answers are cached by body, and Z3 is imported only for a question that need
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
 
+from padfold.hints import Any, TypeAlias, TypeVar
 from padfold.ir import Constant, linalg
 from padfold.padding import standard
 from padfold.padding.bodies import (

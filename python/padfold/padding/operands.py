@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias, TypeVar
 
+from padfold.hints import NamedTuple, TypeAlias, TypeVar
 from padfold.ir import AffineMap, Builder, Constant, Op, Size, Type, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
 from padfold.ir.shapes import extent_of

@@ -24,9 +24,7 @@ def _list_of(parse: Callable[[str], T]) -> Callable[[str], tuple[T, ...]]:
 
 
 def parse_integer(text: str) -> int:
-    import re
-
-    if not re.fullmatch(r"[-+]?\d+", text):
+    if not text[text.startswith(("-", "+")) :].isdecimal():
         raise ValueError(f"{text!r} is not an integer")
     return int(text)
 

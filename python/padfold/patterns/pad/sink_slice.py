@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
-from typing import NamedTuple, TypeAlias
 
+from padfold.hints import NamedTuple, TypeAlias
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Op, Type, Value, linalg, tensor
 from padfold.ir.shapes import extent_of

@@ -79,10 +79,15 @@ def sharpened(build: Builder, value: Value, shape: Shape | None = None) -> Value
 
 
 def valid_offsets(
-    build: Builder, offsets: Sequence[Mixed], sizes: Sequence[Mixed]
+    build: Builder, offsets: Sequence[Mixed], whole: Value, sizes: Sequence[Mixed]
 ) -> Sequence[Mixed]:
-    """MLIR rejects a static offset at the end of a tensor, even for a slice without elements."""
-    return [build.index(offset) for offset in offsets] if 0 in sizes else offsets
+    """MLIR rejects a static offset at the end of `whole`, even for a slice without elements."""
+    valid = []
+    for offset, extent, size in zip(offsets, whole.type.shape, sizes, strict=True):
+        may_be_empty = size == 0 or not isinstance(size, int)
+        is_past = isinstance(offset, int) and extent is not None and offset >= extent
+        valid.append(build.index(offset) if may_be_empty and is_past else offset)
+    return valid
 
 
 def narrow_arguments(build: Builder, block: Block, types: Sequence[Type]) -> None:

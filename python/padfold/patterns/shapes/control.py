@@ -73,16 +73,20 @@ def static_forall(op: control.Forall, build: Builder) -> Outcome:
         return [mapping.get(n, n) if isinstance(n, Value) else n for n in entries]
 
     sources = [sharpened(build, mapping.get(each.source, each.source)) for each in inserts]
-    writes = editor.block([])
-    editor.enter(writes)
+    remade = []
     for insert, source in zip(inserts, sources, strict=True):
         # The sizes of a slice are static exactly where the type of its source is.
-        sizes = moved(insert.sizes)
+        sizes, dest = moved(insert.sizes), shared[insert.dest]
         for dim, extent in zip(insert.kept, source.type.shape, strict=True):
             sizes[dim] = extent if extent is not None else _operand(insert, dim, mapping)
-        offsets = valid_offsets(build, moved(insert.offsets), sizes)
+        # An offset may become a constant op, which cannot stand among the inserts.
+        offsets = valid_offsets(build, moved(insert.offsets), dest, sizes)
         lists = {"offsets": offsets, "sizes": sizes, "strides": moved(insert.strides)}
-        build.remade(insert, [[source], [shared[insert.dest]]], [], None, **lists)
+        remade.append((insert, [[source], [dest]], lists))
+    writes = editor.block([])
+    editor.enter(writes)
+    for insert, tensors, lists in remade:
+        build.remade(insert, tensors, [], None, **lists)
     editor.leave()
     build.op(terminator.name, blocks=[writes])
     editor.leave()

@@ -141,11 +141,11 @@ def static_pad(op: tensor.Pad, build: Builder) -> Op | None:
 
 @refines("tensor.extract_slice")
 def static_extract_slice(op: tensor.ExtractSlice, build: Builder) -> Op:
-    sizes = op.sizes
+    source, sizes = sharpened(build, op.source), op.sizes
     type = meet(op.type, _shape([sizes[dim] for dim in op.kept]))
-    offsets = valid_offsets(build, op.offsets, sizes)
+    offsets = valid_offsets(build, op.offsets, source, sizes)
     lists = {"offsets": offsets, "sizes": sizes, "strides": op.strides}
-    return build.remade(op, [[sharpened(build, op.source)]], [type], None, **lists)
+    return build.remade(op, [[source]], [type], None, **lists)
 
 
 @refines("tensor.insert_slice")
@@ -154,7 +154,7 @@ def static_insert_slice(op: tensor.InsertSlice, build: Builder) -> Op:
     source = sharpened(build, op.source, _shape([sizes[dim] for dim in kept]))
     for dim, extent in zip(kept, source.type.shape, strict=True):
         sizes[dim] = sizes[dim] if extent is None else extent
-    offsets = valid_offsets(build, op.offsets, sizes)
+    offsets = valid_offsets(build, op.offsets, dest, sizes)
     lists = {"offsets": offsets, "sizes": sizes, "strides": op.strides}
     return build.remade(op, [[source], [dest]], [dest.type], None, **lists)
 
