@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from padfold._core import Op, Type, Value, op_names
@@ -128,9 +129,13 @@ class _Tiling(View):
         return tuple(self.attr("outer_dims_perm", ()))
 
     @property
+    def tile_operands(self) -> Sequence[Value]:
+        """The tiles that the packed type has as dynamic extents, even if they are constants."""
+        return self.segment(3) if isinstance(self, Pack) else self.operands[2:]
+
+    @property
     def inner_tiles(self) -> tuple[Mixed, ...]:
-        tiles = self.segment(3) if isinstance(self, Pack) else self.operands[2:]
-        return self._mixed("static_inner_tiles", tiles)
+        return self._mixed("static_inner_tiles", self.tile_operands)
 
 
 class Pack(_Tiling, names=["linalg.pack", "tensor.pack"]):

@@ -14,7 +14,7 @@ def callees_first(named: Mapping[str, Function]) -> list[str]:
     """The names, each after those of the functions that it calls, unless they call it too."""
     names = {function: name for name, function in named.items()}
     done: dict[str, None] = {}
-    entered, stack = set[str](), list(reversed(named))
+    entered, stack = set[str](), [*named][::-1]
     while stack:
         if (name := stack[-1]) in entered:
             done.setdefault(stack.pop())

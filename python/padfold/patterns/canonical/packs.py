@@ -96,8 +96,8 @@ def pad_into_pack(pack: linalg.Pack, build: Builder) -> Outcome:
         # A pad that ends where the last tile does has grown, as no tile is spare.
         if not (is_positive(size_of(high) + 1) or _has_no_border(pack)):
             return Declined("an amount of the pad may be negative")
-    groups = [[pad.source], [pack.dest], [build.hoisted(border)]]
-    return build.remade(pack, groups, [pack.type], inner_tiles=pack.inner_tiles).result
+    groups = [[pad.source], [pack.dest], [build.hoisted(border)], pack.tile_operands]
+    return build.remade(pack, groups, [pack.type]).result
 
 
 @pattern
@@ -119,8 +119,9 @@ def transpose_into_pack(pack: linalg.Pack, build: Builder) -> Outcome:
         "inner_dims_pos": Attribute.integers(before_transpose(pack.inner_dims, permutation)),
         "outer_dims_perm": Attribute.integers(before_transpose(_outer_order(pack), permutation)),
     }
-    groups = [[build.cast(source, source.type.with_shape(shape))], [pack.dest], pack.segment(2)]
-    return build.remade(pack, groups, [pack.type], changes, inner_tiles=pack.inner_tiles).result
+    source = build.cast(source, source.type.with_shape(shape))
+    groups = [[source], [pack.dest], pack.segment(2), pack.tile_operands]
+    return build.remade(pack, groups, [pack.type], changes).result
 
 
 @pattern
@@ -142,8 +143,7 @@ def slice_into_unpack(part: tensor.ExtractSlice, build: Builder) -> Outcome:
         if static([size]) is None or spare_tiles(counts[dim], tiles[dim], size) != 0:
             return Declined("the slice may drop a whole tile, which an unpack cannot")
     dest = build.empty(sizes, part.type.element, part.type.encoding)
-    groups = [[unpack.source], [dest]]
-    smaller = build.remade(unpack, groups, [dest.type], inner_tiles=unpack.inner_tiles)
+    smaller = build.remade(unpack, [[unpack.source], [dest], unpack.tile_operands], [dest.type])
     return build.cast(smaller.result, part.type)
 
 
