@@ -55,7 +55,7 @@ def fits(shape: Sequence[int], declared: Sequence[int | None]) -> bool:
     )
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     op: Op
     function: Semantics
     operands: tuple[Value, ...]
@@ -66,7 +66,9 @@ class Step(NamedTuple):
     """The values that nothing reads after this op."""
 
 
-def plan(ops: Sequence[Op], arguments: Iterable[Value], kept: Collection[Value]) -> list[Step]:
+def plan(
+    ops: Sequence[Op], arguments: Iterable[Value], kept: Collection[Value]
+) -> list[Instruction]:
     """Steps for `ops`, which drop their results and `arguments` after the last use, bar `kept`."""
     unseen = {*arguments, *(result for op in ops for result in op.results)}.difference(kept)
     steps = []
@@ -80,7 +82,7 @@ def plan(ops: Sequence[Op], arguments: Iterable[Value], kept: Collection[Value])
             function = partial(_under_fastmath, function)
         if op.is_elementwise and tensors:
             function = partial(_on_equal_shapes, function)
-        steps.append(Step(op, function, operands, results, tensors, tuple(dead)))
+        steps.append(Instruction(op, function, operands, results, tensors, tuple(dead)))
     return steps[::-1]
 
 
@@ -157,7 +159,7 @@ class Machine:
         return np.where(mask, self.empty(np.shape(result), type), result)
 
 
-def _plan_block(block: Block) -> tuple[list[Step], tuple[Value, ...], tuple[Value, ...]]:
+def _plan_block(block: Block) -> tuple[list[Instruction], tuple[Value, ...], tuple[Value, ...]]:
     arguments, (*ops, terminator) = block.arguments, block.ops
     kept = (*terminator.operands, *terminator.captures)
     return plan(ops, arguments, kept), arguments, terminator.operands
@@ -182,7 +184,7 @@ class Frame:
         self.steps(steps)
         return [self.values[value] for value in yielded]
 
-    def steps(self, steps: Iterable[Step]) -> None:
+    def steps(self, steps: Iterable[Instruction]) -> None:
         values = self.values
         for op, function, operands, results, tensors, dead in steps:
             try:

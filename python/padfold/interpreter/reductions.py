@@ -11,7 +11,7 @@ import numpy as np
 from padfold.interpreter.access import Access, Tile, tiles
 from padfold.interpreter.contractions import contract
 from padfold.interpreter.lanes import grids, is_lanewise
-from padfold.interpreter.machine import SEMANTICS, Frame, Step, plan
+from padfold.interpreter.machine import SEMANTICS, Frame, Instruction, plan
 from padfold.interpreter.numbers import Array, narrow, signed, widen, wrap
 from padfold.ir import Op, Value
 from padfold.ir.linalg import Structured
@@ -62,7 +62,7 @@ class _Part:
     """The ops of a body that compute `values`."""
 
     op: Structured
-    steps: list[Step]
+    steps: list[Instruction]
     values: Sequence[Value]
 
     @staticmethod

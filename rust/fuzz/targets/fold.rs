@@ -11,7 +11,7 @@ const MOST_ELEMENTS: usize = 1 << 13;
 
 /// The numbers are cut down to the rank and the extents that they meet.
 #[derive(Arbitrary, Debug)]
-enum Step {
+enum Transform {
     Pad([u8; 5], [u8; 5], u8),
     Swap(u8, u8),
     Slice([u8; 5], [u8; 5], [i8; 5]),
@@ -26,7 +26,7 @@ enum Step {
 struct Chain {
     shape: Vec<u8>,
     width: u8,
-    steps: Vec<Step>,
+    steps: Vec<Transform>,
 }
 
 /// The plain model: a shape, and a byte that stands for each element.
@@ -67,7 +67,11 @@ fn hex(model: &Model, width: usize) -> String {
         .collect()
 }
 
-fn apply(step: &Step, (data, old): &(Data, Model), first: &(Data, Model)) -> Option<(Data, Model)> {
+fn apply(
+    step: &Transform,
+    (data, old): &(Data, Model),
+    first: &(Data, Model),
+) -> Option<(Data, Model)> {
     let (mut shape, rank) = (old.0.clone(), old.0.len());
     let small = |list: &[u8], most: u8| -> Vec<usize> {
         list[..rank].iter().map(|n| (n % most).into()).collect()
@@ -77,22 +81,22 @@ fn apply(step: &Step, (data, old): &(Data, Model), first: &(Data, Model)) -> Opt
     let dim = |number: &u8| usize::from(*number).checked_rem(rank);
     type Read<'a> = Box<dyn Fn(&[isize]) -> Option<u8> + 'a>;
     let (new, read): (_, Read) = match step {
-        Step::Pad(low, high, value) => {
+        Transform::Pad(low, high, value) => {
             let (low, high) = (small(low, 4), small(high, 4));
             let new = data.pad(&low, &high, &element(*value, data.width()));
             (new, Box::new(move |i| old.get(|d| Some(i[d] - low[d] as isize)).or(Some(*value))))
         }
-        Step::Swap(a, b) => {
+        Transform::Swap(a, b) => {
             let mut order: Vec<_> = (0..rank).collect();
             order.swap(dim(a)?, dim(b)?);
             (data.transpose(&order), Box::new(move |i| old.get(|d| Some(i[order[d]]))))
         }
-        Step::Slice(offsets, sizes, strides) => {
+        Transform::Slice(offsets, sizes, strides) => {
             let (offsets, strides) = (small(offsets, 40), signed(strides));
             let new = data.slice(&offsets, &small(sizes, 40), &strides);
             (new, Box::new(move |i| old.get(|d| Some(offsets[d] as isize + i[d] * strides[d]))))
         }
-        Step::Insert(offsets, strides) => {
+        Transform::Insert(offsets, strides) => {
             let (offsets, strides) = (small(offsets, 8), signed(strides));
             let new = data.insert(&first.0, &offsets, &strides);
             if strides.contains(&0) {
@@ -108,18 +112,18 @@ fn apply(step: &Step, (data, old): &(Data, Model), first: &(Data, Model)) -> Opt
                 }),
             )
         }
-        Step::Double(along) => {
+        Transform::Double(along) => {
             let new = Data::concat(&[data.clone(), data.clone()], dim(along)?);
             (new, Box::new(|i| old.get(|d| Some(i[d] % old.0[d] as isize))))
         }
-        Step::Regroup(a, b) => {
+        Transform::Regroup(a, b) => {
             shape.swap(dim(a)?, dim(b)?);
             return Some((
                 data.reshape(&shape).expect("the count is the same"),
                 Model(shape, old.1.clone()),
             ));
         }
-        Step::Grow(along, extent) => {
+        Transform::Grow(along, extent) => {
             shape[dim(along)?] = usize::from(extent % 9);
             (data.broadcast(&shape), Box::new(|i| old.get(|d| Some(i[d] % old.0[d] as isize))))
         }
