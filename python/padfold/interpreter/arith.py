@@ -185,7 +185,7 @@ def fitted(frame: Frame, x: Array, dtype: np.dtype[Any]) -> Array:
     result = narrow(x, dtype)
     frame.machine.unsettled(
         lambda: dtype.itemsize == 1 and np.isfinite(result) & ~np.isfinite(x),
-        f"{dtype} has no infinity and no NaN",
+        "the format has no infinity and no NaN",
     )
     return result
 

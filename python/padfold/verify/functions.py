@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TypeAlias
 
 from padfold import interrupts
@@ -158,16 +158,20 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         verdict: Verdict = "tested" if tester.runs else "unknown"
         return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
 
+    def screened(seconds: float) -> Generator[FunctionResult, None, Counterexample | None]:
+        if (arrays := tester.screen(seconds)) is None:
+            return None
+        yield FunctionResult(name, "unknown", _UNCONFIRMED)
+        return tester.replay(arrays)
+
     found = None
     if claim.derived is not None:
         # An edit by a pass is nearly always right, so its proof comes first.
         pass
     elif not tester.is_costly:
         found = tester.glance(_FIRST_ROUNDS, min(1.0, limit / 10))
-    elif (arrays := tester.screen(limit / 4)) is not None:
-        yield FunctionResult(name, "unknown", _UNCONFIRMED)
-        if not (found := tester.replay(arrays)) and budget.left <= 0:
-            return
+    elif not (found := (yield from screened(limit / 20))) and budget.left <= 0:
+        return
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and straight:
         yield unproved(Failure(_CUT_OFF))
@@ -178,6 +182,10 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         failure = stopped
     if not found:
         yield unproved(failure)
+        # A large model's proof is quicker than even one run, so the run gets its time only now.
+        is_owed = tester.screen_was_cut
+        if is_owed and not (found := (yield from screened(budget.left))) and budget.left <= 0:
+            return
     if found := found or refute(tester, failure):
         yield FunctionResult(name, "differs", found.summary, found, tester.runs)
     else:

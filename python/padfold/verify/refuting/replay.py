@@ -61,6 +61,8 @@ class Tester:
         """Why no more runs are possible."""
         self.is_costly = (claim.after if claim.narrowed else claim.before).work >= _QUICK_RUN
         """A run that keeps the order of sums takes longer than most proofs."""
+        self.screen_was_cut = False
+        """Whether `screen` ran out of time before it could tell."""
         self._fillings = _FILLINGS[:3] if self.is_costly else _FILLINGS
         ops = (*claim.before.every_op, *claim.after.every_op)
         # Where nothing computes a float, a NaN's payload is data like any other.
@@ -108,12 +110,13 @@ class Tester:
         if self.obstacle or (arrays := self._sample()) is None:
             return None
         before, after = self.claim.before, self.claim.after
-        limit = metered(self.budget.part(seconds, timed=True))
-        with suppress(Error, OutOfTimeError, MemoryError), limit, np.errstate(all="ignore"):
+        part = self.budget.part(seconds, timed=True)
+        with suppress(Error, OutOfTimeError, MemoryError), metered(part), np.errstate(all="ignore"):
             olds, news = (self._run(side, arrays, 2, exact=False) for side in (before, after))
             for position, mask in enumerate(map(_far_apart, olds, news)):
                 if self._steady(mask, before, arrays, position, self._fillings).any():
                     return arrays
+        self.screen_was_cut = part.left <= 0
         return None
 
     def replay(self, arrays: Sequence[Array]) -> Counterexample | None:
