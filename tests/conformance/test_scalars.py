@@ -163,7 +163,7 @@ def mismatches(op, got, wanted):
     a, b = (x.astype(np.complex128) if is_complex else narrow(x, np.float64) for x in (got, wanted))
     if "nsz" in op.flags:
         wrong &= (a != 0) | (b != 0)
-    if not op.is_exact:
+    if not op.is_exact or "afn" in op.flags:
         # MLIR computes `expm1` as `exp(x) - 1`, so small results have the error of large ones.
         error = float(ml_dtypes.finfo(wanted.dtype).eps) * (1 if wanted.itemsize < 4 else 16)
         wrong &= ~np.isclose(a, b, rtol=error, atol=error, equal_nan=True)
