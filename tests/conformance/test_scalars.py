@@ -148,6 +148,9 @@ def comparable(op, ours, truth):
         # Its `powi` goes by way of a logarithm, so the error grows with the exponent.
         ordinary += [(x >= -8) & (x <= 8) for x in truth.operands if x.dtype.kind == "i"]
         return ours.poison | np.logical_and.reduce(ordinary)
+    if "afn" in op.flags and op.name in ("math.sqrt", "math.rsqrt", "math.fma"):
+        # LLVM may then split an fma, or refine an estimate of a root. Both fail at the extremes.
+        return np.logical_and.reduce([(abs(x) > 1e-3) & (abs(x) < 1e3) for x in truth.operands])
     if not op.is_exact and op.type.kind == "float" and op.type.bits < 8:
         # These formats have no infinity, and MLIR's f32 code reaches one long before ours does.
         return abs(ours.results[0]) < ml_dtypes.finfo(ours.results[0].dtype).max
@@ -314,7 +317,8 @@ def faults(combination, sweep):
             yield "--fold-constants folds it where compilers differ"
     every = range(len(truth.traps))
     truth = truth.at(random.Random(str(combination)).sample(every, min(len(every), SINGLE_POINTS)))
-    yield from check_scalar_folds(combination, op, truth, counts)
+    if every:
+        yield from check_scalar_folds(combination, op, truth, counts)
     yield from check_z3(combination, op, truth, counts)
 
 

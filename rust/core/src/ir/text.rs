@@ -196,18 +196,15 @@ fn elements(sink: &mut impl Sink, dense: &Elements) {
         sink.resource(dense, key);
     } else {
         sink.out().push_str("dense<");
-        match dense.data().filter(|data| !data.shape().contains(&0)) {
-            None => {}
-            Some(data) if let Some(one) = data.as_splat() => scalar(sink.out(), element, one),
+        if let Some(data) = dense.data().filter(|data| !data.shape().contains(&0)) {
             // Versions of MLIR disagree on the hex of i1.
-            Some(data)
-                if (dense.form == super::Form::List || element.bits() == 1)
-                    && let Ok(bytes) = data.to_vec() =>
-            {
+            let is_list = dense.form == super::Form::List || element.bits() == 1;
+            if let Some(one) = data.as_splat() {
+                scalar(sink.out(), element, one);
+            } else if is_list && let Ok(bytes) = data.to_vec() {
                 rows(sink.out(), element, data.shape(), &bytes);
-            }
-            // Data that could not be read comes here too, and fails the write with its cause.
-            Some(data) => {
+            } else {
+                // Data that could not be read comes here too, and fails the write with its cause.
                 sink.out().push_str("\"0x");
                 sink.hex(data);
                 sink.out().push('"');

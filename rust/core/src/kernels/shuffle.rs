@@ -8,6 +8,10 @@ pub struct Shuffle {
     pub picks: [u8; 64],
     pub writes: u64,
     /// The source bytes from the first to the last that is picked.
+    #[cfg_attr(
+        not(target_arch = "x86_64"),
+        expect(dead_code, reason = "only AVX-512 masks loads")
+    )]
     pub reads: u64,
 }
 
