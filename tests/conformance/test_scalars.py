@@ -136,25 +136,30 @@ def interpreted(combination):
 
 def comparable(op, ours, truth):
     """The points on which the compiled code is a fair judge."""
+    fair, type = [np.ones_like(truth.traps)], op.results[0].type
+
+    def ordinary(*arrays):
+        return [(abs(x) > 1e-3) & (abs(x) < 1e3) for x in arrays if x.dtype.kind != "i"]
+
     if op.name.startswith("affine."):
         # MLIR's `ceildiv` negates its operand, which overflows for the least index.
-        return truth.operands[0] != np.iinfo(np.int64).min
+        fair.append(truth.operands[0] != np.iinfo(np.int64).min)
     if op.name.startswith("complex.") and not op.is_exact:
         # The formulas that MLIR expands these to differ from C's at zeros, poles and infinities.
-        numbers = [
-            x for x in (*truth.operands, *truth.results, *ours.results) if x.dtype.kind != "i"
-        ]
-        ordinary = [(abs(x) > 1e-3) & (abs(x) < 1e3) for x in numbers]
-        # Its `powi` goes by way of a logarithm, so the error grows with the exponent.
-        ordinary += [(x >= -8) & (x <= 8) for x in truth.operands if x.dtype.kind == "i"]
-        return ours.poison | np.logical_and.reduce(ordinary)
+        fair += ordinary(*truth.operands, *truth.results, *ours.results)
+    if op.name in ("math.fpowi", "complex.powi"):
+        # The error of the compiled code grows with the exponent.
+        fair.append((truth.operands[1] >= -8) & (truth.operands[1] <= 8))
     if "afn" in op.flags and op.name in ("math.sqrt", "math.rsqrt", "math.fma"):
         # LLVM may then split an fma, or refine an estimate of a root. Both fail at the extremes.
-        return np.logical_and.reduce([(abs(x) > 1e-3) & (abs(x) < 1e3) for x in truth.operands])
-    if not op.is_exact and op.type.kind == "float" and op.type.bits < 8:
+        fair += ordinary(*truth.operands)
+    if not op.is_exact and type.kind == "float" and type.bits < 8:
         # These formats have no infinity, and MLIR's f32 code reaches one long before ours does.
-        return abs(ours.results[0]) < ml_dtypes.finfo(ours.results[0].dtype).max
-    return np.ones_like(truth.traps)
+        fair.append(abs(ours.results[0]) < ml_dtypes.finfo(ours.results[0].dtype).max)
+    if not op.flags.isdisjoint({"nnan", "ninf"}):
+        # Where compilers differ, one's result may break the promise that another's keeps.
+        fair.append(~ours.unsettled)
+    return ours.poison | np.logical_and.reduce(fair)
 
 
 def mismatches(op, got, wanted):

@@ -312,6 +312,8 @@ def _scale_down(op: Op, frame: Frame, x: Array, scale: Array) -> Array:
 
 @executes("arith.bitcast", "tensor.bitcast", "complex.bitcast")
 def _bitcast(op: Op, frame: Frame, x: Array) -> Array:
+    if dtype_of(op.type) == x.dtype:
+        return x
     frame.machine.expose(x, op.operands[0].type)
     return from_bits(unsigned(x, _bits(op)), op.type)
 

@@ -94,13 +94,13 @@ def _under_fastmath(function: Semantics, op: Op, frame: Frame, *operands: Array)
     """The flags allow IEEE's result, except that nnan and ninf make such values poison."""
     outcome = function(op, frame, *operands)
     tests = [test for flag, test in _EXCLUDED.items() if flag in op.flags]
-    if isinstance(outcome, tuple):
-        return outcome
+    results = outcome if isinstance(outcome, tuple) else (outcome,)
 
     def excluded() -> Array:
-        return reduce(np.logical_or, (test(x) for test in tests for x in (outcome, *operands)))
+        return reduce(np.logical_or, (test(x) for test in tests for x in (*results, *operands)))
 
-    return frame.machine.poison(outcome, op.type, excluded)
+    pairs = zip(results, op.results, strict=True)
+    return tuple(frame.machine.poison(array, value.type, excluded) for array, value in pairs)
 
 
 def _on_equal_shapes(function: Semantics, op: Op, frame: Frame, *operands: Array) -> Any:

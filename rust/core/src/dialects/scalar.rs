@@ -327,7 +327,7 @@ fn carry(op: OpRef<'_>) -> Result<(), String> {
 }
 
 fn power<const CLASS: u8>(op: OpRef<'_>) -> Result<(), String> {
-    is(op.operand_type(1), WHOLE)?;
+    is(op.operand_type(1), if CLASS == COMPLEX { INT } else { WHOLE })?;
     same_shape(op.operand_type(0), op.operand_type(1))?;
     of::<CLASS>(op)
 }
