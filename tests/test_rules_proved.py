@@ -11,7 +11,7 @@ import padfold
 
 FOLDER = Path(__file__).with_name("rewrites")
 # The checker does not model these loops in full, and tests them instead.
-ONLY_TESTED = {"forall", "while_loop"}
+ONLY_TESTED = {"empty_slices_in_a_forall", "forall", "while_loop"}
 PATTERNS = ["shapes/*", "canonicalize/*pack*", "canonicalize/pad_of_pad*", "fold/*flip*"]
 CASES = [
     path

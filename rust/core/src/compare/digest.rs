@@ -79,7 +79,7 @@ impl Digests {
     /// The op, with its regions and its weights.
     pub fn op(&mut self, module: &Module, op: OpId, watch: &Watch) -> Result<Digest> {
         let local = self.local(module, op, watch)?;
-        self.completed(module, local, watch)
+        self.completed(module, &local, watch)
     }
 
     /// The op without the tensor constants in its regions, and a list of those.
@@ -94,7 +94,7 @@ impl Digests {
             encoder.holes = Some(Vec::new());
             encoder.op(module.op(op), out).map(|()| holes = encoder.holes.take())
         })?;
-        Ok((self.completed(module, local, watch)?, holes.unwrap_or_default()))
+        Ok((self.completed(module, &local, watch)?, holes.unwrap_or_default()))
     }
 
     /// From now on, `op` counts as no more than `label` in the digests of the ops that name it.
@@ -169,7 +169,7 @@ impl Digests {
     }
 
     /// The digest of `start` together with all that it reaches.
-    fn completed(&mut self, module: &Module, start: Local, watch: &Watch) -> Result<Digest> {
+    fn completed(&mut self, module: &Module, start: &Local, watch: &Watch) -> Result<Digest> {
         let mut nodes = IndexSet::<Node, FxBuildHasher>::default();
         let (mut graph, mut edges) = (DiGraph::<Local, ()>::default(), Vec::new());
         nodes.extend(start.named.iter().filter(|&n| !self.complete.contains_key(n)).cloned());
