@@ -16,10 +16,12 @@ __all__ = [
     "cpu_features",
     "delinearize",
     "linearize",
+    "read_ahead",
     "remove_on_abort",
     "set_threads",
     "strides",
     "threads",
+    "vectors",
 ]
 
 @final
