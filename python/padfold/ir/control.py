@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from padfold._core import Type, Value
+from padfold._core import Op, Type, Value
 from padfold.ir.tensor import ParallelInsertSlice
 from padfold.ir.view import Mixed, View, fold
+
+CALLS = ("func.call", "util.call")
+RETURNS = ("func.return", "util.return")
 
 
 class Function(View, names=["func.func", "util.func"]):
@@ -22,6 +25,13 @@ class Function(View, names=["func.func", "util.func"]):
     @property
     def is_declaration(self) -> bool:
         return not self.regions[0]
+
+
+def callee(call: Op) -> Function | None:
+    """The function that an op of `CALLS` names. None if that is opaque, or in another module."""
+    name = call.attr("callee")
+    found = call.lookup(name) if isinstance(name, str) else None
+    return found if isinstance(found, Function) else None
 
 
 class For(View, names=["scf.for"]):

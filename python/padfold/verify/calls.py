@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from padfold.ir import Module, Op, Value, linalg
-from padfold.ir.control import Function
-from padfold.verify.programs.program import CALLS, makes_poison
-from padfold.verify.symbolic.computed import overwritten
+from padfold.ir import Module, Op
+from padfold.ir.control import CALLS, Function, callee
+from padfold.verify.programs.operands import is_only_overwritten
+from padfold.verify.programs.program import makes_poison
 
 
 def callees_first(named: Mapping[str, Function]) -> list[str]:
@@ -20,8 +20,8 @@ def callees_first(named: Mapping[str, Function]) -> list[str]:
             done.setdefault(stack.pop())
             continue
         entered.add(name)
-        callees = (op.lookup(op.attr("callee")) for op in named[name].walk() if op.name in CALLS)
-        known = (names.get(callee) for callee in callees if isinstance(callee, Function))
+        callees = (callee(op) for op in named[name].walk() if op.name in CALLS)
+        known = (names.get(function) for function in callees if function is not None)
         stack += [other for other in known if other is not None and other not in entered]
     return list(done)
 
@@ -37,10 +37,5 @@ def proofs_serve_callers(module: Module) -> bool:
 
 def _sees_more_than_a_proof(op: Op) -> bool:
     if op.name == "tensor.empty":
-        return any(_reads(user, op.result) for user in op.result.users)
+        return not is_only_overwritten(op.result)
     return op.name.endswith((".bitcast", ".copysign"))
-
-
-def _reads(op: Op, tensor: Value) -> bool:
-    unread = [1] if isinstance(op, linalg.Pack | linalg.Unpack) else overwritten(op)
-    return any(value == tensor for n, value in enumerate(op.operands) if n not in unread)

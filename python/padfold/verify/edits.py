@@ -10,6 +10,7 @@ from padfold.rewriting.driver import Edit
 from padfold.signatures import Shapes
 from padfold.smt import Budget
 from padfold.verify.functions import compare_function, missing_function
+from padfold.verify.programs.idle import without_idle_code
 from padfold.verify.programs.modules import Modules, functions, is_private
 from padfold.verify.verdicts import FunctionResult
 
@@ -21,9 +22,10 @@ def unproved_parts(edit: Edit) -> Iterator[tuple[Op, FunctionResult]]:
     """Each part of the module that the edit is not proved to keep, with the verdict on it."""
     if edit.is_cleanup and cleanup_fault(edit.before, edit.after) is None:
         return
-    modules = Modules(edit.before, edit.after, are_clones=True)
-    olds, news = functions(edit.before), functions(edit.after)
-    named = edit.after._symbol_uses()
+    before, after = without_idle_code(edit.before), without_idle_code(edit.after)
+    modules = Modules(before, after, are_clones=True)
+    olds, news = functions(before), functions(after)
+    named = after._symbol_uses()
     for name in {**olds, **news}:
         old, new = olds.get(name), news.get(name)
         if old is None or new is None:

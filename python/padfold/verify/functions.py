@@ -12,13 +12,14 @@ from padfold import interrupts
 from padfold._core import load
 from padfold.errors import ArgumentError
 from padfold.ir import Module
-from padfold.ir.control import Function
+from padfold.ir.control import RETURNS, Function
 from padfold.signatures import Shapes, entry_function, input_types
 from padfold.smt import Budget
 from padfold.verify.calls import callees_first, proofs_serve_callers
 from padfold.verify.limits import last_before
+from padfold.verify.programs.idle import without_idle_code
 from padfold.verify.programs.modules import Modules, functions, is_private
-from padfold.verify.programs.program import RETURNS, Program, makes_poison
+from padfold.verify.programs.program import Program, makes_poison
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.replay import Tester
 from padfold.verify.symbolic.prover import Claim, Failure, prove
@@ -61,7 +62,8 @@ def check(
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
     if function is not None and input_shapes is None:
         raise ArgumentError("a function is named only to say which one the input shapes are for")
-    first, second = (x if isinstance(x, Module) else load(x) for x in (before, after))
+    loaded = (x if isinstance(x, Module) else load(x) for x in (before, after))
+    first, second = map(without_idle_code, loaded)
     modules = Modules(first, second)
     entry = None if input_shapes is None else entry_function(modules.before, function)
     if entry is not None and input_shapes is not None:

@@ -13,6 +13,7 @@ from padfold.smt import Budget
 from padfold.verify import slices
 from padfold.verify.edits import unproved_parts
 from padfold.verify.functions import explain, refute
+from padfold.verify.programs.idle import idle_calls
 from padfold.verify.programs.program import Program, makes_poison
 from padfold.verify.refuting.replay import Tester
 from padfold.verify.symbolic.prover import Claim, Failure, prove
@@ -36,11 +37,13 @@ class RewriteChecker:
         self._derived: dict[int, Constant] = {}
         self._defined: dict[Module, bool] = {}
         self._silent: set[Op] = set()
-        """The functions that are known to hold no call and no store."""
+        """The functions that are known to hold no call and no store, idle calls apart."""
+        self._idle: dict[Module, list[Op]] = {}
 
     def edit(self, edit: Edit) -> None:
         self._defined.clear()
         self._silent.clear()
+        self._idle.clear()
         parts = list(unproved_parts(edit))
         for op, result in parts:
             if result.verdict == "differs":
@@ -103,7 +106,10 @@ class RewriteChecker:
             return {}
         defining = (value.op or value.block.ops[0] for value in (*before.results, *after.results))
         ops = list(dict.fromkeys([*before.ops, *after.ops, *defining]))
-        numbers = compare.stages(function.module, function, ops, rewrite.created)
+        if (module := function.module) not in self._idle:
+            self._idle[module] = idle_calls(module)
+        ignored = [*rewrite.created, *(call for call in self._idle[module] if call.is_live)]
+        numbers = compare.stages(module, function, ops, ignored)
         if numbers is None:
             self._silent.add(function)
         ranks = {number: rank for rank, number in enumerate(sorted(set(numbers or ())))}

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from padfold.ir import Block, Op, Type, Value, control, linalg
-
-CALLS = ("func.call", "util.call")
-RETURNS = ("func.return", "util.return")
+from padfold.ir.control import CALLS
 
 # What a dynamic extent counts as, where sizes are only estimated.
 _DYNAMIC = 4
@@ -28,7 +26,7 @@ class Program:
         """Those in regions too, and in the functions that are called."""
         found, callees = list(self.ops), set()
         for op in found:
-            if op.name in CALLS and (callee := op.lookup(op.attr("callee"))):
+            if op.name in CALLS and (callee := control.callee(op)):
                 found += [callee] * (callee not in callees)
                 callees.add(callee)
             found += [inner for region in op.regions for block in region for inner in block.ops]
@@ -56,8 +54,8 @@ def makes_poison(ops: Iterable[Op]) -> bool:
     """Whether one of the ops may give poison. An external function may return it."""
 
     def is_external(call: Op) -> bool:
-        callee = call.lookup(call.attr("callee"))
-        return not isinstance(callee, control.Function) or callee.is_declaration
+        callee = control.callee(call)
+        return callee is None or callee.is_declaration
 
     return any(is_external(op) if op.name in CALLS else op.may_poison for op in ops if op.results)
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from padfold import smt
 from padfold.errors import ArgumentError, RunError
 from padfold.interpreter import evaluate
-from padfold.ir import Constant, Op, Type, Value, linalg
+from padfold.ir import Constant, Op, Type, Value
 from padfold.ir.view import static
 from padfold.verify.limits import metered
+from padfold.verify.programs.operands import overwritten
 from padfold.verify.symbolic.context import Context, Tensor
 
 # No larger tensor is computed to be compared with a constant.
@@ -29,15 +30,6 @@ def _is_determined(op: Op) -> bool:
     return (
         op.name.startswith(("tensor.", "linalg.", "affine.", "scf.")) and "softmax" not in op.name
     )
-
-
-def overwritten(op: Op) -> list[int]:
-    """The positions of the inits whose elements make no difference."""
-    if not isinstance(op, linalg.Structured):
-        return []
-    maps, operands = op.maps, op.operands
-    inits = range(len(op.inputs), len(operands))
-    return [n for n in inits if maps[n].is_permutation and not op.reads(n)]
 
 
 class Computed:

@@ -25,7 +25,7 @@ from padfold.smt.terms import (
     negate,
     unique,
 )
-from padfold.verify.programs.program import CALLS, is_counted
+from padfold.verify.programs.program import is_counted
 from padfold.verify.symbolic import tensors
 from padfold.verify.symbolic.context import (
     Index,
@@ -43,10 +43,10 @@ _UNROLLED = 4000
 _CALL_DEPTH = 24
 
 
-@models(*CALLS)
+@models(*control.CALLS)
 def _call(machine: Machine, op: Op, *arguments: Symbolic) -> list[Symbolic]:
-    callee = op.lookup(op.attr("callee"))
-    if not isinstance(callee, control.Function) or len(callee.regions[0]) != 1:
+    callee = control.callee(op)
+    if callee is None or len(callee.regions[0]) != 1:
         raise UnsupportedError(f"@{op.attr('callee')} is not a function of one block")
     if callee in machine.calls or len(machine.calls) >= _CALL_DEPTH:
         raise UnsupportedError(f"recursion through @{callee.symbol} is not modelled")

@@ -11,7 +11,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from padfold import smt
-from padfold.ir import Block, Op, Value, linalg
+from padfold.ir import Block, Op, Value
+from padfold.ir.control import CALLS, RETURNS
 from padfold.smt import Scalar, UnsupportedError, bodies
 from padfold.smt.scalars import is_scalar_type
 from padfold.smt.terms import (
@@ -24,9 +25,9 @@ from padfold.smt.terms import (
     negate,
 )
 from padfold.verify.programs.fingerprints import Fingerprints
-from padfold.verify.programs.program import CALLS, RETURNS, makes_poison
+from padfold.verify.programs.operands import has_race, overwritten
+from padfold.verify.programs.program import makes_poison
 from padfold.verify.symbolic import hoisting, tensors, unmodelled
-from padfold.verify.symbolic.computed import overwritten
 from padfold.verify.symbolic.context import (
     Index,
     Symbolic,
@@ -76,13 +77,6 @@ def _has_rank(operands: Sequence[Symbolic]) -> bool:
 def _is_stored(value: Value) -> bool:
     """Whether a tensor needs memory, which bounds its extents. Asking for its shape needs none."""
     return any(user.name not in ("tensor.dim", "tensor.rank") for user in value.users)
-
-
-def _has_race(op: linalg.Structured) -> bool:
-    """Whether a compiler may reorder iterations that the proof takes in order."""
-    loops = enumerate(zip(op.iterators, op.loop_shape, strict=True))
-    parallel = {loop for loop, (kind, extent) in loops if kind == "parallel" and extent != 1}
-    return any(not parallel <= set(map.used) for map in op.maps[len(op.inputs) :])
 
 
 class Machine:
@@ -219,7 +213,7 @@ class Machine:
         for type in () if hands_on else (value.type for value in (*op.operands, *op.results)):
             if not (is_scalar_type(type) or bodies.is_modelled_tensor(type)):
                 raise UnsupportedError(f"{op.name} on {type} is not modelled")
-        if isinstance(op, linalg.Structured) and _has_race(op):
+        if has_race(op):
             self.proof.has_race |= self.side == "before"
             if not self.proof.has_race:
                 raise UnprovedError(f"parallel iterations of the {describe(op)} write one element")
@@ -237,7 +231,7 @@ class Machine:
             return False
         if not self.proof.defined and makes_poison((op, *op.walk())):
             return False
-        unread = [1] if isinstance(op, linalg.Pack | linalg.Unpack) else overwritten(op)
+        unread = overwritten(op)
         read = [x for n, x in enumerate(operands) if n not in unread]
         return all(
             x.undefined is False if isinstance(x, Scalar) else getattr(x, "is_defined", False)
