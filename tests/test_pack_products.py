@@ -10,6 +10,7 @@ import padfold
 from padfold.ir import Type
 from padfold.ir.dtypes import dtype_of
 from padfold.passes import PackMatmuls
+from padfold.signatures import entry_function
 
 # Sizes are written as `?5` for a dynamic extent that is 5 in the test.
 F32 = "f32 f32 f32"
@@ -105,10 +106,15 @@ def packed(text, step):
     return padfold.parse(str(module)), report
 
 
+def in_main(module):
+    """The ops outside the self-checks."""
+    return entry_function(module, "main").walk()
+
+
 def assert_packed(op, shapes, elements, step):
     text, sizes = program(op, shapes, elements)
     before, (after, report) = padfold.parse(text), packed(text, step)
-    sums = [op.name for op in after.walk() if "reduction" in getattr(op, "iterators", ())]
+    sums = [op.name for op in in_main(after) if "reduction" in getattr(op, "iterators", ())]
     assert sums in (["linalg.mmt4d"], ["linalg.batch_mmt4d"]), report.remarks
     rng, operands = np.random.default_rng(0), list(zip(sizes, elements.split(), strict=True))
     # Sums of these round differently in any other order.
@@ -141,7 +147,7 @@ def test_mlir_accepts_every_output():
     texts = [program(*product)[0] for product in PRODUCTS.values()]
     outputs = [str(packed(text, step)[0]) for text in texts for step in PASSES.values()]
     printed = mlir_opt("\n// -----\n".join(outputs), "--split-input-file")
-    assert printed.count("mmt4d") == len(outputs)
+    assert printed.count("func.func @main") == len(outputs)
 
 
 @pytest.mark.parametrize(
@@ -178,5 +184,6 @@ def test_what_is_left_has_a_remark(op, shapes, elements, reason):
     ],
 )
 def test_only_a_targets_tiles_shrink(step, shapes, tiles):
-    (product,) = packed(program("matmul", shapes)[0], step)[0].walk("linalg.mmt4d")
+    ops = in_main(packed(program("matmul", shapes)[0], step)[0])
+    (product,) = (op for op in ops if op.name == "linalg.mmt4d")
     assert [factor.type.shape[2:] for factor in product.inputs] == tiles

@@ -67,7 +67,7 @@ def test_tiles_are_those_of_irees_data_tiling(target):
     ]
     theirs = iree.compiler.compile_str(matmuls(types), extra_args=flags, output_format="mlir-text")
     module = padfold.parse(matmuls(types))
-    padfold.rewrite(module, [PackMatmuls(target=target)])
+    padfold.rewrite(module, [PackMatmuls(target=target, self_check=False)])
     assert len(tiles_in(str(module))) == 3 * len(types)
     assert tiles_in(str(module)) == tiles_in(theirs.decode())
 

@@ -4,7 +4,7 @@ interpreter executes the case before and after.
 A case says what to do in comment lines:
 
     // passes: the flags, as on the command line
-    // expect: op counts in the output, such as tensor.pad=0 linalg.generic>=1
+    // expect: op counts outside the output's self-checks, such as tensor.pad=0 linalg.generic>=1
     // inputs: one word per argument (see `make_input`), or `none` for a case that cannot run
     // remark: a regular expression that some remark must match; may be repeated
     // traps: why the program traps on those inputs, if it does; it must still trap afterwards
@@ -96,6 +96,12 @@ def computes_floats(module):
     return any(op.is_elementwise and op.name != "arith.constant" for op in module.walk())
 
 
+def is_in_self_check(op):
+    while op is not None and not op.attr("sym_name", "").startswith("padfold_"):
+        op = op.parent
+    return op is not None
+
+
 @pytest.fixture(scope="module")
 def judge():
     judge = Judge()
@@ -125,7 +131,7 @@ def test_case(path, judge):
     after = padfold.parse(text)
 
     for name, relation, count in re.findall(r"([\w.]+?)(>=|<=|=)(\d+)", notes.get("expect", "")):
-        found = len(after.walk(name))
+        found = sum(not is_in_self_check(op) for op in after.walk(name))
         assert RELATIONS[relation](found, int(count)), f"{found} x {name}, not {relation}{count}"
     for wanted in re.findall(r"^// remark: *(.*)$", source, re.M):
         assert any(re.search(wanted, remark.reason) for remark in report.remarks), wanted

@@ -7,16 +7,16 @@ import numpy as np
 FLAGS = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
-    "--iree-llvmcpu-target-cpu=generic",
     "--iree-input-demote-f64-to-f32=false",
     "--mlir-disable-threading",
 ]
 
 
-def compile_with_iree(text):
+def compile_with_iree(text, cpu="generic"):
     """A function that takes an entry's name and its arguments, and returns a list of arrays."""
+    flags = [*FLAGS, f"--iree-llvmcpu-target-cpu={cpu}"]
     module = iree.runtime.load_vm_flatbuffer(
-        iree.compiler.compile_str(text, extra_args=FLAGS), driver="local-sync"
+        iree.compiler.compile_str(text, extra_args=flags), driver="local-sync"
     )
 
     def call(entry, *arrays):

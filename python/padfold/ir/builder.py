@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -91,6 +91,17 @@ class Builder:
         self._replaced: list[tuple[Value, Value]] = []
         self._erased: list[Op] = []
         self._constants: dict[Value, Constant] = {}
+        self._shared: dict[Hashable, Value] = {}
+
+    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What `make` gave for an equal `key` earlier in this pass, if the root can use that.
+
+        Otherwise `make` runs now. Call this only while building directly before the root.
+        """
+        value = self._shared.get(key)
+        if value is None or not is_usable(value, self._erased[0]):
+            value = self._shared[key] = make()
+        return value
 
     def op(
         self,

@@ -18,7 +18,7 @@ from padfold.hints import NamedTuple, cast
 from padfold.indexing.loop_splits import consecutive
 from padfold.indexing.packing import find_rows, with_lanes
 from padfold.indexing.reassociation import Groups, reassociate
-from padfold.ir import Builder, Op, Type, Value, linalg, tensor
+from padfold.ir import Builder, Type, Value, linalg, tensor
 from padfold.packing.layouts import Layout, pack, unpack
 
 RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape)
@@ -78,16 +78,16 @@ def static_shape(type: Type) -> tuple[int, ...]:
     return cast("tuple[int, ...]", type.shape)
 
 
-def in_lanes(build: Builder, root: Op, value: Value, rows: Rows, found: Held | None) -> Value:
+def in_lanes(build: Builder, value: Value, rows: Rows, found: Held | None) -> Value:
     """`value`, which has a static shape, with its `rows` in lanes. `found` is `held(value)`."""
     shape, op = static_shape(value.type), value.op
     if found is not None and found.rows == rows:
-        return _reshaped(build, _untiled(build, root, found), rows.packed(shape))
+        return _reshaped(build, _untiled(build, found), rows.packed(shape))
     if isinstance(op, linalg.Fill) and (element := op.element):
         return build.fill(element, build.empty(rows.packed(shape), element.type))
     if rows.stop - rows.start > 1:
         value = build.collapse_shape(value, joining(rows.start, rows.stop, len(shape)))
-    return pack(build, root, value, _layout(rows.start, rows.lanes, value.type.rank))
+    return pack(build, value, _layout(rows.start, rows.lanes, value.type.rank))
 
 
 def from_lanes(build: Builder, packed: Value, rows: Rows, shape: Sequence[int]) -> Value:
@@ -111,18 +111,18 @@ def joining(start: int, stop: int, rank: int) -> Groups:
     return consecutive([*[1] * start, stop - start, *[1] * (rank - stop)])
 
 
-def _untiled(build: Builder, root: Op, found: Held) -> Value:
+def _untiled(build: Builder, found: Held) -> Value:
     """What the unpack reads, with its dimensions in plain order and only the rows in tiles."""
     source, (dims, tiles, order) = found.unpack.source, found.layout
     rank = len(order)
     if found.layout == _layout(dims[0], tiles[0], rank):
         return source
     if len(dims) == 1:
-        return transposed(build, root, source, [*map(order.index, range(rank)), rank])
+        return transposed(build, source, [*map(order.index, range(rank)), rank])
     column, shape = dims[0], static_shape(found.unpack.type)
     permutation = [*map(order.index, range(rank)), rank + 1]
     permutation.insert(column + 1, rank)
-    source = transposed(build, root, source, permutation)
+    source = transposed(build, source, permutation)
     source = build.collapse_shape(source, joining(column, column + 2, rank + 2))
     if shape[column] % tiles[0] == 0:
         return source
@@ -131,17 +131,17 @@ def _untiled(build: Builder, root: Op, found: Held) -> Value:
     return build.corner(source, source.type.with_shape(sizes))
 
 
-def transposed(build: Builder, root: Op, source: Value, permutation: Sequence[int]) -> Value:
-    """For use at `root`. An equal transpose that is already in reach is reused."""
+def transposed(build: Builder, source: Value, permutation: Sequence[int]) -> Value:
+    """Rewrites that ask for the same transpose share it."""
     if list(permutation) == sorted(permutation):
         return source
-    for user in source.users:
-        is_same = isinstance(user, linalg.Transpose) and list(user.permutation) == permutation
-        if is_same and user.operands[0] == source and user.result.dominates(root):
-            return user.result
-    shape = static_shape(source.type)
-    dest = build.empty([shape[dim] for dim in permutation], source.type.element)
-    return build.transpose(source, dest, permutation)
+
+    def make() -> Value:
+        shape = static_shape(source.type)
+        dest = build.empty([shape[dim] for dim in permutation], source.type.element)
+        return build.transpose(source, dest, permutation)
+
+    return build.shared(("transpose", source, *permutation), make)
 
 
 def _reshaped(build: Builder, value: Value, shape: tuple[int, ...]) -> Value:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from padfold.hints import NamedTuple
 from padfold.indexing.packing import packed_shape
-from padfold.ir import Attribute, Builder, Op, Size, Value, linalg, shape_of
+from padfold.ir import Attribute, Builder, Size, Value, linalg, shape_of
 from padfold.ir.view import DYNAMIC
 
 
@@ -59,29 +59,19 @@ def _attributes(layout: Layout) -> dict[str, Attribute]:
     return attributes
 
 
-def pack(build: Builder, root: Op, source: Value, layout: Layout, border: float = 0) -> Value:
-    """`source` in `layout`, for use at `root`. A pack of it that is already in reach is reused."""
+def pack(build: Builder, source: Value, layout: Layout, border: float = 0) -> Value:
+    """`source` in `layout`. Rewrites that ask for the same pack share it."""
     element = source.type.element
     is_padded = bool(layout.ragged(source.type.shape))
-    raw = element.encode(border) if is_padded else None
-    for user in source.users:
-        is_same = isinstance(user, linalg.Pack) and _is_same(user, source, layout, raw)
-        if is_same and user.result.dominates(root):
-            return user.result
-    dest = build.empty(layout.shape(shape_of(source)), element)
-    borders = [build.constant(border, element)] if is_padded else []
-    segments = {"operandSegmentSizes": Attribute.integers([1, 1, len(borders), 0], 32)}
-    attributes = {**_attributes(layout), **segments}
-    return build.op("linalg.pack", [source, dest, *borders], [dest.type], attributes).result
 
+    def make() -> Value:
+        dest = build.empty(layout.shape(shape_of(source)), element)
+        borders = [build.constant(border, element)] if is_padded else []
+        segments = {"operandSegmentSizes": Attribute.integers([1, 1, len(borders), 0], 32)}
+        attributes = {**_attributes(layout), **segments}
+        return build.op("linalg.pack", [source, dest, *borders], [dest.type], attributes).result
 
-def _is_same(op: linalg.Pack, source: Value, layout: Layout, border: bytes | None) -> bool:
-    if op.source != source or Layout.of(op) != layout or op.type.encoding is not None:
-        return False
-    held = op.border and op.border.constant
-    # A pack in the input may have tiles to spare, so its shape is compared too.
-    fits = list(shape_of(op.result)) == layout.shape(shape_of(source))
-    return fits and (border is None or (held is not None and held.tobytes() == border))
+    return build.shared(("pack", source, layout, is_padded and element.encode(border)), make)
 
 
 def unpack(build: Builder, packed: Value, layout: Layout, shape: Sequence[Size]) -> Value:

@@ -25,6 +25,12 @@ def option(default: Any, parse: Callable[[str], Any]) -> Any:
     return _Option(default, parse)
 
 
+def parse_flag(text: str) -> bool:
+    if text not in ("0", "1", "false", "true"):
+        raise ValueError(f"{text!r} is not 0 or 1")
+    return text in ("1", "true")
+
+
 def _words(text: str) -> list[str]:
     """Splits at spaces, except inside brackets and after a comma."""
     if "(" not in text and ", " not in text:

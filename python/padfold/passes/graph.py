@@ -61,7 +61,7 @@ class FusePad(Pass):
     """Make the producer of a padded tensor write straight into the padded result."""
 
     flag: ClassVar[str] = "fuse-pad"
-    fill: Literal["whole", "boundary"] = option("whole", str)
+    fill: Literal["whole", "boundary"] = option("boundary", str)
 
     def _validate(self) -> None:
         if self.fill not in _FILLS:

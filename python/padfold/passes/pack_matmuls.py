@@ -5,7 +5,7 @@ from __future__ import annotations
 from padfold.errors import OptionError
 from padfold.hints import TYPE_CHECKING, ClassVar, Literal
 from padfold.ir import linalg
-from padfold.passes.base import Pass, option
+from padfold.passes.base import Pass, option, parse_flag
 from padfold.passes.fold import check_growth, dropping_globals, parse_size
 from padfold.rewriting.driver import Driver
 
@@ -24,7 +24,8 @@ class PackMatmuls(Pass):
     """Turn every matmul and convolution into linalg.mmt4d, and store the weights packed.
 
     `target` names the processor that will run the model, and is this one by default. `tiles`
-    gives M, N and K instead. `max_growth` is as for `FoldConstants`.
+    gives M, N and K instead. `max_growth` is as for `FoldConstants`. `self_check` makes the
+    compiled model stop if its compiler got the tiles wrong; turn it off for one without asserts.
     """
 
     flag: ClassVar[str] = "pack-matmuls"
@@ -32,6 +33,7 @@ class PackMatmuls(Pass):
     target: str = option("host", str)
     tiles: tuple[int, int, int] | None = option(None, _parse_tiles)
     max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
+    self_check: bool = option(True, parse_flag)
 
     def _validate(self) -> None:
         from padfold.packing.targets import tiles_of
@@ -51,6 +53,7 @@ class PackMatmuls(Pass):
     def run(self, driver: Driver) -> None:
         from padfold.patterns.pack.copies import skip_gathered_copy, unpack_by_transpose
         from padfold.patterns.pack.flatten import flatten_product
+        from padfold.patterns.pack.self_check import add_self_checks
         from padfold.patterns.pack.stay_packed import slice_in_lanes, stay_packed
         from padfold.patterns.pack.tile import tile_product
         from padfold.patterns.pack.weights import fold_packed_weights
@@ -68,6 +71,8 @@ class PackMatmuls(Pass):
                 driver.attempt(unpack_by_transpose, unpack)
         with dropping_globals(driver):
             fold_packed_weights(driver, self.max_growth)
+        if self.self_check:
+            add_self_checks(driver)
 
     def _tiling(self, notes: list[str]) -> Tiling:
         """The tiles to use. `notes` gains what the user must know to compile the output."""
@@ -82,8 +87,5 @@ class PackMatmuls(Pass):
             notes.append(f"the target is this machine's, {target}")
         if target in targets.LEAST_CPUS:
             cpu = "host" if is_host else targets.LEAST_CPUS[target]
-            notes.append(
-                f"compile with --iree-llvmcpu-target-cpu={cpu}: "
-                "for a CPU with narrower vectors, such as its default, IREE gives wrong answers"
-            )
+            notes.append(f"compile with --iree-llvmcpu-target-cpu={cpu}")
         return targets.tiles_of(target)

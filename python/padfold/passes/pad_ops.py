@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from padfold._core import op_names
 from padfold.errors import OptionError, suggest
 from padfold.hints import Literal, NoReturn, TypeVar
-from padfold.passes.base import Pass, option
+from padfold.passes.base import Pass, option, parse_flag
 from padfold.rewriting.driver import Driver
 
 T = TypeVar("T")
@@ -29,12 +29,6 @@ def parse_integer(text: str) -> int:
     return int(text)
 
 
-def _flag(text: str) -> bool:
-    if text not in ("0", "1", "false", "true"):
-        raise ValueError(f"{text!r} is not 0 or 1")
-    return text in ("1", "true")
-
-
 def _number(text: str) -> complex | None:
     import re
 
@@ -43,7 +37,7 @@ def _number(text: str) -> complex | None:
     if re.fullmatch(r"[-+]?\d+", text) and not re.fullmatch(r"-0+", text):
         return int(text)
     if text in ("false", "true"):
-        return _flag(text)
+        return parse_flag(text)
     try:
         if parts := re.fullmatch(r"\((.*),(.*)\)", text):
             return complex(float(parts[1]), float(parts[2]))
@@ -73,9 +67,9 @@ class PadOps(Pass):
     """One per loop in `dims`."""
     values: Sequence[complex | None] | None = option(None, _values)
     """Per operand, the padding value. The solver finds those that are None."""
-    unchecked: bool = option(False, _flag)
+    unchecked: bool = option(False, parse_flag)
     """Use `values` even if they change the result."""
-    nofold: Sequence[bool] | None = option(None, _list_of(_flag))
+    nofold: Sequence[bool] | None = option(None, _list_of(parse_flag))
     """Per operand, whether it gets a `nofold` pad, even where its shape fits."""
     copy_back: Literal["none", "copy", "materialize"] = option("none", str)
     """How a result returns to the original init."""

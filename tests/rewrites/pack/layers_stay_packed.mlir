@@ -1,6 +1,7 @@
 // A bias, an activation and a residual run on tiles, so nothing is packed between two products.
 // passes: --pack-matmuls="tiles=4,4,1"
 // expect: linalg.mmt4d=2 linalg.pack=1
+// CHECK-LABEL: @main
 // CHECK: linalg.mmt4d
 // CHECK-NOT: linalg.pack
 // CHECK: linalg.generic {{.*}} outs({{.*}} : tensor<2x6x4xf32>)

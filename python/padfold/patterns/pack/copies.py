@@ -40,6 +40,6 @@ def unpack_by_transpose(op: linalg.Unpack, build: Builder) -> Outcome:
         return _STAYS
     permutation = [*map(order.index, range(rank))]
     permutation.insert(dim + 1, rank)
-    rows = transposed(build, op, op.source, permutation)
+    rows = transposed(build, op.source, permutation)
     rows = build.collapse_shape(rows, joining(dim, dim + 2, rank + 1))
     return rows if rows.type == op.type else build.corner(rows, op.type)

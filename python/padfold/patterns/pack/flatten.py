@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from padfold.ir import AffineMap, Builder, Op, Value, linalg, shape_of
+from padfold.ir import AffineMap, Builder, Value, linalg, shape_of
 from padfold.packing.choice import Tiling, choose
 from padfold.packing.im2col import split_positions
 from padfold.packing.lanes import Rows, from_lanes, static_shape
@@ -35,19 +35,17 @@ def flatten_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> 
     fill = product.init.value.op
     element = fill.element if isinstance(fill, linalg.Fill) else None
     if not product.is_convolution:
-        return build.cast(_flat(build, op, product, element), op.type)
+        return build.cast(_flat(build, product, element), op.type)
     left, right = (_reached(build, product, access) for access in (product.left, product.right))
     product = product._replace(left=left, right=right)
     split = split_positions(build, product, choice.tiles.n) if choice.is_swapped else None
     if split is None:
-        return build.cast(_flat(build, op, product, element), op.type)
-    result = _flat(build, op, split.product, element, split.lanes)
+        return build.cast(_flat(build, product, element), op.type)
+    result = _flat(build, split.product, element, split.lanes)
     return build.collapse_shape(result, split.reassociation)
 
 
-def _flat(
-    build: Builder, root: Op, product: Product, start: Value | None, lanes: Group = ()
-) -> Value:
+def _flat(build: Builder, product: Product, start: Value | None, lanes: Group = ()) -> Value:
     """`start` is the element that fills the init, if one does.
 
     `lanes` are the last loops of M, if the left factor is to be copied with them in its lanes.
@@ -61,16 +59,14 @@ def _flat(
     ]
     left_parts, right_parts, parts = ([groups[role] for role in order] for order in orders)
     if lanes:
-        left = to_matrix(
-            build, root, product.left, [groups.m[: -len(lanes)], groups.k, lanes], extents
-        )
+        left = to_matrix(build, product.left, [groups.m[: -len(lanes)], groups.k, lanes], extents)
         tiles, depth, count = static_shape(left.type)
         left = from_lanes(build, left, Rows(0, 1, count), [tiles * count, depth])
     else:
-        left = to_matrix(build, root, product.left, left_parts, extents)
-    right = to_matrix(build, root, product.right, right_parts, extents)
+        left = to_matrix(build, product.left, left_parts, extents)
+    right = to_matrix(build, product.right, right_parts, extents)
     if start is None:
-        init = to_matrix(build, root, product.init, parts, extents)
+        init = to_matrix(build, product.init, parts, extents)
     else:
         init = build.fill(start, build.empty(part_sizes(parts, extents), start.type))
     first = _BATCH if batch else _M

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from padfold.indexing.loop_splits import consecutive
 from padfold.indexing.reassociation import Groups
-from padfold.ir import AffineMap, Builder, Op, Size, Value, tensor
+from padfold.ir import AffineMap, Builder, Size, Value
 from padfold.ir.dim import product
 from padfold.packing.products import Access, Group
 from padfold.patterns.reshaping import collapse, expand
@@ -22,7 +22,7 @@ def part_sizes(parts: Sequence[Group], extents: Sequence[Size]) -> list[Size]:
 
 
 def to_matrix(
-    build: Builder, root: Op, access: Access, parts: Sequence[Group], extents: Sequence[Size]
+    build: Builder, access: Access, parts: Sequence[Group], extents: Sequence[Size]
 ) -> Value:
     """The elements of `access`, with one dimension for each of `parts`."""
     order = [loop for part in parts for loop in part]
@@ -34,7 +34,9 @@ def to_matrix(
         copy = _copy(build, access.value, reads, [extents[loop] for loop in order])
         access = Access(copy, AffineMap.select(access.map.dims, order))
     joined, sizes = _regrouping(access, parts, extents)
-    value = _collapsed(access.value, joined, root) or collapse(build, access.value, joined, sizes)
+    # Products that share the collapse then share its pack.
+    key = "collapse", access.value, joined
+    value = build.shared(key, lambda: collapse(build, access.value, joined, sizes))
     return expand(build, value, _with_units(parts), part_sizes(parts, extents))
 
 
@@ -52,15 +54,6 @@ def from_matrix(
     reads = AffineMap.select(len(positions), map(positions.index, order))
     sizes = [1 if loop is None else extents[loop] for loop in positions]
     return build.cast(_copy(build, value, reads, sizes), init.value.type)
-
-
-def _collapsed(value: Value, groups: Groups, root: Op) -> Value | None:
-    """A collapse that is already in reach. Products that share it then share its pack."""
-    for user in value.users:
-        is_same = isinstance(user, tensor.CollapseShape) and user.reassociation == groups
-        if is_same and user.result.dominates(root):
-            return user.result
-    return None
 
 
 def _copy(build: Builder, source: Value, reads: AffineMap, sizes: Sequence[Size]) -> Value:

@@ -47,9 +47,7 @@ def stay_packed(op: linalg.Structured, build: Builder) -> Outcome:
         elif at >= inputs and not op.reads(at):
             packed.append(build.empty(rows.packed(value.type.shape), value.type.element))
         else:
-            packed.append(
-                in_lanes(build, op, value, rows, found[at] if at < inputs else held(value))
-            )
+            packed.append(in_lanes(build, value, rows, found[at] if at < inputs else held(value)))
 
     def body(*elements: Value) -> tuple[Value, ...]:
         return build.inline(op.body, elements, lambda loop: build.loop_index(nest.numbers[loop]))
@@ -134,7 +132,7 @@ def slice_in_lanes(op: tensor.ExtractSlice, build: Builder) -> Outcome:
     if any(part != (0, part[3], 1, part[3]) for part in list(whole)[start:stop]):
         return _STAYS_PLAIN
     part = build.extract_slice(
-        in_lanes(build, op, op.source, rows, found),
+        in_lanes(build, op.source, rows, found),
         [*offsets[: start + 1], *offsets[stop:], 0],
         rows.packed(sizes),
         [*strides[: start + 1], *strides[stop:], 1],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from padfold.indexing.packing import K_BORDERS
-from padfold.ir import Builder, Op, Size, Value, linalg
+from padfold.ir import Builder, Size, Value, linalg
 from padfold.packing.choice import Tiling, choose
 from padfold.packing.lanes import Rows, held, in_lanes, joining, static_shape, transposed
 from padfold.packing.layouts import Layout, pack, unpack
@@ -38,14 +38,14 @@ def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Out
     pads_k = (extents[k[0]] if k else 1) % tile.k != 0
     borders = K_BORDERS if pads_k and op.type.element.kind == "float" else (0, 0)
     factors = [
-        _factor(build, op, matrix(access), _layout(access, [*outer, rows, k], size, tile.k), border)
+        _factor(build, matrix(access), _layout(access, [*outer, rows, k], size, tile.k), border)
         for access, rows, size, border in zip((left, right), (m, n), tile[:2], borders, strict=True)
     ]
     layout = _layout(init, [*outer, m, n], tile.m, tile.n)
     if isinstance(fill := init.value.op, linalg.Fill) and (element := fill.element):
         start = build.fill(element, build.empty(layout.shape(sizes(init)), element.type))
     else:
-        start = pack(build, op, matrix(init), layout)
+        start = pack(build, matrix(init), layout)
     (total,) = build.named("linalg.batch_mmt4d" if batch else "linalg.mmt4d", factors, [start])
     return build.cast(unpack(build, total, layout, sizes(init)), op.type)
 
@@ -58,15 +58,15 @@ def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
     return Layout(order[-2:], tiles, order)
 
 
-def _factor(build: Builder, root: Op, value: Value, layout: Layout, border: float) -> Value:
+def _factor(build: Builder, value: Value, layout: Layout, border: float) -> Value:
     """`value` in `layout`. Rows past its last may hold anything: they reach no real element."""
     (dim, depth), (lanes, steps), order = layout
     found, rows = held(value), Rows(dim, dim + 1, lanes)
     if found is None or found.rows != rows:
-        return pack(build, root, value, layout, border)
-    packed, rank = in_lanes(build, root, value, rows, found), len(order)
+        return pack(build, value, layout, border)
+    packed, rank = in_lanes(build, value, rows, found), len(order)
     if steps > 1:
-        return pack(build, root, packed, Layout((depth,), (steps,), (*order, rank)), border)
-    packed = transposed(build, root, packed, [*order, rank])
+        return pack(build, packed, Layout((depth,), (steps,), (*order, rank)), border)
+    packed = transposed(build, packed, [*order, rank])
     sizes = [*static_shape(packed.type), 1]
     return build.expand_shape(packed, joining(rank, rank + 2, rank + 2), sizes)

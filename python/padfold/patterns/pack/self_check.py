@@ -1,0 +1,133 @@
+"""Makes a compiled model stop with a message, where its compiler gets `linalg.mmt4d` wrong.
+
+IREE splits a tile that does not fit the target's registers, and then hands the parts to a kernel
+that reads them as whole tiles. So for each tile and type in use, the model first multiplies two
+constants with two steps of K. Each has a single 1, at the end of the second step's first row. A
+kernel with a wrong stride never multiplies the two.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+from padfold.hints import NamedTuple
+from padfold.ir import Attribute, Block, Builder, Constant, Module, Op, Type, Value, control
+from padfold.ir.view import static
+from padfold.packing.targets import Tiles
+from padfold.rewriting.driver import Driver
+
+_I1, _I32 = Type("i1"), Type("i32")
+# The predicates of `arith.cmpi` and `arith.cmpf` for "not equal".
+_INTEGERS_DIFFER, _FLOATS_DIFFER = 1, 6
+
+
+class _Kernel(NamedTuple):
+    tiles: Tiles
+    left: Type
+    right: Type
+    total: Type
+
+    @property
+    def symbol(self) -> str:
+        return f"padfold_check_{self.size}_{self.left}_{self.right}_{self.total}"
+
+    @property
+    def size(self) -> str:
+        return "x".join(map(str, self.tiles))
+
+
+def add_self_checks(driver: Driver) -> None:
+    """Each public function starts by checking the kernels of the `mmt4d` ops that it may run."""
+    calls = [call for call in _needed(driver.module) if not _checks(*call)]
+    if not calls:
+        return
+    with driver.edit("add_self_checks") as editor:
+        build = Builder(editor)
+        for entry, kernel in calls:
+            dialect = entry.name.partition(".")[0]
+            if entry.lookup(kernel.symbol) is None:
+                editor.begin(entry)
+                _define(build, dialect, kernel)
+                editor.commit((), (), ())
+            editor.begin(entry.body.ops[0])
+            build.op(f"{dialect}.call", attributes={"callee": Attribute(f"@{kernel.symbol}")})
+            editor.commit((), (), ())
+
+
+def _needed(module: Module) -> dict[tuple[control.Function, _Kernel], None]:
+    """Each function that must check a kernel, with that kernel."""
+    public = cache(_public_functions)
+    hidden: dict[tuple[Block, _Kernel], None] = {}
+    needed: dict[tuple[control.Function, _Kernel], None] = {}
+    for holder, kernel in _kernels(module):
+        entries = public(holder.block)
+        if isinstance(holder, control.Function) and (holder in entries or not entries):
+            needed[holder, kernel] = None
+        else:
+            hidden[holder.block, kernel] = None
+    # A private function may run in a long loop, so the public ones check for it, once.
+    return needed | {(entry, kernel): None for block, kernel in hidden for entry in public(block)}
+
+
+def _public_functions(block: Block) -> dict[control.Function, None]:
+    defined = (op for op in block.ops if isinstance(op, control.Function) and not op.is_declaration)
+    return {op: None for op in defined if op.attr("sym_visibility", "public") == "public"}
+
+
+def _kernels(module: Module) -> dict[tuple[Op, _Kernel], None]:
+    """Each kernel in use, with the function or initializer that uses it."""
+    found: dict[tuple[Op, _Kernel], None] = {}
+    for op in (*module.walk("linalg.mmt4d"), *module.walk("linalg.batch_mmt4d")):
+        left, right, total = (value.type for value in op.operands)
+        tiles = static([left.shape[-2], *right.shape[-2:]])
+        elements = left.element, right.element, total.element
+        # IREE has hand-written kernels only for static tiles of real numbers.
+        if tiles and 0 not in tiles and all(x.kind in ("int", "float") for x in elements):
+            while (parent := op.parent) and parent.name != "builtin.module":
+                op = parent
+            found[op, _Kernel(Tiles(*tiles), *elements)] = None
+    return found
+
+
+def _checks(function: control.Function, kernel: _Kernel) -> bool:
+    calls = function.walk(function.name.replace(".func", ".call"))
+    is_called = any(call.attr("callee") == kernel.symbol for call in calls)
+    return is_called or function.symbol == kernel.symbol
+
+
+def _define(build: Builder, dialect: str, kernel: _Kernel) -> None:
+    (m, n, k), total = kernel.tiles, kernel.total
+    is_float = total.kind == "float"
+    message = (
+        f"linalg.mmt4d with {kernel.size} tiles was compiled to wrong code: set "
+        "--iree-llvmcpu-target-cpu to the CPU that the model was packed for, or pack it again "
+        "with a target= that suits the CPU"
+    )
+
+    def factor(rows: int, element: Type) -> Value:
+        one = Constant.of(1, Type.tensor([1] * 4, element))
+        low, high = [0, 1, 0, k - 1], [0, 0, rows - 1, 0]
+        return build.constant(one.padded(low, high, Constant.of(0, element)))
+
+    def trip(counter: Value) -> list[Value]:
+        start = build.value("arith.index_cast", counter, type=_I32 if is_float else total)
+        if is_float:
+            start = build.value("arith.sitofp", start, type=total)
+        init = build.fill(start, build.empty([1, 1, m, n], total))
+        factors = [factor(m, kernel.left), factor(n, kernel.right)]
+        (sums,) = build.named("linalg.mmt4d", factors, [init])
+        first = build.value("tensor.extract", sums, *[build.index(0)] * 4, type=total)
+        compare = ("arith.cmpf", _FLOATS_DIFFER) if is_float else ("arith.cmpi", _INTEGERS_DIFFER)
+        has_grown = build.value(compare[0], first, start, type=_I1, predicate=compare[1])
+        build.op("cf.assert", [has_grown], attributes={"msg": message})
+        return []
+
+    # The init depends on a loop's counter. Otherwise IREE would run the check while it compiles,
+    # with code for another CPU.
+    body = build.block([], f"{dialect}.return", lambda: build.loop(0, 2, 1, [], trip))
+    attributes: dict[str, str | Type] = {
+        "sym_name": kernel.symbol,
+        "sym_visibility": "private",
+        "function_type": Type("() -> ()"),
+    }
+    build.op(f"{dialect}.func", attributes=attributes, blocks=[body])
