@@ -1,5 +1,6 @@
 """MLIR bytecode in and out, wherever text works."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from iree.compiler.tools.binaries import find_tool
 from support import assert_same
-from support.mlir import generic_form
+from support.mlir import MLIR_22, generic_form
 
 import padfold
 from padfold.cli import main
@@ -63,6 +64,24 @@ def test_a_damaged_file_is_named(code, tmp_path, capfd):
     assert main(["opt", str(tmp_path / "cut.mlirbc"), "-o", str(tmp_path / "out.mlir")]) == 1
     assert "cut.mlirbc:1:1: error: iree-opt cannot read this bytecode" in capfd.readouterr().err
     assert not (tmp_path / "out.mlir").exists()
+
+
+@pytest.mark.parametrize("has_iree", [True, False])
+def test_the_error_gives_a_command_that_works(tmp_path, monkeypatch, has_iree):
+    monkeypatch.chdir(tmp_path)
+    Path("my model.mlir").write_text("the user's own")
+    subprocess.run([MLIR_22, MODEL, "--emit-bytecode", "-o", "my model.mlirbc"], check=True)
+    if has_iree:
+        # Whether IREE reads another version's bytecode changes from release to release.
+        monkeypatch.setattr("padfold.bytecode._convert", lambda *_: "unknown version")
+    else:
+        monkeypatch.setitem(sys.modules, "iree.compiler.tools", None)
+    with pytest.raises(padfold.Error, match=r"tool of MLIR 22\.[\d.]+: mlir-opt ") as caught:
+        padfold.load("my model.mlirbc")
+    _, *words = shlex.split(caught.value.message.rpartition(": ")[2])
+    subprocess.run([MLIR_22, *words], check=True)
+    assert generic_form(padfold.load(words[-1]).text()) == generic_form(MODEL.read_text())
+    assert Path("my model.mlir").read_text() == "the user's own"
 
 
 def test_what_iree_refuses_leaves_the_old_output(tmp_path):

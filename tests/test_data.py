@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 
 from padfold._core.data import Data, Document, Source, set_threads, threads
 from padfold.errors import ArgumentError, FileError
+from padfold.outputs import save
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's files and limits")
 
@@ -129,7 +130,7 @@ def test_chains_from_file_to_file(tmp_path, seed):
     document.hex(data)
     document.write(b"\n")
     document.raw(data)
-    document.save(tmp_path / "out")
+    save(document, tmp_path / "out")
     expected = b"head " + array.tobytes().hex().upper().encode() + b"\n" + array.tobytes()
     assert document.size == len(expected)
     assert_same_bytes((tmp_path / "out").read_bytes(), expected)
@@ -235,33 +236,33 @@ def test_the_target_may_be_the_input_and_keeps_its_permissions(tmp_path):
     path.write_bytes(array.tobytes())
     path.chmod(0o640)
     mode = path.stat().st_mode
-    document_of(Source(path).data(array.shape, 4, 0, array.nbytes).transpose([1, 0])).save(path)
+    save(document_of(Source(path).data(array.shape, 4, 0, array.nbytes).transpose([1, 0])), path)
     assert_same_bytes(path.read_bytes(), array.T.tobytes())
     assert (path.stat().st_mode, os.listdir(tmp_path)) == (mode, ["weights"])
 
 
 def test_a_new_file_gets_the_usual_permissions(tmp_path):
     (tmp_path / "usual").touch()
-    NEW.save(tmp_path / "new")
+    save(NEW, tmp_path / "new")
     assert (tmp_path / "new").stat().st_mode == (tmp_path / "usual").stat().st_mode
 
 
 @on_linux
 def test_links_are_followed_and_pipes_and_devices_are_written_into(tmp_path):
     (tmp_path / "link").symlink_to("absent")
-    NEW.save(tmp_path / "link")
+    save(NEW, tmp_path / "link")
     assert (tmp_path / "link").is_symlink()
     assert (tmp_path / "absent").read_bytes() == b"new"
 
     os.mkfifo(tmp_path / "pipe")
     with ThreadPoolExecutor(1) as pool:
         reader = pool.submit(lambda: Source(tmp_path / "pipe").read(0, 3))
-        NEW.save(tmp_path / "pipe")
+        save(NEW, tmp_path / "pipe")
         assert reader.result() == b"new"
     assert stat.S_ISFIFO((tmp_path / "pipe").stat().st_mode)
 
     with (tmp_path / "held").open("w+b") as held:
-        NEW.save(f"/dev/fd/{held.fileno()}")
+        save(NEW, f"/dev/fd/{held.fileno()}")
         assert held.read() == b"new"
 
 
@@ -271,7 +272,7 @@ def test_a_closed_pipe_is_an_error_with_its_number(tmp_path):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(lambda: (tmp_path / "pipe").open("rb").close())
         with pytest.raises(FileError) as caught:
-            document_of(Data.splat([2**22], b"a")).save(tmp_path / "pipe")
+            save(document_of(Data.splat([2**22], b"a")), tmp_path / "pipe")
     assert caught.value.errno == errno.EPIPE
 
 
@@ -283,11 +284,11 @@ def test_a_failure_leaves_the_old_output(tmp_path):
     target = tmp_path / "out"
     target.write_bytes(b"old")
     with pytest.raises(TimeoutError):
-        NEW.save(target, stop)
+        save(NEW, target, stop)
     with pytest.raises(FileError, match="cannot write"):
-        document_of(Data.splat([2**58], b"a")).save(target)
+        save(document_of(Data.splat([2**58], b"a")), target)
     with pytest.raises(FileError, match="cannot write"):
-        NEW.save(tmp_path / "absent" / "out")
+        save(NEW, tmp_path / "absent" / "out")
     assert (target.read_bytes(), os.listdir(tmp_path)) == (b"old", ["out"])
 
 
@@ -297,7 +298,7 @@ def test_an_input_that_is_cut_short_is_an_error(tmp_path):
     data = Source(tmp_path / "in").data([2**20], 1, 0, 2**20)
     os.truncate(tmp_path / "in", 10)
     with pytest.raises(FileError, match="cut short"):
-        document_of(data).save(tmp_path / "out")
+        save(document_of(data), tmp_path / "out")
     assert os.listdir(tmp_path) == ["in"]
 
 
@@ -312,6 +313,7 @@ def test_the_first_byte_that_is_not_hex_is_located(tmp_path, digits):
 
 def run(script, folder):
     preamble = "import os, signal, sys\nfrom padfold._core.data import *\ndocument = Document()\n"
+    preamble += "from padfold.outputs import save\n"
     command = [sys.executable, "-c", preamble + textwrap.dedent(script)]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
 
@@ -323,7 +325,7 @@ def test_a_signal_leaves_the_old_output(tmp_path, number):
     script = f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
         document.raw(Data.splat([2**24], b"a"))
-        document.save("out", lambda done, total: signal.raise_signal({int(number)}))
+        save(document, "out", lambda done, total: signal.raise_signal({int(number)}))
     """
     assert run(script, tmp_path).returncode == -number
     assert ((tmp_path / "out").read_bytes(), os.listdir(tmp_path)) == (b"old", ["out"])
@@ -337,7 +339,7 @@ def test_a_tensor_is_transposed_in_less_memory_than_its_size(tmp_path):
     script = f"""
         set_threads(2)
         document.raw(Source("in").data({shape}, 4, 0, {array.nbytes}).transpose([1, 0]))
-        document.save("out")
+        save(document, "out")
         print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     """
     assert int(run(script, tmp_path).stdout) * 1024 < 0.7 * array.nbytes
@@ -382,7 +384,7 @@ def test_tensors_larger_than_the_cache_are_transposed_and_packed(tmp_path, shape
     document = Document()
     document.write(b"x")
     document.raw(data)
-    document.save(tmp_path / "out")
+    save(document, tmp_path / "out")
     assert_same_bytes((tmp_path / "out").read_bytes(), b"x" + expected.tobytes())
 
 

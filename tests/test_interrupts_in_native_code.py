@@ -1,4 +1,4 @@
-"""Ctrl-C ends a command that is deep in native code, and leaves no file behind."""
+"""Ctrl-C and its like end a command that is deep in native code, and leave no file behind."""
 
 import os
 import signal
@@ -27,8 +27,13 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
-@pytest.mark.parametrize("work", [BUSY, SWALLOWING], ids=["busy", "swallowed"])
-def test_ctrl_c_leaves_no_output(tmp_path, work):
+@pytest.mark.parametrize(
+    ("work", "name"),
+    [(BUSY, "SIGINT"), (SWALLOWING, "SIGINT"), (BUSY, "SIGTERM"), (SWALLOWING, "SIGHUP")],
+    ids=["busy", "swallowed", "SIGTERM", "SIGHUP"],
+)
+def test_a_signal_leaves_no_output(tmp_path, work, name):
+    number = signal.Signals[name]
     (tmp_path / "in.mlir").write_text("func.func @f() { return }")
     (tmp_path / "slow.py").write_text(PATTERN.format(work=textwrap.indent(work, "    ")))
     flags = [
@@ -45,12 +50,12 @@ def test_ctrl_c_leaves_no_output(tmp_path, work):
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         # A background job of a shell starts with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as process:
         try:
             process.stdout.readline()
-            process.send_signal(signal.SIGINT)
-            assert process.wait(60) == 130
+            process.send_signal(number)
+            assert process.wait(60) == 128 + number
         finally:
             process.kill()
     assert sorted(os.listdir(tmp_path)) == ["in.mlir", "slow.py"]

@@ -229,3 +229,14 @@ def test_ctrl_c_ends_a_write_that_is_blocked(grows):
     with started(grows) as process:
         process.send_signal(signal.SIGINT)
         assert (process.wait(timeout=60), process.stderr.read()) == (130, b"")
+
+
+def test_a_hangup_is_ignored_under_nohup(grows):
+    ignore = partial(signal.signal, signal.SIGHUP, signal.SIG_IGN)
+    arguments = [*COMMAND, "opt", grows, GROW]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, preexec_fn=ignore) as process:
+        assert process.stdout.read(1)
+        process.send_signal(signal.SIGHUP)
+        assert len(process.stdout.read(2**22)) == 2**22
+        process.terminate()
+        assert process.wait(timeout=60) == 143

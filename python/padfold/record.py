@@ -15,12 +15,6 @@ REQUIRED: Any = object()
 @dataclass_transform(frozen_default=True)
 class Record:
     _defaults: ClassVar[dict[str, Any]] = {}
-    _added: ClassVar[tuple[str, ...]] = ()
-    """Fields that the text leaves out while they have their default.
-
-    A batch recognises its finished work by the text of its rules and passes, so a field that is
-    added to one of them is listed here.
-    """
 
     def __init_subclass__(cls) -> None:
         fields = (name for name, kind in cls.__annotations__.items() if "ClassVar" not in str(kind))
@@ -58,9 +52,5 @@ class Record:
         return hash((type(self), *self._fields().values()))
 
     def __repr__(self) -> str:
-        fields = ", ".join(
-            f"{name}={value!r}"
-            for name, value in self._fields().items()
-            if name not in self._added or value is not self._defaults[name]
-        )
+        fields = ", ".join(f"{name}={value!r}" for name, value in self._fields().items())
         return f"{type(self).__name__}({fields})"

@@ -41,7 +41,7 @@ def test_a_dry_run_shows_each_axis_and_the_growth():
 
 
 def test_side_files_are_copied_and_stale_weights_are_not(model):
-    copied = ["tokenizer.model", ".gitattributes", "training_args.bin", "templates/é.jinja"]
+    copied = ["tokenizer.model", ".gitattributes", "templates/é.jinja"]
     copied += ["2_Dense/pytorch_model.bin"]
     stale = ["pytorch_model.bin", "pytorch_model.bin.index.json", "consolidated.safetensors"]
     add_files(model, *copied, *stale, "onnx/model.onnx", "onnx/config.json", ".git/HEAD")
@@ -60,7 +60,7 @@ def test_links_into_a_cache_are_read_and_never_written_through(model):
         for name in os.listdir(model):
             os.symlink(f"../in/{name}", f"{folder}/{name}")
     before = contents(model)
-    align("snapshot", "out", vocab=64)
+    align("snapshot", "out", vocab=64, overwrite=True)
     assert contents(model) == before
     assert read_model(Path("out"))[1]["lm_head.weight"].shape == (64, 24)
 
@@ -81,8 +81,8 @@ def test_no_stale_shard_is_left_and_no_other_file_is_harmed():
     others = ["notes.txt", "vae.safetensors", "other-00001-of-00002.safetensors"]
     add_files(Path("out"), *others, "model-00009-of-00009.safetensors")
     for source in ("three", "two", "in", "three"):
-        align(source, "out", mlp=16)
-        assert contents(Path("out")).keys() == {*os.listdir(source), *others}
+        align(source, "out", mlp=16, overwrite=not Path("out/config.json").exists())
+        assert contents(Path("out")).keys() == {*contents(source), *others}
     listing = json.loads(Path("out", INDEX).read_text())
     assert listing["metadata"]["total_size"] == align("in", None, mlp=16).new_bytes
 
@@ -137,9 +137,11 @@ def test_other_refusals(model):
         rewrite("in", "", [])
     with pytest.raises(OptionError, match="--mlp takes a number from 1"):
         align("in", "out", mlp=0)
-    held = Outputs(["out/model.safetensors"], make_folders=True)
+    os.mkdir("out")
+    held = Outputs(["out/model.safetensors"], is_exclusive=True)
     with held, pytest.raises(FileError, match="another padfold run"):
         align("in", "out", vocab=64)
+    os.rmdir("out")
     add_files(model, "adapter_config.json")
     with pytest.raises(ArgumentError, match="holds an adapter"):
         align("in", "out", vocab=64)

@@ -46,7 +46,7 @@ def flags(tmp_path, monkeypatch):
     (tmp_path / "in/a.mlir").write_text(MODEL.format(last=600, op="sin"))
     (tmp_path / "in/trap.mlir").write_text(MODEL.format(last=60, op="tan"))
     (tmp_path / "in/deep/é b.mlir").write_text(MODEL.format(last=6, op="cos"))
-    (tmp_path / "in/big/pytorch_model.bin.index.json").write_text('{"weight_map": {"w": "a.bin"}}')
+    (tmp_path / "in/pytorch_model.bin.index.json").write_text('{"weight_map": {"w": "a.bin"}}')
     (tmp_path / "in/notes.txt").write_text("not an input")
     (tmp_path / "trap.py").write_text(TRAP)
     (tmp_path / "r.toml").write_text(

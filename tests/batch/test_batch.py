@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 from support.checkpoints import INDEX, PADFOLD, command, contents, start, wait_until
 
 MODELS = {"a.mlir", "trap.mlir", "deep/é b.mlir"}
@@ -67,7 +67,10 @@ def test_only_what_changed_is_redone(flags):
     Path("out/one.safetensors").write_bytes(bytes(os.path.getsize("out/one.safetensors")))
     os.utime("in/big/model-2.safetensors")
     expected = {"a.mlir", "trap.mlir", "one.safetensors", "big/model-2.safetensors", f"big/{INDEX}"}
-    assert written() == expected
+    refusal = command(*flags, "--out-dir=out", status=1).stderr
+    assert "one.safetensors: it has changed since padfold wrote it" in refusal
+    assert "trap.mlir" not in outputs()
+    assert written("--overwrite") == expected
     assert b"700" in outputs()["a.mlir"]
     Path("r.toml").write_text("# A comment is no change.\n" + Path("r.toml").read_text())
     assert written("--cse") == MODELS
@@ -96,7 +99,9 @@ def test_a_rule_must_match_in_each_checkpoint(flags):
     assert "matches no tensor" in done.stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+@pytest.mark.parametrize(
+    "stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda s: s.name
+)
 def test_a_stopped_batch_resumes(flags, stop):
     command(*flags, "--out-dir=unbroken")
     Path("orders").write_text("stall")
@@ -114,13 +119,13 @@ def test_a_stopped_batch_resumes(flags, stop):
     left = {"trap.mlir", "deep/é b.mlir", f"big/{INDEX}"}
     command("batch", "other.mlir", "--out-dir=unbroken")
     assert outputs() == {n: data for n, data in outputs("unbroken").items() if n not in left}
-    if stop == signal.SIGINT:
+    if stop != signal.SIGKILL:
         counts = json.loads(Path("stopped.json").read_text())["counts"]
-        assert (batch.returncode, counts) == (130, {"written": 4, "current": 0, "failed": 3})
+        assert (batch.returncode, counts) == (128 + stop, {"written": 4, "current": 0, "failed": 3})
     Path("orders").unlink()
     assert run(flags)[0]["written"] == left
-    assert contents(Path("out")) == contents(Path("unbroken"))
-    assert not os.listdir("out/.padfold/partial")
+    assert contents("out", records=True) == contents("unbroken", records=True)
+    assert not list(Path("out").rglob("*.stage"))
 
 
 def test_a_full_disk_leaves_no_partial_or_mixed_checkpoint(flags):
@@ -129,13 +134,12 @@ def test_a_full_disk_leaves_no_partial_or_mixed_checkpoint(flags):
 
     command(*flags, "--out-dir=unbroken")
     command("batch", "in/big", "--out-dir=out/big")
-    shutil.rmtree("out/big/.padfold")
     old = outputs()
     names, done = run(flags, status=1, preexec_fn=limit)
     assert names["failed"] == CHECKPOINTS
     assert "out/one.safetensors" in done.stderr
-    assert outputs().keys() == MODELS | SHARDED - {f"big/{INDEX}"}
-    assert outputs()["big/model-1.safetensors"] == old["big/model-1.safetensors"]
+    assert outputs().keys() == MODELS | SHARDED
+    assert old.items() < outputs().items()
     assert run(flags)[0]["written"] == CHECKPOINTS
     assert contents(Path("out")) == contents(Path("unbroken"))
 
@@ -156,6 +160,54 @@ def test_refusals_come_before_any_work(flags, arguments, cause):
     before = contents(Path())
     assert cause in command("batch", *arguments.split(), status=2).stderr
     assert contents(Path()) == before
+
+
+def test_notes_and_warnings_are_those_of_opt_and_outlast_a_resume(flags):
+    Path("in/other.mlir").write_text(
+        "func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {\n"
+        '  %y = "stablehlo.abs"(%x) : (tensor<2xf32>) -> tensor<2xf32>\n'
+        "  return %y : tensor<2xf32>\n}"
+    )
+    models = ["in/other.mlir", str(Path(__file__).parents[1] / "models/tiny_cnn.mlir")]
+    said = {m: command("opt", m, "--pack-matmuls").stderr for m in map(os.path.abspath, models)}
+    assert all(said.values())
+    for status in ("written", "current"):
+        names, done = run(["batch", *models, "--pack-matmuls"])
+        assert len(names[status]) == 2
+        for file in json.loads(Path("r.json").read_text())["files"]:
+            path = file["input"]
+            notes = "".join(f"{note}\n" for note in file["notes"])
+            assert notes == said[path]
+            assert all(f"{path}: {note}\n" in done.stderr for note in file["notes"])
+    assert os.getcwd().encode() not in b"".join(contents("out", records=True).values())
+
+
+def test_an_earlier_model_stays_until_its_last_shard_is_done_and_no_work_is_lost(flags):
+    command("batch", "in/big", "--out-dir=out")
+    old = outputs()
+    save_file({"other": np.zeros(10, np.float32)}, "in/big/model-2.safetensors")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    words = ["batch", "in/big", "--recipe=r.toml"]
+    names, done = run(words, status=1, preexec_fn=limit)
+    assert (len(names["failed"]), outputs()) == (3, old)
+    assert "model-2.safetensors is left out, because model-1.safetensors failed" in done.stderr
+    inodes = {path.stat().st_ino for path in Path("out").glob(".padfold/*.stage/*.safetensors")}
+    assert len(run(words)[0]["written"]) == 3
+    assert {os.stat("out/model-2.safetensors").st_ino} == inodes
+    assert load_file("out/model-1.safetensors")["w"].shape == (100, 60)
+    assert contents("out").keys() == old.keys()
+
+
+def test_a_file_of_the_user_stops_the_batch_before_it_writes(flags):
+    Path("out/deep").mkdir(parents=True)
+    Path("out/deep/é b.mlir").write_text("mine")
+    assert "b.mlir: padfold has no record" in command(*flags, "--out-dir=out", status=1).stderr
+    assert contents("out", records=True) == {"deep/é b.mlir": b"mine"}
+    assert os.listdir("out") == ["deep"]
+    assert run(flags, "--overwrite")[0]["written"] == MODELS | CHECKPOINTS
 
 
 def test_repeats_links_and_outputs_among_the_inputs(flags):

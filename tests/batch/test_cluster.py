@@ -28,7 +28,7 @@ def test_a_cluster_writes_the_same_bytes(flags, address):
     assert there.stdout == here.stdout
     assert "cut.mlir:3:" in there.stderr
     assert "the worker died" in there.stderr
-    assert contents(Path("there")) == contents(Path("here"))
+    assert contents("there", records=True) == contents("here", records=True)
     Path("orders").unlink()
     again = command(*flags, "--out-dir=there", "--scheduler", address, status=1)
     counts = [line.split()[:2] for line in again.stdout.splitlines()[1:]]
@@ -56,12 +56,12 @@ def test_a_batch_ends_cleanly_on_ctrl_c_or_a_lost_scheduler(flags):
         remote = [*flags, "--scheduler", address]
         batches = [held(start(*remote, "--out-dir=out", "--report=r.json", "-j1"))]
         wait_until(Path("pid").exists)
-        # The only worker is stalled now, so the six jobs of each further batch stay queued.
+        # The only worker is stalled now, so the seven jobs of each further batch stay queued.
         interrupted = held(start(*remote, "--out-dir=interrupted"))
         batches.append(held(start(*remote, "--out-dir=queued")))
         with Client(address) as client:
             ask = client.run_on_scheduler
-            wait_until(lambda: ask(lambda dask_scheduler: len(dask_scheduler.tasks)) >= 13)
+            wait_until(lambda: ask(lambda dask_scheduler: len(dask_scheduler.tasks)) >= 15)
         interrupted.send_signal(signal.SIGINT)
         assert (interrupted.communicate(timeout=30)[1], interrupted.returncode) == ("", 130)
         scheduler.kill()

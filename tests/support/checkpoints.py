@@ -75,7 +75,8 @@ def write_sharded(folder, *shards):
     return folder / INDEX
 
 
-def contents(folder):
-    """Every file below a folder, hidden ones too."""
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+def contents(folder, *, records=False):
+    """Every file below a folder, hidden ones too. padfold's records are there only if asked for."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    kept = (path for path in files if records or not path.match(".padfold/*.json"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in kept}

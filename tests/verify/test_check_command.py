@@ -84,7 +84,7 @@ def test_reports_and_saved_inputs(command, tmp_path):
     same, other = report["functions"]
     assert (same["verdict"], same["counterexample"]) == ("proved", None)
 
-    (saved,) = (tmp_path / "found").iterdir()
+    (saved,) = (tmp_path / "found").glob("*.npy")
     found = other["counterexample"]
     x = np.load(saved)
     at = tuple(found["index"])
@@ -99,7 +99,7 @@ def test_each_difference_has_files_of_its_own(command, tmp_path):
     names = ['@"a/b"', "@a_b", "@A_b", '@"\\0Aproved"', "@" + "x" * 400]
     texts = ("".join(text.replace("@main", name) for name in names) for text in (DOUBLE, SQUARE))
     _, out, _ = command(*texts, "--counterexample", "found")
-    assert len({path.name.lower() for path in (tmp_path / "found").iterdir()}) == len(names)
+    assert len({path.name.lower() for path in (tmp_path / "found").glob("*.npy")}) == len(names)
     assert "\nproved" not in out
 
 

@@ -195,6 +195,24 @@ def test_a_tensor_larger_than_the_memory_bound(tmp_path, step):
     source.unlink()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps to RLIMIT_AS")
+def test_a_file_larger_than_the_address_space(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
+
+    size = 1 << 30
+    large = {"dtype": "U8", "shape": [size], "data_offsets": [0, size]}
+    source = write_header(tmp_path / "in", json.dumps({"w": large}))
+    with source.open("ab") as file:
+        file.truncate(file.tell() + size - 2)
+        file.write(b"ab")
+    assert f"[{size}]" in command("weights", source, "--dry-run", preexec_fn=limit).stdout
+    command("weights", source, "-o", tmp_path / "out", f"--slice={size - 3}:", preexec_fn=limit)
+    assert read_raw(tmp_path / "out") == {"w": ("U8", [3], b"\0ab")}
+    refusal = command("opt", source, status=1, preexec_fn=limit).stderr
+    assert f"cannot read {source}: Cannot allocate memory" in refusal
+
+
 def test_more_shards_than_may_be_open_at_once(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))

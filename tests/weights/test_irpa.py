@@ -14,6 +14,7 @@ from safetensors.numpy import save_file
 from padfold.checkpoints import formats, irpa
 from padfold.checkpoints.tensor import Entry
 from padfold.errors import LimitError, ParseError
+from padfold.outputs import save
 
 ARRAYS = {
     "w": np.arange(6, dtype=np.float32).reshape(2, 3),
@@ -45,7 +46,7 @@ def seen_by_iree(path):
 
 
 def rewrite(source, target):
-    formats.format_for(target).document(*formats.read_file(source)).save(target)
+    save(formats.format_for(target).document(*formats.read_file(source)), target)
 
 
 def test_types_and_shapes_come_from_the_notes():

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from support.checkpoints import command, contents
 
 import padfold
-from padfold.errors import ArgumentError
+from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import Outputs
 from padfold.parameters import Parameters
 
@@ -171,10 +171,45 @@ def test_tensors_lie_where_iree_can_use_them_in_place():
     assert [(base + header[key]["data_offsets"][0]) % 64 for key in "bc"] == [0, 0]
 
 
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("in.safetensors", "in.safetensors"),
+        ("in.safetensors", "link.safetensors"),
+        ("link.safetensors", "in.safetensors"),
+        ("in.index.json", "in.safetensors"),
+    ],
+)
+def test_the_input_model_keeps_its_parameters(given, written):
+    Path("link.safetensors").symlink_to("in.safetensors")
+    Path("in.index.json").write_text('{"weight_map": {"w": "in.safetensors"}}')
+    before = contents(Path())
+    flags = [f"--parameters={given}", f"--parameters-out={written}"]
+    assert "would overwrite the input" in command(*FLAGS, *flags, status=2).stderr
+    with pytest.raises(OptionError, match="would overwrite the input"):
+        Parameters(padfold.load("in.mlir"), given).save(written)
+    assert contents(Path()) == before
+
+
+@pytest.mark.parametrize("by_command", [True, False])
+def test_a_model_and_its_parameters_are_rewritten_in_place_together(by_command):
+    command(*FLAGS, *FILES)
+    if by_command:
+        files = ["--parameters=in.safetensors", "--parameters-out=in.safetensors"]
+        command("opt", "in.mlir", "-o", "in.mlir", "--fold-constants", *files)
+    else:
+        parameters = Parameters(module := padfold.load("in.mlir"), "in.safetensors")
+        padfold.rewrite(module, [padfold.passes.FoldConstants()])
+        parameters.save("in.safetensors", overwrite=True)
+        module.save("in.mlir")
+    np.testing.assert_equal(load_file("in.safetensors"), {"w.3x2": W.T, "unrelated": W + 1})
+    assert Path("in.mlir").read_text() == Path("out.mlir").read_text()
+
+
 @pytest.mark.parametrize("held", ["out.mlir", "out.safetensors"])
 def test_a_run_is_refused_while_another_holds_one_of_its_outputs(held):
     before = contents(Path())
-    with Outputs([held]):
+    with Outputs([held], is_exclusive=True):
         assert f"{held}: another padfold run" in command(*FLAGS, *FILES, status=1).stderr
     assert contents(Path()) == before
 

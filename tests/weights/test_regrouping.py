@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from support.checkpoints import INDEX, read_raw, write_raw, write_sharded
+from support.checkpoints import INDEX, contents, read_raw, write_raw, write_sharded
 
 from padfold.cli.weights import main
 from padfold.errors import ArgumentError, Error
@@ -108,7 +108,7 @@ def test_a_join_across_shards_leaves_no_empty_one():
     shards = {"l.q.w": Q, "other": Q}, {"l.k.w": K, "l.v.w": V}, {"last": V}
     rewrite(write_sharded(Path("in"), *shards), "out", [FUSE])
     places = json.loads(Path("out", INDEX).read_text())["weight_map"]
-    assert {*places.values(), INDEX} == {path.name for path in Path("out").iterdir()}
+    assert {*places.values(), INDEX} == contents("out").keys()
     assert places["last"] == "model-00002-of-00002.safetensors"
     actual = {name: load_file(f"out/{shard}")[name] for name, shard in places.items()}
     assert_tensors(actual, {"l.qkv.w": FUSED["l.qkv.w"], "other": Q, "last": V})

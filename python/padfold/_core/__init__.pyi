@@ -8,7 +8,7 @@ from typing_extensions import disjoint_base
 
 from padfold._core import compare as compare
 from padfold._core import data as data
-from padfold._core.data import Data
+from padfold._core.data import Data, Document
 from padfold.errors import Location
 from padfold.ir.affine import AffineMap
 from padfold.ir.constant import Constant
@@ -30,8 +30,8 @@ __all__ = [
     "op_names",
     "op_refusal",
     "parse",
+    "print_parts",
     "register_view",
-    "save_parts",
 ]
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -289,6 +289,10 @@ class Module:
         """Write beside `path`, then rename. `-` is standard output."""
     def _set_aside(self) -> list[Op]:
         """The opaque ops, and the unknown ops whose regions are kept as text."""
+    @property
+    def _origin(self) -> str | None:
+        """The absolute path that it was read from."""
+
     def _census(self) -> tuple[int, int]:
         """The number of ops, and the bytes of their constants."""
     def _symbol_uses(self) -> dict[str, int]:
@@ -363,13 +367,9 @@ def parse(text: str | bytes, name: str = "<string>") -> Module: ...
 def load_parts(path: _Path) -> list[Module]:
     """Read a file whose parts are divided by `// -----`."""
 
-def save_parts(
-    modules: Sequence[Module],
-    path: _Path,
-    generic: bool,
-    debuginfo: bool,
-    progress: _Progress | None,
-) -> None: ...
+def print_parts(modules: Sequence[Module], generic: bool, debuginfo: bool) -> Document:
+    """The text of the modules, divided by `// -----`."""
+
 def op_names(family: Literal["structured", "elementwise", "all"]) -> list[str]: ...
 def op_attributes(name: str) -> list[str]:
     """The inherent attributes that the row of this op lists, modelled or not."""

@@ -105,7 +105,7 @@ class Source:
 
 @final
 class Document:
-    """An output file as a list of pieces. Nothing is computed until it is saved."""
+    """An output file as a list of pieces. Nothing is computed until it is written."""
 
     def __new__(cls) -> Self: ...
     @property
@@ -114,10 +114,14 @@ class Document:
     def copy(self, source: Source, start: int, stop: int) -> None: ...
     def raw(self, data: Data) -> None: ...
     def hex(self, data: Data) -> None: ...
-    def save(
-        self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None = None
-    ) -> None:
-        """Replaces the file in one step. `progress` gets the bytes done and their total."""
+    def fill(self, path: str, name: str, progress: Callable[[int, int], object] | None) -> None:
+        """Writes into the empty file at `path`, which errors call `name`.
+
+        `progress` gets the bytes done and their total.
+        """
+
+    def stream(self, path: str, progress: Callable[[int, int], object] | None) -> None:
+        """Writes in order to a pipe, a device or an open descriptor. `-` is standard output."""
 
     def to_bytes(self) -> bytes: ...
 
@@ -127,8 +131,8 @@ def delinearize(offset: int, shape: Sequence[int]) -> tuple[int, ...]: ...
 def _trace(
     name: str, terms: dict[str, list[str]], positions: Sequence[int]
 ) -> tuple[list[list[str]], list[str]]: ...
-def abort_on_interrupt(status: int) -> None:
-    """From now on, Ctrl-C ends the process within a second, even inside native code."""
+def abort_on_interrupt(numbers: Sequence[int]) -> None:
+    """From now on, these signals end the process within a second, even inside native code."""
 
 def remove_on_abort(path: str | os.PathLike[str]) -> None:
     """Names a file or an empty folder that such an end must not leave behind."""

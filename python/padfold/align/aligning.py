@@ -18,11 +18,11 @@ from padfold.checkpoints.index import (
     visible_names,
 )
 from padfold.errors import ArgumentError, OptionError
-from padfold.outputs import same_file
+from padfold.outputs import Progress, same_file
 from padfold.weights.layout import json_document, lay_out
-from padfold.weights.model_folder import side_files
 from padfold.weights.plan import Plan
-from padfold.weights.saving import Pending, Progress, save
+from padfold.weights.saving import Pending, save
+from padfold.weights.side_files import side_files
 
 # This many 16-bit elements make the 16 bytes that each row of an expert must be a multiple of.
 _EXPERT_MULTIPLE = 8
@@ -57,14 +57,16 @@ def align(
     mlp: int = 1,
     heads: int = 1,
     architecture: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Alignment:
     """Write the Hugging Face model in the folder `source` to the folder `output`, with its sizes
     grown to the given multiples, and the same logits for the real tokens.
 
     With `output` None, nothing is written. `architecture` is the path of a file that describes the
-    model. `progress` gets the bytes done and their total. What cannot be done exactly raises
-    `ArgumentError` before anything is written.
+    model. `overwrite` lets it replace a model that padfold did not write. `progress` gets the bytes
+    done and their total. What cannot be done exactly raises `ArgumentError` before anything is
+    written.
     """
     request = Request(tensor_parallel, group_size, vocab, mlp, heads)
     source = os.fspath(source)
@@ -81,8 +83,9 @@ def align(
     growth.apply(plan, shapes)
 
     folder = source if output is None else os.path.join(output, "")
-    found = side_files(source, plan.checkpoint.names(), folder)
-    notes = plan.notes + found.notes()
+    found = side_files(source, [*plan.checkpoint.names(), CONFIG], folder)
+    notes = plan.notes
+    notes += found.notes()
     if "auto_map" in config.whole and new.get("heads") != old.get("heads"):
         key = config.key("head_size")
         notes.append(f"the config names code of its own (auto_map), which must read {key} from it")
@@ -97,7 +100,9 @@ def align(
     if output is not None:
         beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
         beside[CONFIG] = Pending.ready(json_document(resized))
-        save(plan, lay_out(plan, folder, None, from_folder=True), beside, progress)
+        layout = lay_out(plan, folder, None, from_folder=True)
+        also_read = [os.fspath(architecture)] if architecture else []
+        save(plan, layout, beside, progress, overwrite=overwrite, also_read=also_read)
     axes = [Axis(name, config.key(name), old[name], new[name]) for name in old if axis_of(name)]
     before, after = (sum(t.nbytes for t in each.values()) for each in (plan.original, plan.tensors))
     return Alignment(config.architecture.name, axes, before, after, notes)

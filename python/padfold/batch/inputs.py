@@ -1,9 +1,10 @@
-"""Turns files and folders into jobs, and refuses outputs that would collide."""
+"""Turns files and folders into groups of jobs, and refuses outputs that would collide."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from padfold.batch.job import Job, Kind
 from padfold.checkpoints.formats import SUFFIXES
@@ -19,40 +20,63 @@ from padfold.checkpoints.index import (
 )
 from padfold.errors import Error, FileError, OptionError
 from padfold.outputs import same_file
-from padfold.weights.model_folder import side_files
+from padfold.weights.replacing import checkpoint_name
+from padfold.weights.side_files import ModelFolder, SideFiles, side_files
 
-_MODELS = (".mlir", ".mlirbc")
+MODELS = (".mlir", ".mlirbc")
 
 
-def find_jobs(inputs: Sequence[str], out_dir: str, *, whole: bool, report: str | None) -> list[Job]:
-    """A job for each model, checkpoint and side file, by name.
+@dataclass
+class Group:
+    """Jobs whose outputs make sense only together: a checkpoint, or a model's whole folder."""
 
-    Shards are inside the job of their index. With `whole`, that one job writes them all.
-    """
+    folder: str
+    like: str | None
+    """The input folder that `folder` mirrors."""
+    jobs: list[Job]
+    """Shards are inside the job of their index."""
+    is_folder: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def parts(self) -> dict[str, str]:
+        """For each output as the inputs name it, the checkpoint or file that it is part of."""
+        parts: dict[str, str] = {}
+        for job in self.jobs:
+            shards = [shard.name for shard in job.shards]
+            whole = job.name if job.kind == "file" else checkpoint_name(job.name, shards)
+            parts |= dict.fromkeys([*shards, job.name], whole)
+        return parts
+
+
+def find_groups(
+    inputs: Sequence[str], out_dir: str, *, whole: bool, report: str | None
+) -> list[Group]:
+    """A job for each model, checkpoint and side file. With `whole`, one writes all its shards."""
     out_dir = os.path.abspath(out_dir)
     paths = list(dict.fromkeys(map(os.path.abspath, inputs)))
     # The files of different models have the same names, so each then needs a folder of its own.
     models = set(filter(_is_model_folder, paths))
-    jobs = []
+    search, groups = _Search(out_dir, whole, report), []
     for given in paths:
         if not os.path.isdir(given):
-            jobs.append(_job(given, out_dir, os.path.basename(given), whole))
+            groups.append(Group(out_dir, None, [search.job(given, out_dir)]))
             continue
-        top = os.path.dirname(given) if given in models and len(models) > 1 else given
-        for path, is_side_file in _walk(given, {os.path.realpath(out_dir)}, out_dir):
-            name = os.path.relpath(path, top)
-            if not is_side_file:
-                jobs.append(_job(path, out_dir, name, whole))
-            elif not (report and same_file(path, report)):
-                jobs.append(Job("file", path, out_dir, name))
-    if not jobs:
-        kinds = ", ".join((*_MODELS, *SUFFIXES))
+        is_nested = given in models and len(models) > 1
+        target = os.path.join(out_dir, os.path.basename(given)) if is_nested else out_dir
+        groups += search.walk(given, target, {os.path.realpath(out_dir)})
+    if not groups:
+        kinds = ", ".join((*MODELS, *SUFFIXES))
         raise FileError(f"found no model or checkpoint ({kinds}) in {', '.join(inputs)}")
-    shards = [shard for job in jobs for shard in job.shards]
-    _refuse_collisions([*jobs, *shards], out_dir)
-    taken = {shard.name for shard in shards}
-    by_name = {job.name: job for job in jobs if job.name not in taken}
-    return [by_name[name] for name in sorted(by_name)]
+    _refuse_collisions(all_jobs(groups))
+    return _merged(groups)
+
+
+def all_jobs(groups: list[Group]) -> list[Job]:
+    return [each for group in groups for job in group.jobs for each in (job, *job.shards)]
+
+
+def is_input(name: str) -> bool:
+    return name.lower().endswith(MODELS) or holds_tensors(name)
 
 
 def _is_model_folder(folder: str) -> bool:
@@ -65,65 +89,125 @@ def _is_model_folder(folder: str) -> bool:
     return is_standard or (CONFIG in names and any(map(holds_tensors, names)))
 
 
-def _walk(folder: str, barred: set[str], out_dir: str) -> Iterator[tuple[str, bool]]:
-    """Each input, and whether it is a side file, which is only copied.
+@dataclass
+class _Search:
+    out_dir: str
+    whole: bool
+    report: str | None
 
-    It follows links, except into `barred`: the outputs, and the folders around this one.
-    """
-    try:
-        names = visible_names(folder)
-        has_sides = CONFIG in names and any(map(holds_tensors, names))
-        sides = side_files(folder, (), out_dir).copied if has_sides else []
-    except FileError:
-        # Its job fails with the reason, and stops nothing else.
-        yield folder, False
-        return
-    yield from ((os.path.join(folder, name), True) for name in sides if not _is_input(name))
-    barred = barred | {os.path.realpath(folder)}
-    found = indexes(folder, names)
-    for name in names:
-        path = os.path.join(folder, name)
-        if os.path.isdir(path):
-            if os.path.realpath(path) not in barred:
-                yield from _walk(path, barred, out_dir)
-        elif name in found or _is_input(name):
-            yield path, False
+    def walk(self, folder: str, target: str, barred: set[str]) -> Iterator[Group]:
+        """It follows links, except into `barred`: the outputs, and the folders around this one."""
+        try:
+            names = visible_names(folder)
+            is_model = _is_model_folder(folder)
+            model = ModelFolder(folder) if is_model else None
+            sides = side_files(folder, (), self.out_dir) if is_model else SideFiles([], [], [])
+        except FileError:
+            # Its job fails with the reason, and stops nothing else.
+            parent, name = os.path.split(target)
+            where = (target, os.path.basename(folder)) if target == self.out_dir else (parent, name)
+            yield Group(where[0], None, [Job("model", folder, *where)])
+            return
+        barred = barred | {os.path.realpath(folder)}
+        found, own, others = indexes(folder, names), [], list[Group]()
+        # A subfolder that holds a layer of this model has no group of its own.
+        layers = {name.split(os.sep)[0] for name in sides.copied if holds_tensors(name)}
+        for name in names:
+            path = os.path.join(folder, name)
+            if os.path.isdir(path):
+                is_open = name not in layers and (model is None or model.may_follow(path))
+                if is_open and os.path.realpath(path) not in barred:
+                    others += self.walk(path, os.path.join(target, name), barred)
+            elif is_model and (name in found or holds_tensors(name)):
+                own.append(self.job(path, target))
+            elif name in found or is_input(name):
+                others.append(Group(target, folder, [self.job(path, target)]))
+        if is_model:
+            yield self._model(Group(target, folder, own, is_folder=True), sides, others)
+        yield from others
+
+    def job(self, source: str, folder: str) -> Job:
+        name = os.path.basename(source)
+        if not is_index(source):
+            kind: Kind = "checkpoint" if holds_tensors(source) else "model"
+            return Job(kind, source, folder, name)
+        try:
+            names = shard_names(read_index(source))
+        except Error:
+            # Its job meets the same error, and reports it.
+            names = []
+        shards = (Job("shard", os.path.join(os.path.dirname(source), n), folder, n) for n in names)
+        return Job("checkpoint" if self.whole else "index", source, folder, name, tuple(shards))
+
+    def _model(self, group: Group, sides: SideFiles, others: list[Group]) -> Group:
+        """Adds the side files, and a note of what no job takes."""
+        assert group.like
+        taken = {os.path.relpath(job.source, group.like) for job in all_jobs([group, *others])}
+        for name in sides.copied:
+            path = os.path.join(group.like, name)
+            if name not in taken and not (self.report and same_file(path, self.report)):
+                kind: Kind = "checkpoint" if holds_tensors(name) else "file"
+                group.jobs.append(Job(kind, path, group.folder, name))
+        taken |= {name.split(os.sep)[0] + os.sep for name in taken}
+        weights, rest = ([name for name in names if name not in taken] for names in sides[1:])
+        group.notes = [f"warning: {note}" for note in SideFiles([], weights, rest).notes()]
+        return group
 
 
-def _is_input(name: str) -> bool:
-    return name.lower().endswith(_MODELS) or holds_tensors(name)
+def _merged(groups: list[Group]) -> list[Group]:
+    """Joins the groups that share a file or a checkpoint's name, and keeps one job per file."""
+    shards = {job.output for job in all_jobs(groups) if job.kind == "shard"}
+    homes: dict[str, Group] = {}
+    for group in groups:
+        group.jobs = [job for job in group.jobs if job.output not in shards]
+        for other in {id(homes[key]): homes[key] for key in _keys(group) if key in homes}.values():
+            if other.folder == group.folder:
+                group.jobs += other.jobs
+                group.is_folder |= other.is_folder
+                group.like, group.notes = other.like or group.like, other.notes or group.notes
+                other.jobs = []
+            else:
+                # A file in a subfolder of a model is also an input by itself.
+                outer, inner = sorted([group, other], key=lambda each: len(each.folder))
+                held = {job.output for job in outer.jobs}
+                inner.jobs = [job for job in inner.jobs if job.output not in held]
+        homes |= dict.fromkeys(_keys(group), group)
+    kept = [_settled(group) for group in groups if group.jobs]
+    return sorted(kept, key=lambda group: group.jobs[0].output)
 
 
-def _job(source: str, out_dir: str, name: str, whole: bool) -> Job:
-    if not is_index(source):
-        kind: Kind = "checkpoint" if holds_tensors(source) else "model"
-        return Job(kind, source, out_dir, name)
-    try:
-        names = shard_names(read_index(source))
-    except Error:
-        # Its job meets the same error, and reports it.
-        names = []
-    here, there = os.path.dirname(source), os.path.dirname(name)
-    shards = (Job("shard", os.path.join(here, n), out_dir, os.path.join(there, n)) for n in names)
-    return Job("checkpoint" if whole else "index", source, out_dir, name, tuple(shards))
+def _settled(group: Group) -> Group:
+    name = os.curdir if group.is_folder else min(group.parts().values())
+
+    def joined(job: Job) -> Job:
+        return replace(job, group=name, shards=tuple(map(joined, job.shards)))
+
+    return replace(group, jobs=list({job.name: joined(job) for job in group.jobs}.values()))
 
 
-def _refuse_collisions(jobs: list[Job], out_dir: str) -> None:
+def _keys(group: Group) -> list[str]:
+    parts = group.parts()
+    names = [*parts, *parts.values(), *[os.curdir] * group.is_folder]
+    return [os.path.join(group.folder, name) for name in names]
+
+
+def _refuse_collisions(jobs: list[Job]) -> None:
     real = {job.source: os.path.realpath(job.source) for job in jobs}
     inputs = set(real.values())
     writers: dict[str, Job] = {}
     for job in jobs:
         output = job.output
-        other = writers.setdefault(job.name, job)
+        other = writers.setdefault(output, job)
         if real[other.source] != real[job.source]:
             raise OptionError(f"{other.source} and {job.source} would both be written to {output}")
         if os.path.realpath(output) in inputs:
             raise OptionError(f"the output {output} is also an input; choose another --out-dir")
     for job in jobs:
-        folder = job.name
-        while folder := os.path.dirname(folder):
+        path = job.output
+        while (folder := os.path.dirname(path)) != path:
             if folder in writers:
                 raise OptionError(
                     f"{writers[folder].source} and the folder of {job.source} would both be "
-                    f"written to {os.path.join(out_dir, folder)}"
+                    f"written to {folder}"
                 )
+            path = folder

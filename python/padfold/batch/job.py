@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from padfold import saving
 from padfold._core import VERSION
+from padfold._core.data import Document
 from padfold.checkpoints.index import is_index
+from padfold.outputs import Outputs, Progress
 from padfold.weights.layout import Layout, index_document, kept_shards, lay_out
+from padfold.weights.plan import Plan
 from padfold.weights.rewriting import plan_rules
-from padfold.weights.saving import Progress, checkpoint_files, whole_file, write
+from padfold.weights.saving import checkpoint_files, whole_file, write
 
 if TYPE_CHECKING:
     from padfold.passes.base import Pass
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["model", "checkpoint", "shard", "index", "file"]
 Place: TypeAlias = Callable[[str], str]
-"""Gives the path to write for an output, which is named by its path from `out_dir`."""
+"""Gives the path to write for an output, which is named by its path from the job's folder."""
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,23 @@ class Options:
 class Job:
     kind: Kind
     source: str
-    """Absolute, as is `out_dir`."""
-    out_dir: str
+    """Absolute, as is `folder`."""
+    folder: str
+    """Where its group is written."""
     name: str
-    """The output's path from `out_dir`."""
-    shards: tuple[Job, ...] = ()
+    """The output's path from `folder`."""
+    shards: tuple[Job, ...] = field(default=(), compare=False)
     """The shards of the index at `source`. They are jobs of their own if the kind is "index"."""
+    group: str = ""
+    """Tells its group from the others in the folder, also from one run to the next."""
 
     @property
     def output(self) -> str:
-        return os.path.join(self.out_dir, self.name)
+        return os.path.join(self.folder, self.name)
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.source, *(shard.source for shard in self.shards)]
 
     @property
     def writes_shards(self) -> bool:
@@ -56,42 +67,57 @@ class JobResult(NamedTuple):
     seconds: float = 0.0
     error: str | None = None
     notes: tuple[str, ...] = ()
+    inputs: str | None = None
+    """From a worker: the fingerprint under which it staged the files."""
 
 
-def execute(job: Job, options: Options, place: Place, progress: Progress) -> tuple[str, ...]:
-    """Write the job's output, and return what the user should know about it."""
+def whole_layout(job: Job, plan: Plan) -> Layout:
+    """The files of a job that writes its own shards, by their paths from the job's folder."""
+    return lay_out(plan, job.output, None, from_folder=False)
+
+
+def execute(job: Job, options: Options, place: Place, progress: Progress) -> list[str]:
+    """Write the job's output, and return the notes and warnings that a single run would print."""
     if job.kind == "model":
         return _model(job, options, place(job.name), progress)
+
+    def put(name: str, document: Document, advance: Progress | None) -> None:
+        with _outputs(job, path := place(name)) as outputs:
+            outputs.write(path, document, advance)
+
     if job.kind == "file":
-        whole_file(job.source).save(place(job.name), progress)
-        return ()
+        put(job.name, whole_file(job.source), progress)
+        return []
     if job.kind == "shard":
         # A glob may match in another shard only. The batch has checked the whole checkpoint.
         plan = plan_rules(job.source, [rule._replace(optional=True) for rule in options.rules])
     else:
         plan = plan_rules(job.source, options.rules)
     if job.writes_shards:
-        files = checkpoint_files(plan, lay_out(plan, job.output, None, from_folder=False))
-        write(files, lambda name: place(os.path.join(os.path.dirname(job.name), name)), progress)
+        write(checkpoint_files(plan, whole_layout(job, plan)), put, progress)
     elif job.kind == "index":
-        index_document(plan, Layout("", kept_shards(plan))).save(place(job.name), progress)
+        put(job.name, index_document(plan, Layout("", kept_shards(plan))), progress)
     else:
-        kept_shards(plan).popitem()[1].document().save(place(job.name), progress)
-    return () if job.kind == "shard" else tuple(plan.notes)
+        put(job.name, kept_shards(plan).popitem()[1].document(), progress)
+    return [] if job.kind == "shard" else [f"warning: {note}" for note in plan.notes]
 
 
-def _model(job: Job, options: Options, path: str, progress: Progress) -> tuple[str, ...]:
+def _model(job: Job, options: Options, path: str, progress: Progress) -> list[str]:
     import padfold
     from padfold.rewriting.loading import load_patterns
+    from padfold.rewriting.notes import notes_of
 
     module = padfold.load(job.source)
     steps: list[Pass | padfold.Pattern] = []
     for step in options.passes:
         steps += load_patterns(step) if isinstance(step, str) else [step]
     report = padfold.rewrite(module, steps, verify=options.verify)
-    module.save(path, progress=progress)
-    stopped = [
-        f"{run.name} stopped at its step limit" for run in report.passes if run.hit_step_limit
-    ]
-    unproved = [f"{len(report.unproved)} rewrites were not proved"] if report.unproved else []
-    return (*stopped, *unproved)
+    with _outputs(job, path) as outputs:
+        saving.write(outputs, path, [module], False, False, progress)
+    notes = [note for done in report.passes for note in notes_of(done)]
+    return [*notes, *map(str, report.unproved)]
+
+
+def _outputs(job: Job, path: str) -> Outputs:
+    # If the file system refuses locks, the batch has said so once for all its jobs.
+    return Outputs([path], inputs=job.sources, warn=lambda text: None)

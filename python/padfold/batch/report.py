@@ -6,8 +6,9 @@ import os
 from typing import Any
 
 from padfold._core import VERSION as PADFOLD
+from padfold.batch.delivery import NOT_DONE
 from padfold.batch.job import Job, JobResult
-from padfold.batch.run import NOT_DONE, input_bytes, size
+from padfold.batch.run import input_bytes, size
 from padfold.checkpoints.index import shards_of
 
 VERSION = 1
@@ -16,7 +17,7 @@ _STATUSES = ("written", "current", "failed")
 
 def report(results: dict[Job, JobResult], seconds: float) -> dict[str, Any]:
     files = []
-    for job, result in sorted(results.items(), key=lambda item: item[0].name):
+    for job, result in sorted(results.items(), key=lambda item: item[0].output):
         files.append(
             {
                 "input": job.source,
@@ -46,9 +47,9 @@ def summary(report: dict[str, Any]) -> str:
 
 
 def problems(report: dict[str, Any]) -> list[str]:
-    """The warnings, then each failure with its error. Files that were never tried have no line."""
+    """The notes, then each failure with its error. Files that were never tried have no line."""
     files = report["files"]
-    lines = [f"{file['input']}: warning: {note}" for file in files for note in file["notes"]]
+    lines = [f"{file['input']}: {note}" for file in files for note in file["notes"]]
     failed = [file for file in files if file["error"] not in (None, NOT_DONE)]
     return lines + [f"failed: {file['input']}\n{file['error']}" for file in failed]
 

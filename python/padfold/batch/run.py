@@ -1,81 +1,62 @@
-"""Runs the jobs that are not current, the largest first, and each index after its shards."""
+"""Runs the jobs that are not current, the largest first, and publishes what they make."""
 
 from __future__ import annotations
 
 import os
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from padfold.batch import state
+from padfold.batch.delivery import Delivery
+from padfold.batch.inputs import Group
 from padfold.batch.job import Job, JobResult, Options
+from padfold.batch.old_records import OldRecords
 from padfold.batch.pools import Pool
-from padfold.errors import Error
-from padfold.weights.rewriting import plan_rules
-from padfold.weights.saving import Progress
+from padfold.batch.staging import Stages
+from padfold.outputs import Outputs, Progress
+from padfold.outputs.records import Records
 
-NOT_DONE = "error: the batch ended before this file was done"
 _REDRAW_SECONDS = 0.25
 
 
 class Batch:
-    def __init__(self, jobs: list[Job], options: Options) -> None:
-        self.results: dict[Job, JobResult] = {}
-        self.pending: dict[Job, int] = {}
-        """What can start at once, with the bytes of its input."""
-        self._options = options
-        self._indexes: list[Job] = []
-        for job in jobs:
-            try:
-                self._plan(job)
-            except Error as error:
-                self.results[job] = JobResult("failed", error=str(error))
+    """Make it before entering `outputs`. Then call `plan`, `run` and `close`."""
 
-    def _plan(self, job: Job) -> None:
-        parts = (job, *job.shards) if job.kind == "index" else (job,)
-        current = set(filter(self._is_current, parts))
-        if job.kind == "index" and len(current) < len(parts):
-            # Only the whole checkpoint shows whether each rule matches.
-            plan_rules(job.source, self._options.rules)
-            state.withdraw(job)
-            current.discard(job)
-            self._indexes.append(job)
-        for each in parts:
-            if each in current:
-                self.results[each] = JobResult("current")
-            elif each.kind != "index":
-                self.pending[each] = input_bytes(each)
+    def __init__(
+        self, groups: list[Group], options: Options, outputs: Outputs, *, overwrite: bool
+    ) -> None:
+        self._deliveries = [Delivery(group, options, outputs, overwrite) for group in groups]
+        self._folders = {group.folder for group in groups}
 
-    def _is_current(self, job: Job) -> bool:
-        return state.is_current(job, state.fingerprint(job, self._options))
+    @property
+    def pending(self) -> dict[Job, Delivery]:
+        return {job: delivery for delivery in self._deliveries for job in delivery.pending}
+
+    def plan(self, out_dir: str) -> None:
+        """Raises, with nothing changed, if any output would replace a file that it must not."""
+        records = {folder: Records(folder) for folder in self._folders}
+        self._old = OldRecords(out_dir)
+        self._old.hand_to([delivery.group for delivery in self._deliveries], records)
+        for delivery in self._deliveries:
+            delivery.plan(records[delivery.group.folder])
+        stages = {folder: Stages(folder) for folder in self._folders}
+        for delivery in self._deliveries:
+            delivery.resume(stages[delivery.group.folder])
+
+    def close(self, *, has_workers: bool) -> dict[Job, JobResult]:
+        """The result of every job, also after Ctrl-C or the loss of the pool."""
+        stages = {} if has_workers else {folder: Stages(folder) for folder in self._folders}
+        for delivery in self._deliveries:
+            delivery.close(stages.get(delivery.group.folder))
+        self._old.remove_outdated()
+        for each in stages.values():
+            each.remove_if_empty()
+        return {job: result for each in self._deliveries for job, result in each.results.items()}
 
     def run(self, pool: Pool, limit: int | None, progress: Progress | None) -> None:
         """Keeps at most `limit` jobs submitted at a time."""
-        self._wave(self.pending, pool, limit, progress)
-        ready = {}
-        for index in self._indexes:
-            failed = [s.name for s in index.shards if self.results[s].status == "failed"]
-            if failed:
-                error = f"error: {index.name} is left out, because {failed[0]} failed"
-                self.results[index] = JobResult("failed", error=error)
-            else:
-                ready[index] = 0
-        self._wave(ready, pool, limit, None)
-
-    def give_up(self) -> None:
-        """Gives a result to each job that has none, after Ctrl-C or the loss of the pool."""
-        for job in (*self.pending, *self._indexes):
-            if job not in self.results:
-                self.results[job] = JobResult("failed", error=NOT_DONE)
-                # A worker may have finished it without the news getting through.
-                with suppress(Error):
-                    if job in self.pending and os.path.exists(job.output) and self._is_current(job):
-                        self.results[job] = JobResult("written")
-
-    def _wave(
-        self, sizes: dict[Job, int], pool: Pool, limit: int | None, progress: Progress | None
-    ) -> None:
+        deliveries = self.pending
+        sizes = {job: input_bytes(job) for job in deliveries}
         events: SimpleQueue[tuple[Job, float | Future[JobResult]]] = SimpleQueue()
 
         def tell(job: Job, event: float | Future[JobResult]) -> None:
@@ -99,7 +80,7 @@ class Batch:
             if isinstance(event, Future):
                 if event.cancelled() or event.exception():
                     pool.check()
-                self.results[job] = _result(job, event)
+                deliveries[job].finish(job, _result(job, event))
                 done += sizes[job]
             else:
                 running[job] = int(event * sizes[job])

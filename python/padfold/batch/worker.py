@@ -20,7 +20,7 @@ from typing import IO, NoReturn
 
 from padfold._core import VERSION
 from padfold._core.data import set_threads
-from padfold.batch import state
+from padfold.batch import staging
 from padfold.batch.job import Job, JobResult, Options, execute
 from padfold.errors import Error
 
@@ -55,7 +55,6 @@ class Worker:
                 progress(reply)
         except (EOFError, OSError, pickle.UnpicklingError):
             code = self._process.wait()
-            state.sweep(job)
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
             reply = JobResult("failed", error=f"error: the worker died on {job.source} ({cause})")
         return reply._replace(seconds=time.perf_counter() - start)
@@ -103,12 +102,12 @@ def _attempt(job: Job, options: Options, progress: Callable[[int, int], object])
         if options.version != VERSION:
             raise Error(f"a worker has padfold {VERSION}, and the batch needs {options.version}")
         # Taken before the input is read, so that a change meanwhile makes the output stale.
-        with state.publishing(job, state.fingerprint(job, options)) as place:
-            notes = execute(job, options, place, progress)
+        inputs = staging.fingerprint(job, options)
+        staging.stage(job, inputs, lambda place: execute(job, options, place, progress))
     except Exception as error:
         text = str(error) if isinstance(error, Error) else f"error: {error!r}"
         return JobResult("failed", error=text)
-    return JobResult("written", notes=notes)
+    return JobResult("written", inputs=inputs)
 
 
 def _send(stream: IO[bytes], message: object) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from padfold.errors import ArgumentError, Location, ParseError, suggest
+from padfold.errors import ArgumentError, Error, Location, ParseError, suggest
 from padfold.outputs import file_errors
 
 
@@ -27,6 +28,14 @@ def read_json(path: str) -> Any:
         raise ParseError(f"not valid JSON: {error.msg}", where) from None
     except (ValueError, RecursionError) as error:
         raise ParseError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_json_if_valid(path: str) -> Any:
+    """None for a file that is missing or damaged, or is no regular file."""
+    try:
+        return read_json(path) if os.path.isfile(path) else None
+    except Error:
+        return None
 
 
 class Toml:

@@ -36,46 +36,54 @@ examples:
 
 `padfold COMMAND --help` lists a command's options, and `padfold --version` shows the version."""
 
-# What a shell reports for a process that SIGINT ended.
-_INTERRUPTED = 130
-
 
 def run_process() -> "NoReturn":
     """`main`, in a process of its own, which needs few collections and none at its exit."""
     gc.set_threshold(100_000)
-    # A batch does its long work in other processes, and must live to write its report.
-    if sys.argv[1:2] != ["batch"]:
-        abort_on_interrupt(_INTERRUPTED)
     if sys.argv[1:2] == ["opt"] and sys.argv[2:]:
         # The model usually comes first, and another core can scan it while Python starts up.
         read_ahead(sys.argv[2])
+    from padfold import interrupts
+
     try:
+        interrupts.treat_all_as_ctrl_c()
+        # A batch does its long work in other processes, and must live to write its report.
+        if sys.argv[1:2] != ["batch"]:
+            abort_on_interrupt(interrupts.SIGNALS)
         code = main()
     except KeyboardInterrupt:
         # The files are cleaned up by now, and freeing a large module takes a while.
-        sys.stderr.flush()
-        os._exit(_INTERRUPTED)
+        try:
+            sys.stderr.flush()
+        finally:
+            os._exit(interrupts.exit_status())
     gc.freeze()
     sys.exit(code)
 
 
 def main(argv: "Sequence[str] | None" = None) -> int:
     import errno
+    import io
 
     from padfold import interrupts
     from padfold.errors import Error, OptionError
 
     command, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show is escaped, as it is on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with interrupts.reliable():
             code = _dispatch(command, rest)
         sys.stdout.flush()
-    except (Error, OSError, MemoryError) as error:
+    except (Error, OSError, MemoryError, UnicodeEncodeError) as error:
         if isinstance(error, OSError) and error.errno == errno.EPIPE:
             # The reader has all it wanted. Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
         cause = "out of memory" if isinstance(error, MemoryError) else error
+        if isinstance(error, UnicodeEncodeError):
+            cause = f"{error.object[:200]!r} cannot be spelled in the encoding {error.encoding}"
         print(error if isinstance(error, Error) else f"error: {cause}", file=sys.stderr)
         return 2 if command == "check" or isinstance(error, OptionError) else 1
     return code

@@ -33,6 +33,7 @@ def main(argv: list[str]) -> int:
         add(f"--{name}", metavar=metavar, type=int, help=text)
     add("--architecture", metavar="FILE.toml", help="describes a model that padfold does not know")
     add("--dry-run", action="store_true", help="print the sizes and write nothing")
+    parser.add_overwrite()
     args = parser.parse_args(argv)
     if not args.output and not args.dry_run:
         raise OptionError("give an output folder with -o, or --dry-run")
@@ -41,8 +42,9 @@ def main(argv: list[str]) -> int:
     if not request and not args.dry_run:
         raise OptionError(f"ask for at least one of --{', --'.join(_MULTIPLES)}")
     output = None if args.dry_run else args.output
+    request |= {"architecture": args.architecture, "overwrite": args.overwrite}
     with progress(output or "") as bar:
-        result = align(args.input, output, architecture=args.architecture, progress=bar, **request)
+        result = align(args.input, output, progress=bar, **request)
     print(_table(result))
     for note in result.notes:
         print(f"warning: {note}", file=sys.stderr)

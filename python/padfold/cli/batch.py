@@ -6,15 +6,16 @@ import os
 import sys
 import time
 
+from padfold import interrupts
 from padfold.batch import pools
-from padfold.batch.inputs import find_jobs
+from padfold.batch.inputs import all_jobs, find_groups
 from padfold.batch.job import Options
 from padfold.batch.report import problems, report, summary
 from padfold.batch.run import Batch
 from padfold.cli.common import Parser
 from padfold.cli.progress import progress
-from padfold.errors import FileError, OptionError
-from padfold.outputs import Outputs, file_errors
+from padfold.errors import OptionError
+from padfold.outputs import Outputs
 from padfold.rewriting.loading import load_patterns
 from padfold.weights import load_recipe
 from padfold.weights.layout import json_document
@@ -40,6 +41,7 @@ def main(argv: list[str]) -> int:
     add("--report", metavar="FILE", help="write what became of each file, as JSON")
     add("-j", "--jobs", metavar="N", type=int, help="files at a time (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster that shares these files")
+    parser.add_overwrite()
     parser.add_passes()
     args = parser.parse_args(argv)
     if args.jobs is not None and args.jobs < 1:
@@ -54,24 +56,20 @@ def main(argv: list[str]) -> int:
     rules = load_recipe(args.recipe) if args.recipe else ()
     options = Options(tuple(steps), args.verify, tuple(rules))
     whole = any(step.spans_shards for rule in rules for step in rule.steps)
-    jobs = find_jobs(args.inputs, args.out_dir, whole=whole, report=args.report)
-    files = [each for job in jobs for each in (job, *job.shards)]
+    groups = find_groups(args.inputs, args.out_dir, whole=whole, report=args.report)
+    jobs = all_jobs(groups)
     if args.report:
         real = os.path.realpath(args.report)
-        if any(
-            os.path.realpath(path) == real for job in files for path in (job.source, job.output)
-        ):
+        if any(os.path.realpath(path) == real for job in jobs for path in (job.source, job.output)):
             raise OptionError(f"--report {args.report} is also an input or an output")
-    with file_errors("make the folder", args.out_dir):
-        os.makedirs(args.out_dir, exist_ok=True)
-    if args.report and not os.path.isdir(os.path.dirname(args.report) or "."):
-        raise FileError(f"cannot write {args.report}: its folder does not exist")
+    settings = [*filter(None, [args.recipe]), *(step for step in steps if isinstance(step, str))]
+    outputs = Outputs(also_read=[*settings, *(job.source for job in jobs)])
+    batch, cut_short = Batch(groups, options, outputs, overwrite=args.overwrite), None
+    reports = [args.report] if args.report else []
 
-    # A folder in the place of an output fails that job alone.
-    outputs = [job.output for job in files if not os.path.isdir(job.output)]
-    reports = [args.report] if args.report not in (None, "-") else []
-    with Outputs(outputs, follow_links=False, make_folders=True), Outputs(reports):
-        batch, cut_short = Batch(jobs, options), None
+    # The report may lie in a folder that entering `outputs` makes.
+    with outputs, Outputs(reports, also_read=settings, is_exclusive=True) as reporting:
+        batch.plan(args.out_dir)
         if args.scheduler:
             workers = pools.cluster(options, args.scheduler)
         else:
@@ -81,13 +79,19 @@ def main(argv: list[str]) -> int:
                 batch.run(pool, args.jobs, callback)
         except (pools.PoolLost, KeyboardInterrupt) as error:
             cut_short = error
-            batch.give_up()
-        result = report(batch.results, time.perf_counter() - start)
+        with interrupts.deferred():
+            results = batch.close(has_workers=bool(cut_short and args.scheduler))
+        result = report(results, time.perf_counter() - start)
+        if args.report:
+            reporting.write(args.report, json_document(result))
+    try:
         print(summary(result), file=sys.stderr if args.report == "-" else sys.stdout, flush=True)
         for line in problems(result):
             print(line, file=sys.stderr)
-        if args.report:
-            json_document(result).save(args.report)
+    except OSError:
+        # After SIGHUP the terminal is gone.
+        if not cut_short:
+            raise
     if cut_short:
         raise cut_short
     return int(result["counts"]["failed"] > 0)

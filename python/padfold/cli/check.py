@@ -6,12 +6,17 @@ import os
 import re
 import sys
 import traceback
+from argparse import Namespace
+from typing import TYPE_CHECKING
 
-from padfold._core.data import Document
 from padfold.cli.common import Parser
-from padfold.errors import Error, FileError, OptionError
+from padfold.errors import Error, OptionError
+from padfold.outputs import Outputs, document_of
 from padfold.passes import SetInputShapes
 from padfold.signatures import Shapes
+
+if TYPE_CHECKING:
+    from padfold.verify.verdicts import Counterexample
 
 _EXAMPLES = """\
 padfold check model.mlir padded.mlir
@@ -27,18 +32,6 @@ _TROUBLE = 2
 _LONGEST_STEM = 48
 
 
-def _check_reports(reports: list[str], programs: list[str]) -> None:
-    """Before the check, so that a mistake costs no time."""
-    taken = set(map(os.path.realpath, programs))
-    for path in reports:
-        real = os.path.realpath(path)
-        if path != "-" and real in taken and real != os.devnull:
-            raise OptionError(f"the report {path} would overwrite an input or the other report")
-        if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
-            raise FileError(f"cannot write {path}: it is not a file in an existing directory")
-        taken.add(real)
-
-
 def _stems(names: list[str]) -> list[str]:
     """Per function a file name of its own, also where the file system ignores case."""
     stems: dict[str, str] = {}
@@ -48,6 +41,18 @@ def _stems(names: list[str]) -> list[str]:
             stem += f"-{position}"
         stems[stem.lower()] = stem
     return list(stems.values())
+
+
+def _save(found: list[tuple[str, Counterexample]], args: Namespace) -> list[str]:
+    from padfold.interpreter.arguments import has_npy_form
+    from padfold.outputs.npy import save_arguments
+
+    arguments = {
+        stem: [x if has_npy_form(x.dtype) else x.astype("float32") for x in one.inputs]
+        for stem, (_, one) in zip(_stems([name for name, _ in found]), found, strict=True)
+    }
+    programs = [args.before, args.after]
+    return save_arguments(args.counterexample, arguments, inputs=programs, overwrite=args.overwrite)
 
 
 def _input_shapes(text: str | None, function: str | None) -> tuple[Shapes | None, str | None]:
@@ -64,9 +69,8 @@ def _announce(name: str) -> None:
 
 def _print(text: str) -> None:
     """Whatever becomes of the output, the exit status must still be the verdict's."""
-    encoding = sys.stdout.encoding or "utf-8"
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
+        print(text, end="", flush=True)
     except BrokenPipeError:
         # Python flushes once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -88,10 +92,13 @@ def main(argv: list[str]) -> int:
     add("--json", metavar="FILE", help="write a JSON report; - prints it in place of the text")
     add("--junit", metavar="FILE", help="write a JUnit XML report, likewise")
     add("--counterexample", metavar="DIR", help="save the inputs of each difference as .npy files")
+    parser.add_overwrite()
     args = parser.parse_args(argv)
     if args.before == args.after == "-" or args.json == args.junit == "-":
         raise OptionError("only one file can be the standard stream")
-    _check_reports([path for path in (args.json, args.junit) if path], [args.before, args.after])
+    # Made before the check, so that a mistake in a path costs no time.
+    files = [path for path in (args.json, args.junit) if path and path != "-"]
+    outputs = Outputs(files, inputs=[args.before, args.after])
 
     shapes, function = _input_shapes(args.input_shapes, args.function)
 
@@ -120,18 +127,23 @@ def main(argv: list[str]) -> int:
 
     lines = [result.verdict, *map(str, result.functions)]
     found = [(f.name, f.counterexample) for f in result.functions if f.counterexample]
+    unsaved = None
     if args.counterexample:
-        for stem, (_, one) in zip(_stems([name for name, _ in found]), found, strict=True):
-            lines += [f"wrote {path}" for path in one.save(args.counterexample, stem)]
+        try:
+            lines += [f"wrote {path}" for path in _save(found, args)]
+        except Error as error:
+            # The verdict and the reports took long to make, and still come out.
+            unsaved = error
     elif any(one.inputs for _, one in found):
         lines.append("To save these inputs as .npy files, add --counterexample DIR.")
     text = "\n".join(lines) + "\n"
-    for path, render in ((args.json, reports.as_json), (args.junit, reports.as_junit)):
-        if path == "-":
-            text = render(result, args.before, args.after)
-        elif path:
-            document = Document()
-            document.write(render(result, args.before, args.after).encode())
-            document.save(path)
+    with outputs:
+        for path, render in ((args.json, reports.as_json), (args.junit, reports.as_junit)):
+            if path == "-":
+                text = render(result, args.before, args.after)
+            elif path:
+                outputs.write(path, document_of(render(result, args.before, args.after).encode()))
     _print(text)
+    if unsaved:
+        raise unsaved
     return _STATUS[result.verdict]

@@ -13,6 +13,10 @@ from padfold.errors import OptionError, suggest
 if TYPE_CHECKING:
     from padfold.passes import Pass
 
+# argparse forgets `--` between its two passes over the words, and then takes `-a.mlir` for a flag.
+# So the words after `--` start with this mark, which no real argument can hold.
+_OPERAND = "\0"
+
 
 class Parser(argparse.ArgumentParser):
     """Takes one dash for two, keeps pass flags in order, and suggests the flag that was meant."""
@@ -32,6 +36,10 @@ class Parser(argparse.ArgumentParser):
         """Parsing then gives `passes`, and how many of them come before each `--patterns` file."""
         self._takes_passes = True
 
+    def add_overwrite(self) -> None:
+        text = "replace files that padfold did not write, or that have changed since"
+        self.add_argument("--overwrite", action="store_true", help=text)
+
     def format_help(self) -> str:
         lines = []
         if self._takes_passes:
@@ -43,7 +51,7 @@ class Parser(argparse.ArgumentParser):
         return f"{super().format_help()}{''.join(lines)}\nexamples:\n{self._examples}"
 
     def error(self, message: str) -> NoReturn:
-        raise OptionError(f"{message} (see {self.prog} --help)")
+        raise OptionError(f"{message.replace(_OPERAND, '')} (see {self.prog} --help)")
 
     def parse_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
         flags = self._option_string_actions
@@ -78,11 +86,21 @@ class Parser(argparse.ArgumentParser):
         given = {word: optional[word] for word in rest if word in optional}
         # Left to itself, argparse lays out the usage text, needed or not.
         self.usage = None if {"-h", "--help"} & set(rest) else self.prog
-        parsed = self.parse_intermixed_args([w for w in rest if w not in given] + plain, namespace)
+        operands = plain[:1] + [_OPERAND + word for word in plain[1:]]
+        words = [word for word in rest if word not in given] + operands
+        parsed = self.parse_intermixed_args(words, namespace)
+        for name, value in vars(parsed).items() if plain else ():
+            setattr(parsed, name, _unmarked(value))
         for flag, value in given.items():
             setattr(parsed, flags[flag].dest, value)
         parsed.passes, parsed.pattern_positions = passes, files
         return parsed
+
+
+def _unmarked(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_unmarked, value))
+    return value.removeprefix(_OPERAND) if isinstance(value, str) else value
 
 
 def _pipeline(text: str) -> list[Pass]:

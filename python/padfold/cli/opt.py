@@ -6,12 +6,13 @@ import sys
 from types import SimpleNamespace
 
 import padfold
-from padfold import _core
+from padfold import _core, saving
 from padfold.cli import parameters
 from padfold.cli.pass_flags import only_passes
 from padfold.cli.progress import progress
 from padfold.errors import OptionError
 from padfold.hints import TYPE_CHECKING, Any
+from padfold.outputs import Outputs
 
 if TYPE_CHECKING:
     from argparse import Namespace
@@ -89,33 +90,31 @@ def main(argv: list[str]) -> int:
         from padfold.rewriting.loading import load_patterns
 
         steps[position:position] = load_patterns(file)
-    modules = _core.load_parts(args.input) if args.split_input_file else [_core.load(args.input)]
-
-    def save(path: str = args.output) -> None:
+    files = parameters.files(args)
+    # Claiming comes before reading, as it restores what a killed rewrite in place left aside.
+    with Outputs(
+        [*files.outputs, args.output],
+        inputs=[args.input, *files.inputs],
+        also_read=args.patterns,
+        in_place=[args.input, *files.in_place],
+    ) as outputs:
+        split = args.split_input_file
+        modules = _core.load_parts(args.input) if split else [_core.load(args.input)]
+        with parameters.around(args, modules[0], outputs):
+            for module in modules if steps or args.verify else ():
+                _show(padfold.rewrite(module, steps, verify=args.verify), args)
         style = args.mlir_print_op_generic, args.mlir_print_debuginfo
         with progress(args.output) as callback:
-            # `path` may be a stand-in without the suffix that picks the format.
-            if args.output.endswith(".mlirbc"):
-                from padfold import bytecode
-
-                bytecode.write(modules, path, args.mlir_print_debuginfo, callback)
-            else:
-                _core.save_parts(modules, path, *style, callback)
-
-    with parameters.around(args, modules[0], save):
-        for module in modules if steps or args.verify else ():
-            _show(padfold.rewrite(module, steps, verify=args.verify), args)
+            saving.write(outputs, args.output, modules, *style, callback)
     return 0
 
 
 def _show(report: Report, args: Namespace) -> None:
+    from padfold.rewriting.notes import notes_of
+
     lines = list(map(str, report.remarks)) if args.remarks else []
     for done in report.passes:
-        lines += (n if n.startswith("warning:") else f"{done.name}: {n}" for n in done.notes)
-        if done.hit_step_limit:
-            lines.append(
-                f"warning: {done.name} hit its step limit; do its patterns undo each other?"
-            )
+        lines += notes_of(done)
         if args.stats:
             lines += _stats(done)
     if args.verify:

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from padfold.errors import OptionError
-from padfold.hints import TYPE_CHECKING
+from padfold.hints import TYPE_CHECKING, NamedTuple
+from padfold.outputs import Outputs, same_file
+from padfold.outputs.paths import same_entry
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
     from padfold._core import Module
+
+
+class Files(NamedTuple):
+    inputs: Sequence[str] = ()
+    """Shards are included."""
+    outputs: Sequence[str] = ()
+    in_place: Sequence[str] = ()
+    """The inputs that an output may replace."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,37 +39,44 @@ def requested(args: Namespace) -> bool:
     return bool(args.parameters or args.parameters_out or args.export_resources)
 
 
-@contextmanager
-def around(args: Namespace, module: Module, save_model: Callable[[str], object]) -> Iterator[None]:
-    """Bind parameters for the passes inside, then save both model and parameters, or neither."""
+def files(args: Namespace) -> Files:
+    """The parameter files that the run reads and writes."""
     if not requested(args):
-        yield
-        save_model(args.output)
-        return
-    from padfold.cli.progress import progress
-    from padfold.outputs import Outputs, same_file
-    from padfold.parameters import Parameters
+        return Files()
+    from padfold.parameters.files import files_of
 
     if not args.parameters_out:
         raise OptionError("give --parameters-out FILE, for the parameters of the rewritten model")
     if not args.parameters and not args.export_resources:
         raise OptionError("--parameters-out needs --parameters or --export-resources")
-    inputs = [_scoped(text) for text in args.parameters]
-    outputs = [_scoped(text) for text in args.parameters_out]
-    for _, path in outputs:
+    inputs = [_scoped(text)[1] for text in args.parameters]
+    outputs = [_scoped(text)[1] for text in args.parameters_out]
+    for path in outputs:
         if path == "-" or same_file(path, args.input) or same_file(path, args.output or "-"):
             raise OptionError(f"--parameters-out needs a file of its own, not {path}")
-    for _, path in inputs:
+    for path in inputs:
         if same_file(path, args.output or "-"):
             raise OptionError(f"-o {args.output} would overwrite the parameters")
-    parameters = Parameters(module, inputs)
-    targets = parameters._targets(outputs)
-    with Outputs([*targets.values(), args.output]) as held:
+    # The old model cannot use the new parameters, so it must be replaced together with the old.
+    is_in_place = args.input != "-" and same_entry(args.input, args.output)
+    return Files(files_of(inputs), outputs, inputs if is_in_place else ())
+
+
+@contextmanager
+def around(args: Namespace, module: Module, outputs: Outputs) -> Iterator[None]:
+    """Binds the parameters for the passes inside, and then writes the new ones."""
+    if not requested(args):
         yield
-        for scope, document in parameters._externalise(targets, args.export_resources).items():
-            with progress(targets[scope]) as callback:
-                document.save(held.stand_in(targets[scope]), callback)
-        save_model(held.stand_in(args.output))
+        return
+    from padfold.cli.progress import progress
+    from padfold.parameters import Parameters
+
+    parameters = Parameters(module, map(_scoped, args.parameters))
+    targets = parameters._targets(map(_scoped, args.parameters_out))
+    yield
+    for scope, document in parameters._externalise(targets, args.export_resources).items():
+        with progress(targets[scope]) as callback:
+            outputs.write(targets[scope], document, callback)
 
 
 def _scoped(text: str) -> tuple[str | None, str]:

@@ -6,16 +6,18 @@ import io
 import json
 import os
 import sys
+from argparse import Namespace
 from typing import Any
 
 import numpy as np
 
 from padfold._core import load
-from padfold._core.data import Document
 from padfold.cli.common import Parser
-from padfold.errors import ArgumentError, FileError, OptionError, ParseError
+from padfold.errors import ArgumentError, FileError, ParseError
 from padfold.interpreter import run
 from padfold.interpreter.arguments import has_npy_form
+from padfold.outputs import Outputs
+from padfold.outputs.npy import npy_document
 from padfold.signatures import entry_function
 
 _EXAMPLES = """\
@@ -40,25 +42,6 @@ def _read(source: str) -> Any:
         raise ParseError(f"{source} is not a .npy file of numbers: {error}") from None
 
 
-def _write(path: str, array: Any) -> None:
-    encoded, document = io.BytesIO(), Document()
-    np.save(encoded, array)
-    document.write(encoded.getbuffer())
-    document.save(path)
-
-
-def _check_outputs(outputs: list[str], inputs: list[str]) -> None:
-    """Before the run, so that a mistake costs no time and leaves no partial set of results."""
-    taken = set(map(os.path.realpath, inputs))
-    for path in outputs:
-        real = os.path.realpath(path)
-        if real in taken and real != os.devnull:
-            raise OptionError(f"--output {path} would overwrite an input or another output")
-        if os.path.isdir(real) or not os.path.isdir(os.path.dirname(real)):
-            raise FileError(f"cannot write {path}: it is not a file in an existing directory")
-        taken.add(real)
-
-
 def main(argv: list[str]) -> int:
     parser = Parser("run", "Execute a function of a module on NumPy arrays.", _EXAMPLES)
     add = parser.add_argument
@@ -81,7 +64,12 @@ def main(argv: list[str]) -> int:
     add("--exact", action="store_true", help="keep the loop order of float reductions")
     args = parser.parse_args(argv)
 
-    _check_outputs(args.output, [path for path in (args.model, *args.input) if path != "-"])
+    with Outputs(args.output, inputs=[args.model, *args.input]) as outputs:
+        _run(args, outputs)
+    return 0
+
+
+def _run(args: Namespace, outputs: Outputs) -> None:
     module = load(args.model)
     function = entry_function(module, args.entry)
     types = function.signature.results
@@ -93,10 +81,9 @@ def main(argv: list[str]) -> int:
     results = run(module, *map(_read, args.input), entry=args.entry, exact=args.exact)
     arrays = [x if has_npy_form(x.dtype) else x.astype(np.float32) for x in results]
     for path, array in zip(args.output, arrays, strict=False):
-        _write(path, array)
+        outputs.write(path, npy_document(array))
     if not args.output:
         for position, (type, array) in enumerate(zip(types, arrays, strict=True)):
             shown = type.with_shape(array.shape) if type.is_tensor else type
             text = np.array2string(array, separator=", ", floatmode="unique")
             sys.stdout.write(f"result {position}: {shown}\n{text}\n")
-    return 0

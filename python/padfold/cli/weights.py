@@ -49,6 +49,7 @@ def main(argv: list[str]) -> int:
     add("--recipe", metavar="FILE", help="rules in TOML, applied before any flags")
     add("--max-shard-size", metavar="SIZE", help="cut into new shards, such as of 5GB or 512MiB")
     add("--dry-run", action="store_true", help="print shapes and write nothing")
+    parser.add_overwrite()
     group = parser.add_argument_group("rules and their steps, applied in order")
     for name, (example, text) in _RULE_FLAGS.items():
         value: dict[str, Any] = {"metavar": example} if example else {"nargs": 0}
@@ -64,7 +65,8 @@ def main(argv: list[str]) -> int:
     if args.recipe:
         rules = load_recipe(args.recipe) + rules
     notes: list[str] = []
-    options = {"max_shard_size": args.max_shard_size, "warn": notes.append}
+    options = {"max_shard_size": args.max_shard_size, "overwrite": args.overwrite}
+    options["warn"] = notes.append
     if args.dry_run:
         print(_table(rewrite(args.input, None, rules or [Rule("*", [])], **options)))
     else:
@@ -78,7 +80,9 @@ def main(argv: list[str]) -> int:
 def _joined(argv: list[str]) -> list[str]:
     """Ties a value such as `-1,64` or `-inf` to its flag, or argparse would take it for one."""
     words: list[str] = []
-    for word in argv:
+    for position, word in enumerate(argv):
+        if word == "--":
+            return words + argv[position:]
         flag = words[-1][2:] if words and words[-1].startswith("--") else None
         takes_value = flag in _RULE_FLAGS and _RULE_FLAGS[flag][0]
         if takes_value and word.startswith("-") and not word.startswith(("--", "-o")):

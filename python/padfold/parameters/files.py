@@ -29,6 +29,12 @@ _ESCAPED = re.compile(r'["\\\x00-\x1f]')
 _ALIGNMENT = 64
 
 
+def files_of(paths: Iterable[str]) -> list[str]:
+    """Every file of these checkpoints: the indexes and their shards."""
+    checkpoints = map(open_checkpoint, paths)
+    return list(dict.fromkeys(path for each in checkpoints for path in (each.path, *each.paths())))
+
+
 class Parameters:
     """Makes a module's immutable parameters read as constants, so that passes fold them.
 
@@ -47,7 +53,9 @@ class Parameters:
         self._scopes = {reference.scope for reference in survey.references.values()}
         self._dialect = next((r.dialect for r in survey.references.values()), "stream")
         holders: dict[tuple[str, str], str] = {}
-        for scope, path in self._by_scope(files, self._scopes):
+        given = self._by_scope(files, self._scopes)
+        self._inputs = [os.path.abspath(file) for file in files_of(path for _, path in given)]
+        for scope, path in given:
             if scope not in self._scopes:
                 known = ", ".join(map(repr, sorted(self._scopes)))
                 raise ArgumentError(
@@ -86,17 +94,21 @@ class Parameters:
         files: _Files,
         *,
         resources: bool = False,
+        overwrite: bool = False,
         progress: Callable[[int, int], object] | None = None,
     ) -> None:
         """Turn what the passes folded back into parameters, and write a file for each scope.
 
         With `resources`, the module's own resource blobs move out too, into the first file.
-        This edits the module, so save the module afterwards.
+        This edits the module, so save the module afterwards. The model as it is stored still needs
+        the files that were read, so one of them is replaced only with `overwrite`.
         """
         targets = self._targets(files)
-        with Outputs(targets.values()) as outputs:
+        inputs = [*filter(None, [self._module._origin]), *self._inputs]
+        in_place = self._inputs if overwrite else ()
+        with Outputs(targets.values(), inputs=inputs, in_place=in_place, is_exclusive=True) as held:
             for scope, document in self._externalise(targets, resources).items():
-                document.save(outputs.stand_in(targets[scope]), progress)
+                held.write(targets[scope], document, progress)
 
     def _constant(
         self, op: Op, reference: Reference, holders: Mapping[tuple[str, str], str]

@@ -47,6 +47,11 @@ class Layout(NamedTuple):
     takes_folder: bool = False
     """Whether the user named the folder, and not a file in it."""
 
+    @property
+    def entry(self) -> str:
+        """The name that a loader opens first."""
+        return self.index_name or next(iter(self.files))
+
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 

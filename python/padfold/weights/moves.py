@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from math import prod
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from padfold.checkpoints.tensor import Tensor
 from padfold.errors import ArgumentError
@@ -17,8 +17,6 @@ T = TypeVar("T")
 
 
 class Move(RuleStep):
-    _added: ClassVar[tuple[str, ...]] = ("axis",)
-
     def _each(self, picked: Picked) -> Iterable[Picked]:
         return [picked._replace(tensor=picked.tensor.derive(self._move))]
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 
 from padfold.checkpoints.index import open_checkpoint
 from padfold.errors import ArgumentError
-from padfold.outputs import same_file
+from padfold.outputs import Progress, same_file
 from padfold.weights.layout import lay_out, parse_size
-from padfold.weights.model_folder import outdated_config, side_files
 from padfold.weights.plan import Change, Plan
 from padfold.weights.recipe import load_recipe
 from padfold.weights.rule import Rule, apply_rules
-from padfold.weights.saving import Pending, Progress, save
+from padfold.weights.saving import Pending, save
+from padfold.weights.stated_sizes import outdated_config
 
 
 def rewrite(
@@ -22,6 +22,7 @@ def rewrite(
     rules: Sequence[Rule] | str | os.PathLike[str],
     *,
     max_shard_size: int | str | None = None,
+    overwrite: bool = False,
     progress: Progress | None = None,
     warn: Callable[[str], object] | None = None,
 ) -> list[Change]:
@@ -29,9 +30,9 @@ def rewrite(
 
     `source` is a safetensors or `.irpa` file, the index of a sharded checkpoint, or a folder that
     holds one of these. With `output` None, nothing is written. `max_shard_size`, such as "5GB",
-    cuts the output into new shards. `progress` gets the bytes done and their total, and `warn`
-    each thing that the user should know. The result has an entry for each name that a rule matches
-    or makes.
+    cuts the output into new shards. `overwrite` lets it replace files that padfold did not write.
+    `progress` gets the bytes done and their total, and `warn` each thing that the user should know.
+    The result has an entry for each name that a rule matches or makes.
     """
     listed = load_recipe(rules) if isinstance(rules, str | os.PathLike) else rules
     if not isinstance(listed, Sequence) or not all(isinstance(rule, Rule) for rule in listed):
@@ -42,12 +43,15 @@ def rewrite(
     if output is not None:
         from_folder = os.path.isdir(source)
         layout = lay_out(plan, os.fspath(output), limit, from_folder=from_folder)
-        beside = {}
+        beside = None
         if from_folder and layout.takes_folder and not same_file(source, output):
+            from padfold.weights.side_files import side_files
+
             found = side_files(source, plan.checkpoint.names(), layout.folder)
             beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
             plan.notes += found.notes()
-        save(plan, layout, beside, progress)
+        recipe = [os.fspath(rules)] if isinstance(rules, str | os.PathLike) else []
+        save(plan, layout, beside, progress, overwrite=overwrite, also_read=recipe)
     if warn:
         for note in plan.notes:
             warn(note)

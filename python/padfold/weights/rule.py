@@ -20,7 +20,6 @@ class Rule(Record):
     A glob that names no tensor is an error, unless the rule is `optional`.
     """
 
-    _added: ClassVar[tuple[str, ...]] = ("optional",)
     _location: ClassVar[Location | None] = None
     """Where a recipe holds it."""
 

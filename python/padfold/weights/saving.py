@@ -1,22 +1,19 @@
-"""Writes a plan's files as one set, and removes those of an older checkpoint that it replaces."""
+"""Writes a plan's files as one set, in the place of an earlier one."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from padfold._core.data import Document, Source
-from padfold.checkpoints.index import indexes, shards_of, visible_names
-from padfold.errors import OptionError
-from padfold.outputs import Outputs, file_errors, same_file
-from padfold.weights.layout import Layout, index_document, stem
+from padfold.checkpoints.index import CONFIG
+from padfold.outputs import Outputs, Progress, file_errors
+from padfold.outputs.access import Access
+from padfold.outputs.paths import same_entry
+from padfold.weights.layout import Layout, index_document
 from padfold.weights.plan import Plan
-
-Progress: TypeAlias = Callable[[int, int], object]
 
 
 class Pending(NamedTuple):
@@ -42,7 +39,7 @@ def whole_file(path: str) -> Document:
 
 
 def checkpoint_files(plan: Plan, layout: Layout) -> dict[str, Pending]:
-    """By their paths from the layout's folder. The index is last, as it vouches for the others."""
+    """By their paths from the layout's folder. The index is last."""
     files = {name: Pending(file.check(), file.document) for name, file in layout.files.items()}
     if layout.index_name:
         files[layout.index_name] = Pending.ready(index_document(plan, layout))
@@ -50,46 +47,76 @@ def checkpoint_files(plan: Plan, layout: Layout) -> dict[str, Pending]:
 
 
 def save(
-    plan: Plan, layout: Layout, beside: Mapping[str, Pending], progress: Progress | None
+    plan: Plan,
+    layout: Layout,
+    beside: Mapping[str, Pending] | None,
+    progress: Progress | None,
+    *,
+    overwrite: bool,
+    also_read: Sequence[str] = (),
 ) -> None:
-    """Writes the checkpoint and the files `beside` it. Either all of them appear, or none."""
-    if not layout.index_name and not layout.takes_folder:
-        ((name, file),) = layout.files.items()
-        with Outputs([layout.path(name)]):
-            file.document().save(layout.path(name), progress)
-        return
-    files = {**beside, **checkpoint_files(plan, layout)}
-    entries, source = _entry_points(layout), os.path.dirname(plan.checkpoint.path)
-    read = (os.path.join(source, name) for name in (*plan.checkpoint.names(), *beside))
-    inputs = {place for path in read for place in _link_chain(path)}
-    # Several files cannot be replaced in one step, and half a checkpoint would be lost for good.
-    is_one_file = not layout.index_name and plan.checkpoint.listing is None
-    if not (is_one_file and same_file(source, layout.folder)):
-        for path in map(layout.path, [*files, *entries]):
-            if _place(path) in inputs:
-                raise OptionError(f"{path} would overwrite the input; write it to another folder")
-    # A link is replaced itself: in the Hugging Face cache, other snapshots share its target.
-    claim = partial(Outputs, follow_links=False, make_folders=True)
-    with ExitStack() as afterwards, claim(map(layout.path, [*files, *entries])) as outputs:
+    """Writes the checkpoint and the files `beside` it. Either all of them appear, or none.
 
-        def is_stale(name: str) -> bool:
-            return name not in files and _place(layout.path(name)) not in inputs
+    `beside` is None unless a model's whole folder is written. `plan.notes` gains any warnings.
+    """
+    source, entry = os.path.dirname(plan.checkpoint.path), layout.entry
+    inputs = list(dict.fromkeys([plan.checkpoint.path, *plan.checkpoint.paths()]))
+    read = [*also_read, *(os.path.join(source, name) for name in beside or ())]
+    read += filter(os.path.exists, [os.path.join(source, CONFIG)])
+    # A sharded input is never replaced, as a run that is killed must leave it ready to be read.
+    in_place = inputs if plan.checkpoint.listing is None and not layout.index_name else []
+    new_outputs = partial(Outputs, inputs=inputs, also_read=read, warn=plan.notes.append)
+    is_in_place = any(same_entry(path, layout.path(entry)) for path in in_place)
+    if is_in_place or not (layout.index_name or layout.takes_folder):
+        # This leaves no record, so a file of the user's own never comes to count as padfold's.
+        with new_outputs([layout.path(entry)], in_place=in_place, is_exclusive=True) as outputs:
+            outputs.write(layout.path(entry), layout.files[entry].document(), progress)
+    else:
+        _save_set(plan, layout, beside, progress, new_outputs(), overwrite)
 
-        stale = [layout.path(name) for name in _old_shards(layout) if is_stale(name)]
-        sweeper = afterwards.enter_context(Outputs(stale, follow_links=False))
-        for path in stale:
-            sweeper.remove(path)
-        # The old index goes before the first of its shards is replaced.
-        for name in entries:
-            if name == layout.index_name or is_stale(name):
-                outputs.remove(layout.path(name))
-        write(files, lambda name: outputs.stand_in(layout.path(name)), progress)
+
+def _save_set(
+    plan: Plan,
+    layout: Layout,
+    beside: Mapping[str, Pending] | None,
+    progress: Progress | None,
+    outputs: Outputs,
+    overwrite: bool,
+) -> None:
+    from padfold.outputs.records import Records
+    from padfold.outputs.sets import FileSet
+    from padfold.weights.replacing import check_folder, checkpoint_name
+
+    source, folder = os.path.dirname(plan.checkpoint.path), layout.folder or os.curdir
+    own, name = checkpoint_files(plan, layout), checkpoint_name(layout.entry, layout.files)
+    parts = {each: each for each in beside or ()} | dict.fromkeys(own, name)
+    is_folder, like = beside is not None, None if beside is None else source
+    files = FileSet(outputs, folder, parts, is_folder=is_folder, like=like, overwrite=overwrite)
+
+    def put(each: str, document: Document, advance: Progress | None) -> None:
+        access = outputs.access if each in own else Access.of([os.path.join(source, each)])
+        files.write(each, document, advance, access)
+
+    with outputs:
+        records = Records(folder)
+        if layout.takes_folder:
+            # The config and the tokenizer of an earlier model go with its checkpoint.
+            files.is_folder |= any(record.with_folder for record in records.parts_of(name))
+            plan.notes += check_folder(files, records, [layout.entry])
+        else:
+            spared = [name] if same_entry(layout.path(name), plan.checkpoint.path) else []
+            named = [layout.entry]
+            plan.notes += check_folder(files, records, named, named=named, spared=spared)
+        write({**(beside or {}), **own}, put, progress)
+        files.publish()
 
 
 def write(
-    files: Mapping[str, Pending], place: Callable[[str], str], progress: Progress | None
+    files: Mapping[str, Pending],
+    put: Callable[[str, Document, Progress | None], object],
+    progress: Progress | None,
 ) -> None:
-    """Saves each file at the place for its name, with one count of progress for them all."""
+    """Hands each file to `put` by its name, with one count of progress for them all."""
     before, total = 0, sum(file.size for file in files.values())
 
     def advance(done: int, _: int) -> object:
@@ -98,62 +125,6 @@ def write(
     for name, file in files.items():
         document = file.document()
         total += document.size - file.size
-        document.save(place(name), progress and advance)
+        put(name, document, progress and advance)
         before += document.size
         del document
-
-
-def _old_shards(layout: Layout) -> list[str]:
-    """The shards in the layout's folder that belong to the checkpoint of the same name.
-
-    Those are the ones that its index names and, in a folder that is the output as a whole, the ones
-    that are numbered after it. A shard that another index names is not among them.
-    """
-    names, entries = visible_names(layout.folder), _entry_points(layout)
-    found = {shard for entry in entries for shard in _shards_if_index(layout, entry)}
-    if layout.takes_folder:
-        base, suffix = _naming(layout)
-        numbered = re.compile(rf"{re.escape(base)}-\d+-of-\d+{re.escape(suffix)}")
-        found.update(filter(numbered.fullmatch, names))
-    for other in set(indexes(layout.folder, names)) - set(entries):
-        found.difference_update(shards_of(layout.path(other)))
-    return sorted(name for name in found - set(entries) if _is_own_file(layout, name))
-
-
-def _entry_points(layout: Layout) -> list[str]:
-    """The names that a loader would open first. In a folder, an old one would hide the new one."""
-    own = layout.index_name or next(iter(layout.files))
-    if not layout.takes_folder:
-        return [own]
-    single = "".join(_naming(layout))
-    return list(dict.fromkeys([own, single, f"{single}.index.json"]))
-
-
-def _naming(layout: Layout) -> tuple[str, str]:
-    suffix = next((file.format.SUFFIX for file in layout.files.values()), "")
-    return stem(layout.index_name or next(iter(layout.files))), suffix
-
-
-def _shards_if_index(layout: Layout, name: str) -> list[str]:
-    return shards_of(layout.path(name)) if name.endswith(".json") else []
-
-
-def _is_own_file(layout: Layout, name: str) -> bool:
-    """False for what lies behind a link to another folder, as that is not ours to remove."""
-    folder = os.path.dirname(name)
-    inside = os.path.normpath(os.path.join(os.path.realpath(layout.folder), folder))
-    return os.path.isfile(layout.path(name)) and os.path.realpath(inside) == inside
-
-
-def _place(path: str) -> str:
-    """The one name of the folder entry at `path`, which may itself be a link."""
-    folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
-
-
-def _link_chain(path: str) -> Iterator[str]:
-    """Each folder entry that is passed on the way to a file. Replacing any would change it."""
-    yield (place := _place(path))
-    # A circle of links does not exist as a file.
-    while os.path.islink(place) and os.path.exists(place):
-        yield (place := _place(os.path.join(os.path.dirname(place), os.readlink(place))))

@@ -19,7 +19,7 @@ mod _core {
     use crate::ir::{Attribute, Block, Editor, Module, Op, Type, Value};
     #[pymodule_export]
     use crate::ir::{
-        load, load_parts, op_attributes, op_names, op_refusal, parse, register_view, save_parts,
+        load, load_parts, op_attributes, op_names, op_refusal, parse, print_parts, register_view,
     };
 
     #[pymodule_init]

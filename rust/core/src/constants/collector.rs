@@ -58,7 +58,7 @@ impl Collector {
             Store::File(mut file) => {
                 std::io::Seek::rewind(&mut file).map_err(|cause| failed(&cause))?;
                 let source = Source::from_file("a temporary file", file)?;
-                Data::from_raw(&shape, width, Span { range: 0..source.bytes().len(), source })
+                Data::from_raw(&shape, width, Span { range: 0..source.size(), source })
             }
         }
     }

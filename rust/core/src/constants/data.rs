@@ -110,10 +110,11 @@ impl Data {
     }
 
     fn from_span(shape: &[usize], width: usize, span: Span, encoding: Encoding) -> Result<Self> {
-        let Some(len) = span.source.bytes().get(span.range.clone()).map(<[u8]>::len) else {
+        if span.range.start > span.range.end || span.range.end > span.source.size() {
             let (range, name) = (&span.range, span.source.name());
             return Err(Error::argument(format!("bytes {range:?} are not inside {name}")));
-        };
+        }
+        let len = span.range.len();
         Self::stored(shape, width, Leaf::File(span, encoding), encoding, len)
     }
 

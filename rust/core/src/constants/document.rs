@@ -1,5 +1,6 @@
 //! An output file as text, spans of inputs and lazy constants, and the writing of it.
 
+use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
@@ -12,7 +13,7 @@ use super::render::{Renderer, TILE};
 use super::tiling::{Budget, tiles};
 use crate::error::{Error, Result};
 use crate::index::Move;
-use crate::io::{Output, Replacement, Span, Watch, on_threads, threads, write_all, write_at};
+use crate::io::{Span, Watch, on_threads, reserve, threads, write_all, write_at};
 
 /// Bytes of tiles that all threads together may hold while a file is written.
 const IN_FLIGHT: usize = 40 << 20;
@@ -99,25 +100,11 @@ impl Document {
         self.len() == 0
     }
 
-    /// Replaces the file at `path` in one step, or leaves it as it was. `-` is standard output.
-    pub fn save(&self, path: &Path, watch: &Watch) -> Result<()> {
-        if path == "-" {
-            return self.write_stdout(watch);
-        }
-        let failed = |cause| Error::io("write", path, &cause);
-        match Output::create(path).map_err(failed)? {
-            Output::Stream(mut file) => self.stream(&mut file, path, watch),
-            Output::File(new) => {
-                new.reserve(self.len()).map_err(failed)?;
-                self.fill(&new, path, watch)?;
-                watch.poll()?;
-                new.commit().map_err(failed)
-            }
-        }
-    }
-
-    pub fn write_to(&self, out: &mut dyn Write, watch: &Watch) -> Result<()> {
-        self.stream(out, Path::new("the output"), watch)
+    /// Writes into `empty`, a regular file, on several threads. Errors call it `name`.
+    pub fn fill(&self, empty: &File, name: &Path, watch: &Watch) -> Result<()> {
+        reserve(empty, self.len()).map_err(|cause| Error::io("write", name, &cause))?;
+        self.write_tiles(empty, name, watch)?;
+        watch.poll()
     }
 
     pub fn write_stdout(&self, watch: &Watch) -> Result<()> {
@@ -145,7 +132,8 @@ impl Document {
         Ok(bytes)
     }
 
-    fn stream(&self, out: &mut dyn Write, name: &Path, watch: &Watch) -> Result<()> {
+    /// Writes in order, as a pipe or a device needs. Errors call it `name`.
+    pub fn stream(&self, out: &mut dyn Write, name: &Path, watch: &Watch) -> Result<()> {
         watch.set(0, self.len());
         let mut buffer = Buffer::default();
         for piece in &self.pieces {
@@ -162,11 +150,11 @@ impl Document {
     }
 
     /// Every piece's place is known, so each thread writes what it computes while it is in cache.
-    fn fill(&self, new: &Replacement, name: &Path, watch: &Watch) -> Result<()> {
+    fn write_tiles(&self, file: &File, name: &Path, watch: &Watch) -> Result<()> {
         watch.set(0, self.len());
         let put = |offset: u64, bytes: &[u8]| {
             watch.advance(bytes.len());
-            write_at(&new.file, offset, bytes).map_err(|cause| Error::io("write", name, &cause))
+            write_at(file, offset, bytes).map_err(|cause| Error::io("write", name, &cause))
         };
         let turns = Mutex::new(());
         let work = |(renderer, buffer): &mut (Renderer, Buffer), (offset, job)| match job {
@@ -240,7 +228,7 @@ mod tests {
         outer.hex(data.transpose(&[1, 0]).unwrap().pad(&[0, 0], &[0, 1], &[0xEF]).unwrap());
         outer.text.push('>');
         let mut written = Vec::new();
-        outer.write_to(&mut written, &Watch::default()).unwrap();
+        outer.stream(&mut written, "out".as_ref(), &Watch::default()).unwrap();
         assert_eq!(written, b"<[0a0b0c0d]0A0CEF0B0DEF>");
         assert_eq!((outer.to_vec().unwrap(), outer.len()), (written, 24));
     }

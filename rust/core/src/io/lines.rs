@@ -41,7 +41,7 @@ pub struct Lines(Vec<Mark>);
 
 impl Lines {
     pub fn locate(&mut self, source: &Source, offset: usize) -> Location {
-        let len = source.bytes().len();
+        let len = source.size();
         let read = |start: usize, end: usize| {
             let mut text = vec![0; end.min(len) - start];
             // A file that can no longer be read still gets a location, with a blank excerpt.

@@ -7,7 +7,7 @@ mod source;
 mod threads;
 mod watch;
 
-pub use output::{Output, Replacement, write_all, write_at};
+pub use output::{reserve, write_all, write_at};
 pub use source::{Source, Span};
 pub use threads::{in_parallel, on_threads, set_threads, threads};
 pub use watch::Watch;

@@ -24,6 +24,8 @@ static OPENED: Mutex<Option<(PathBuf, Arc<Source>)>> = Mutex::new(None);
 
 pub struct Source {
     name: String,
+    /// Absolute. `None` for a stream, a temporary file, or bytes from memory.
+    path: Option<PathBuf>,
     content: Content,
     lines: Mutex<Lines>,
     pub(super) scan: HexScan,
@@ -32,6 +34,37 @@ pub struct Source {
 enum Content {
     Owned(Vec<u8>),
     Mapped(File, Mmap),
+    /// A file of this size that is only read by offset, and so takes no address space.
+    Unmapped(File, usize),
+}
+
+impl Content {
+    fn of(name: &str, file: File) -> Result<Self> {
+        let large = file.metadata().ok().filter(|a| a.is_file() && a.len() >= SMALLEST_MAPPED);
+        match large.and_then(|about| usize::try_from(about.len()).ok()) {
+            Some(size) => Ok(Self::Unmapped(file, size)),
+            None => Self::read(name, file),
+        }
+    }
+
+    /// Unlike `read_to_end`, this stops at a signal, so Ctrl-C ends a wait on a terminal.
+    fn read(name: &str, mut stream: impl Read) -> Result<Self> {
+        let (mut bytes, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
+        let failed = |cause: &io::Error| Error::io("read", Path::new(name), cause);
+        loop {
+            match stream.read(&mut buffer) {
+                Ok(0) => return Ok(Self::Owned(bytes)),
+                Ok(count) => {
+                    bytes.try_reserve(count).map_err(|cause| failed(&cause.into()))?;
+                    bytes.extend_from_slice(&buffer[..count]);
+                }
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {
+                    return Err(Error::new(Kind::Interrupted, "interrupted"));
+                }
+                Err(cause) => return Err(failed(&cause)),
+            }
+        }
+    }
 }
 
 impl Source {
@@ -53,6 +86,7 @@ impl Source {
         }
     }
 
+    /// Opens a text for the parser, which needs all its [`bytes`](Self::bytes) at once.
     pub fn open(path: &Path) -> Result<Arc<Self>> {
         let take = |mut opened: MutexGuard<'_, Option<(PathBuf, _)>>| {
             opened.take_if(|(own, _)| own == path)
@@ -60,51 +94,65 @@ impl Source {
         if let Some((_, source)) = OPENED.try_lock().ok().and_then(take) {
             return Ok(source);
         }
-        let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
-        Self::from_file(&path.to_string_lossy(), file)
+        Self::open_ranges(path)?.for_scanning()
     }
 
+    /// Opens a file for [`read_at`](Self::read_at) only.
+    pub fn open_ranges(path: &Path) -> Result<Arc<Self>> {
+        let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let name = path.to_string_lossy();
+        Ok(Self::new(&name, std::path::absolute(path).ok(), Content::of(&name, file)?))
+    }
+
+    /// A file without a path, for [`read_at`](Self::read_at) only.
     pub fn from_file(name: &str, file: File) -> Result<Arc<Self>> {
-        if file.metadata().is_ok_and(|about| about.is_file() && about.len() >= SMALLEST_MAPPED) {
-            #[expect(unsafe_code)]
-            // SAFETY: the mapping is read-only and padfold never writes to an input in place.
-            // That no other process does so during a run is a documented condition of use.
-            if let Ok(map) = unsafe { Mmap::map(&file) } {
-                return Ok(Self::new(name, Content::Mapped(file, map)));
-            }
-        }
-        Self::from_stream(name, file)
+        Ok(Self::new(name, None, Content::of(name, file)?))
+    }
+
+    /// The text in `file`, which was made from this source, under this source's name.
+    pub fn converted(&self, file: File) -> Result<Arc<Self>> {
+        Self::new(&self.name, self.path.clone(), Content::of(&self.name, file)?).for_scanning()
+    }
+
+    /// The same source, with all its [`bytes`](Self::bytes) at hand.
+    pub fn for_scanning(self: Arc<Self>) -> Result<Arc<Self>> {
+        let Content::Unmapped(file, _) = &self.content else { return Ok(self) };
+        let failed = |cause| Error::io("read", Path::new(&self.name), &cause);
+        let file = file.try_clone().map_err(failed)?;
+        #[expect(unsafe_code)]
+        // SAFETY: the mapping is read-only and padfold never writes to an input in place.
+        // That no other process does so during a run is a documented condition of use.
+        let content = match unsafe { Mmap::map(&file) } {
+            Ok(map) => Content::Mapped(file, map),
+            // A copy would need as much address space as the mapping did.
+            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => return Err(failed(cause)),
+            // Some file systems cannot map files.
+            Err(_) => Content::read(&self.name, file)?,
+        };
+        Ok(Self::new(&self.name, self.path.clone(), content))
     }
 
     pub fn stdin() -> Result<Arc<Self>> {
-        Self::from_stream("<stdin>", io::stdin().lock())
+        Ok(Self::new("<stdin>", None, Content::read("<stdin>", io::stdin().lock())?))
     }
 
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Arc<Self> {
-        Self::new(name, Content::Owned(bytes))
+        Self::new(name, None, Content::Owned(bytes))
     }
 
-    fn new(name: &str, content: Content) -> Arc<Self> {
+    fn new(name: &str, path: Option<PathBuf>, content: Content) -> Arc<Self> {
         let (lines, scan) = Default::default();
-        Arc::new(Self { name: name.to_owned(), content, lines, scan })
+        Arc::new(Self { name: name.to_owned(), path, content, lines, scan })
     }
 
-    /// Unlike `read_to_end`, this stops at a signal, so Ctrl-C ends a wait on a terminal.
-    fn from_stream(name: &str, mut stream: impl Read) -> Result<Arc<Self>> {
-        let (mut bytes, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
-        let failed = |cause: &io::Error| Error::io("read", Path::new(name), cause);
-        loop {
-            match stream.read(&mut buffer) {
-                Ok(0) => return Ok(Self::from_bytes(name, bytes)),
-                Ok(count) => {
-                    bytes.try_reserve(count).map_err(|cause| failed(&cause.into()))?;
-                    bytes.extend_from_slice(&buffer[..count]);
-                }
-                Err(cause) if cause.kind() == ErrorKind::Interrupted => {
-                    return Err(Error::new(Kind::Interrupted, "interrupted"));
-                }
-                Err(cause) => return Err(failed(&cause)),
-            }
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub fn size(&self) -> usize {
+        match &self.content {
+            Content::Unmapped(_, size) => *size,
+            _ => self.bytes().len(),
         }
     }
 
@@ -112,10 +160,12 @@ impl Source {
         &self.name
     }
 
+    /// The source must be one that is ready [for scanning](Self::for_scanning).
     pub fn bytes(&self) -> &[u8] {
         match &self.content {
             Content::Owned(bytes) => bytes,
             Content::Mapped(_, map) => map,
+            Content::Unmapped(..) => unreachable!("{} is only read by offset", self.name),
         }
     }
 
@@ -126,11 +176,11 @@ impl Source {
 
     /// Fills `out` from `offset` on, without making any of the file resident.
     pub fn read_at(&self, offset: usize, out: &mut [u8]) -> Result<()> {
-        let Some(bytes) = self.bytes().get(offset..).and_then(|rest| rest.get(..out.len())) else {
+        if offset.checked_add(out.len()).is_none_or(|end| end > self.size()) {
             return Err(Error::argument(format!("the range is past the end of {}", self.name)));
-        };
-        let Content::Mapped(file, _) = &self.content else {
-            out.copy_from_slice(bytes);
+        }
+        let (Content::Mapped(file, _) | Content::Unmapped(file, _)) = &self.content else {
+            out.copy_from_slice(&self.bytes()[offset..][..out.len()]);
             return Ok(());
         };
         read_exact_at(file, out, offset as u64).map_err(|mut cause| {

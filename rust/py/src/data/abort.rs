@@ -1,4 +1,4 @@
-//! Ends a command soon after Ctrl-C, even inside native code that never looks for signals.
+//! Ends a command soon after Ctrl-C or a like signal, even inside native code that never looks for signals.
 //!
 //! Python turns the signal into an exception only when it next runs. A thread that needs no GIL
 //! learns of the signal at once, gives the exception a moment to unwind, and then ends the process.
@@ -12,7 +12,6 @@ use std::{fs, thread};
 
 use pyo3::prelude::*;
 
-const SIGINT: u8 = 2;
 /// How long the exception has to end the process in good order.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -29,9 +28,10 @@ pub fn is_interrupted() -> bool {
     INTERRUPTED.load(Relaxed)
 }
 
-/// From now on, Ctrl-C ends the process with `status` within a second. It does nothing on Windows.
+/// From now on, each of `numbers` that Python handles ends the process within a second, with the
+/// status that a shell gives to death by that signal. It does nothing on Windows.
 #[pyfunction]
-pub fn abort_on_interrupt(py: Python<'_>, status: i32) -> PyResult<()> {
+pub fn abort_on_interrupt(py: Python<'_>, numbers: Vec<u8>) -> PyResult<()> {
     #[cfg(unix)]
     {
         use std::os::fd::IntoRawFd;
@@ -42,15 +42,15 @@ pub fn abort_on_interrupt(py: Python<'_>, status: i32) -> PyResult<()> {
         py.import("_signal")?.call_method1("set_wakeup_fd", (wakeup.into_raw_fd(),))?;
         *leftovers() = Some(Vec::new());
         // If the system refuses a thread, Ctrl-C still works as in any Python program.
-        let _ = thread::Builder::new().spawn(move || abort_after_interrupt(signals, status));
+        let _ = thread::Builder::new().spawn(move || abort_after_interrupt(signals, &numbers));
     }
     Ok(())
 }
 
 /// Python writes the number of each signal that it receives to `signals`.
-fn abort_after_interrupt(mut signals: impl Read, status: i32) {
+fn abort_after_interrupt(mut signals: impl Read, numbers: &[u8]) {
     let mut number = [0];
-    while number != [SIGINT] {
+    while !numbers.contains(&number[0]) {
         if signals.read_exact(&mut number).is_err() {
             return;
         }
@@ -66,7 +66,7 @@ fn abort_after_interrupt(mut signals: impl Read, status: i32) {
     #[expect(unsafe_code)]
     // SAFETY: `_exit` has no conditions. `exit` would run destructors under the busy threads.
     unsafe {
-        libc::_exit(status)
+        libc::_exit(128 + i32::from(number[0]))
     }
 }
 

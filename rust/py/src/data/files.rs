@@ -1,5 +1,6 @@
 //! The `Source` and `Document` classes: files read by range and written from pieces.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -33,7 +34,7 @@ impl PySource {
 impl PySource {
     #[new]
     fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| Source::open(&path)).map(Self).or_raise()
+        py.detach(|| Source::open_ranges(&path)).map(Self).or_raise()
     }
 
     #[getter]
@@ -43,7 +44,7 @@ impl PySource {
 
     #[getter]
     fn size(&self) -> usize {
-        self.0.bytes().len()
+        self.0.size()
     }
 
     fn read<'py>(&self, py: Python<'py>, start: Size, stop: Size) -> PyResult<Bound<'py, PyBytes>> {
@@ -57,7 +58,8 @@ impl PySource {
 
     fn hex_data(&self, shape: Sizes, width: Size, start: Size, stop: Size) -> PyResult<PyData> {
         let span = self.span(*start, *stop)?;
-        let end = Python::attach(|py| watched(py, None, |watch| self.0.hex_end(*start, watch)))?;
+        let text = self.0.clone().for_scanning().or_raise()?;
+        let end = Python::attach(|py| watched(py, None, |watch| text.hex_end(*start, watch)))?;
         if end < *stop {
             return Err(Error::argument("expected a hex digit").at(self.0.locate(end))).or_raise();
         }
@@ -65,7 +67,7 @@ impl PySource {
     }
 }
 
-/// An output file as a list of pieces. Nothing is computed until it is saved.
+/// An output file as a list of pieces. Nothing is computed until it is written.
 #[pyclass(name = "Document", module = "padfold._core.data")]
 #[derive(Default)]
 pub struct PyDocument(pub Document);
@@ -101,9 +103,31 @@ impl PyDocument {
         self.0.hex(data.0.clone());
     }
 
-    #[pyo3(signature = (path, progress=None))]
-    fn save(&self, py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> PyResult<()> {
-        watched(py, progress, |watch| self.0.save(&path, watch))
+    fn fill(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        name: PathBuf,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<()> {
+        watched(py, progress, |watch| {
+            let file = File::options().write(true).open(&path);
+            self.0.fill(&file.map_err(|cause| Error::io("write", &name, &cause))?, &name, watch)
+        })
+    }
+
+    fn stream(&self, py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> PyResult<()> {
+        watched(py, progress, |watch| {
+            if path.as_os_str() == "-" {
+                return self.0.write_stdout(watch);
+            }
+            let file = File::options().append(true).open(&path);
+            self.0.stream(
+                &mut file.map_err(|cause| Error::io("write", &path, &cause))?,
+                &path,
+                watch,
+            )
+        })
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

@@ -10,6 +10,7 @@ mod lazy;
 mod offsets;
 mod progress;
 
+pub use files::PyDocument;
 pub use lazy::PyData;
 pub use progress::watched;
 

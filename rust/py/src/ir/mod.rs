@@ -10,7 +10,7 @@ mod types;
 pub use attribute::Attribute;
 pub use editor::Editor;
 pub use handles::{Block, Value};
-pub use module::{Module, load, load_parts, parse, save_parts};
+pub use module::{Module, load, load_parts, parse, print_parts};
 pub use op::{Op, op_attributes, op_names, op_refusal, register_view};
 pub use types::Type;
 

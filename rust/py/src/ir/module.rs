@@ -1,6 +1,7 @@
 //! `Module`: reading and writing files.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use padfold_core::{dialects, ir, rewrite};
 use pyo3::prelude::*;
 
 use super::op::{view, views, walk};
-use crate::data::watched;
+use crate::data::{PyDocument, watched};
 use crate::errors::OrRaise;
 
 #[pyclass(module = "padfold")]
@@ -41,7 +42,7 @@ fn as_text(py: Python<'_>, source: Arc<Source>) -> PyResult<Arc<Source>> {
     let text = py.import("padfold.bytecode")?.call_method1("read", (source.name(), bytes))?;
     let file = std::fs::File::open(text.getattr("name")?.extract::<PathBuf>()?);
     text.call_method0("close")?;
-    Source::from_file(source.name(), file?).or_raise()
+    source.converted(file?).or_raise()
 }
 
 #[pyfunction]
@@ -69,32 +70,15 @@ pub fn parse(text: &Bound<'_, PyAny>, name: &str) -> PyResult<Module> {
 
 #[pyfunction]
 #[allow(clippy::needless_pass_by_value, reason = "PyO3 hands over owned arguments")]
-pub fn save_parts(
-    py: Python<'_>,
-    modules: Vec<Bound<'_, Module>>,
-    path: PathBuf,
-    generic: bool,
-    debuginfo: bool,
-    progress: Option<Py<PyAny>>,
-) -> PyResult<()> {
-    if path.extension().is_some_and(|extension| extension == "mlirbc") {
-        let arguments = (modules, path, debuginfo, progress);
-        return py.import("padfold.bytecode")?.call_method1("write", arguments).map(drop);
-    }
+pub fn print_parts(modules: Vec<PyRef<'_, Module>>, generic: bool, debuginfo: bool) -> PyDocument {
     let mut document = Document::default();
     for (position, module) in modules.iter().enumerate() {
         if position > 0 {
             document.text.extend(["\n", DIVIDER, "\n"]);
         }
-        document.append(syntax::print(&module.try_borrow()?.0, Style { generic, debuginfo }));
+        document.append(syntax::print(&module.0, Style { generic, debuginfo }));
     }
-    watched(py, progress, |watch| {
-        if path == Path::new("-") {
-            document.write_stdout(watch)
-        } else {
-            document.save(&path, watch)
-        }
-    })
+    PyDocument(document)
 }
 
 pub fn text_of(document: &Document) -> PyResult<String> {
@@ -143,12 +127,18 @@ impl Module {
     #[pyo3(signature = (path, *, generic=false, debuginfo=false, progress=None))]
     fn save(
         this: Bound<'_, Self>,
-        path: PathBuf,
+        path: Bound<'_, PyAny>,
         generic: bool,
         debuginfo: bool,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
-        save_parts(this.py(), vec![this], path, generic, debuginfo, progress)
+        let saving = this.py().import("padfold.saving")?;
+        saving.call_method1("save", (this, path, generic, debuginfo, progress)).map(drop)
+    }
+
+    #[getter(_origin)]
+    fn origin(&self) -> Option<&OsStr> {
+        self.0.file.source.path().map(Path::as_os_str)
     }
 
     #[pyo3(name = "_census")]
