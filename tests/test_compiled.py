@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.iree import compile_with_iree
+from support.iree import compile_only, compile_with_iree
 
 import padfold
 from padfold.passes import FusePad, PackMatmuls
@@ -77,6 +77,13 @@ def test_the_readmes_model_gives_pytorchs_answer():
         "main", np.load(MODELS / "tiny_block.in0.npy")
     )
     np.testing.assert_allclose(answer, np.load(MODELS / "tiny_block.ref.npy"), atol=1e-5)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the target is an x86 CPU")
+def test_the_check_of_a_narrow_type_compiles():
+    module = product("bf16")
+    padfold.rewrite(module, [PackMatmuls(target="avx512bf16")])
+    compile_only(str(module), "cooperlake")
 
 
 def test_each_kernel_is_checked_once_by_the_public_function():

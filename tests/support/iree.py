@@ -12,12 +12,13 @@ FLAGS = [
 ]
 
 
+def compile_only(text, cpu):
+    return iree.compiler.compile_str(text, extra_args=[*FLAGS, f"--iree-llvmcpu-target-cpu={cpu}"])
+
+
 def compile_with_iree(text, cpu="generic"):
     """A function that takes an entry's name and its arguments, and returns a list of arrays."""
-    flags = [*FLAGS, f"--iree-llvmcpu-target-cpu={cpu}"]
-    module = iree.runtime.load_vm_flatbuffer(
-        iree.compiler.compile_str(text, extra_args=flags), driver="local-sync"
-    )
+    module = iree.runtime.load_vm_flatbuffer(compile_only(text, cpu), driver="local-sync")
 
     def call(entry, *arrays):
         results = module[entry](*arrays)

@@ -2,8 +2,8 @@
 
 IREE splits a tile that does not fit the target's registers, and then hands the parts to a kernel
 that reads them as whole tiles. So for each tile and type in use, the model first multiplies two
-constants with two steps of K. Each has a single 1, at the end of the second step's first row. A
-kernel with a wrong stride never multiplies the two.
+tensors with two steps of K. Each is zero but for the very last position along K.
+A kernel with a wrong stride never multiplies those two elements.
 """
 
 from __future__ import annotations
@@ -11,8 +11,9 @@ from __future__ import annotations
 from functools import cache
 
 from padfold.hints import NamedTuple
-from padfold.ir import Attribute, Block, Builder, Constant, Module, Op, Type, Value, control
+from padfold.ir import AffineMap, Attribute, Block, Builder, Module, Op, Type, Value, control
 from padfold.ir.view import static
+from padfold.packing.products import ELEMENTS
 from padfold.packing.targets import Tiles
 from padfold.rewriting.driver import Driver
 
@@ -81,8 +82,8 @@ def _kernels(module: Module) -> dict[tuple[Op, _Kernel], None]:
         left, right, total = (value.type for value in op.operands)
         tiles = static([left.shape[-2], *right.shape[-2:]])
         elements = left.element, right.element, total.element
-        # IREE has hand-written kernels only for static tiles of real numbers.
-        if tiles and 0 not in tiles and all(x.kind in ("int", "float") for x in elements):
+        # IREE has hand-written kernels only for static tiles of these types.
+        if tiles and 0 not in tiles and all(str(x) in ELEMENTS for x in elements):
             while (parent := op.parent) and parent.name != "builtin.module":
                 op = parent
             found[op, _Kernel(Tiles(*tiles), *elements)] = None
@@ -104,27 +105,35 @@ def _define(build: Builder, dialect: str, kernel: _Kernel) -> None:
         "with a target= that suits the CPU"
     )
 
-    def factor(rows: int, element: Type) -> Value:
-        one = Constant.of(1, Type.tensor([1] * 4, element))
-        low, high = [0, 1, 0, k - 1], [0, 0, rows - 1, 0]
-        return build.constant(one.padded(low, high, Constant.of(0, element)))
+    def factor(counter: Value, rows: int, element: Type) -> Value:
+        def body(_: Value) -> Value:
+            is_integer = element.kind == "int"
+            number = build.value("arith.index_cast", counter, type=element if is_integer else _I32)
+            if not is_integer:
+                number = build.value("arith.sitofp", number, type=element)
+            # Of the step and the position within it, only the last ones add up to `k`.
+            place = build.value("arith.addi", build.loop_index(1), build.loop_index(3))
+            last = build.index(k)
+            is_other = build.value("arith.cmpi", place, last, type=_I1, predicate=_INTEGERS_DIFFER)
+            return build.value("arith.select", is_other, build.constant(0, element), number)
+
+        dest = build.empty([1, 2, rows, k], element)
+        return build.generic([], [dest], [AffineMap.identity(4)], ["parallel"] * 4, body)[0]
 
     def trip(counter: Value) -> list[Value]:
-        start = build.value("arith.index_cast", counter, type=_I32 if is_float else total)
-        if is_float:
-            start = build.value("arith.sitofp", start, type=total)
-        init = build.fill(start, build.empty([1, 1, m, n], total))
-        factors = [factor(m, kernel.left), factor(n, kernel.right)]
+        zero = build.constant(0, total)
+        init = build.fill(zero, build.empty([1, 1, m, n], total))
+        factors = [factor(counter, m, kernel.left), factor(counter, n, kernel.right)]
         (sums,) = build.named("linalg.mmt4d", factors, [init])
         first = build.value("tensor.extract", sums, *[build.index(0)] * 4, type=total)
         compare = ("arith.cmpf", _FLOATS_DIFFER) if is_float else ("arith.cmpi", _INTEGERS_DIFFER)
-        has_grown = build.value(compare[0], first, start, type=_I1, predicate=compare[1])
-        build.op("cf.assert", [has_grown], attributes={"msg": message})
+        have_met = build.value(compare[0], first, zero, type=_I1, predicate=compare[1])
+        build.op("cf.assert", [have_met], attributes={"msg": message})
         return []
 
-    # The init depends on a loop's counter. Otherwise IREE would run the check while it compiles,
-    # with code for another CPU.
-    body = build.block([], f"{dialect}.return", lambda: build.loop(0, 2, 1, [], trip))
+    # The factors depend on a loop's counter. With constants, IREE would run the check while it
+    # compiles, with code for another CPU.
+    body = build.block([], f"{dialect}.return", lambda: build.loop(1, 3, 1, [], trip))
     attributes: dict[str, str | Type] = {
         "sym_name": kernel.symbol,
         "sym_visibility": "private",
