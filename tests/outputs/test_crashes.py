@@ -140,6 +140,29 @@ def test_a_rename_that_fails_is_undone(write, models, monkeypatch):
         assert contents("out", records=True) == contents("old", records=True)
 
 
+@both_ways
+def test_a_new_config_is_never_loaded_with_old_weights_of_another_format(write):
+    model("a", 1)
+    add("old", "config.json", "pytorch_model.bin")
+    for step in itertools.count():
+        renew("out", "old")
+        if not is_stopped(lambda: write("a", "out", "--overwrite"), step, 9, RENAMES):
+            break
+        assert visible("out").get("config.json") in (None, b"text")
+    assert (step > 4, marks("out")) == (True, {1})
+
+
+def test_a_batch_that_fails_keeps_an_earlier_checkpoint_of_another_name(padfold):
+    model("a", 1, shards=0)
+    os.rename("a/model.safetensors", "a/consolidated.safetensors")
+    padfold("batch", "a", "--out-dir=out")
+    os.remove("out/config.json")
+    before = contents("out")
+    add("b", "config.json", "model.safetensors")
+    padfold("batch", "b", "--out-dir=out", status=1)
+    assert contents("out") == before
+
+
 def test_new_side_files_are_never_loaded_beside_old_ones(padfold):
     model("a", 1, "tokenizer.json", "vocab.txt")
     padfold("batch", "a", "--out-dir=old")

@@ -41,6 +41,8 @@ def add(folder, *names, text="text"):
 def marks(folder):
     """Those of the config, tokenizer and weights that `transformers` would load. None if none."""
     path = Path(folder)
+    if not (path / "config.json").exists():
+        return None
     if (path / "model.safetensors").exists():
         files = ["model.safetensors"]
     elif (path / INDEX).exists():

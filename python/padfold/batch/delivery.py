@@ -55,7 +55,7 @@ class Delivery:
             self.group.notes += (f"warning: {note}" for note in notes)
         else:
             self._files.check(records)
-        self._is_replacing = self._files.has_entry
+        self._is_replacing = self._files.has_predecessor
 
     def resume(self, stages: Stages) -> None:
         """Takes over what an earlier batch finished and did not publish."""

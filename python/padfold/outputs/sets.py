@@ -92,9 +92,9 @@ class FileSet:
             self._outputs.inputs.protect(self._target(name))
 
     @property
-    def has_entry(self) -> bool:
-        """Whether a loader would now find something in the folder that this set replaces."""
-        return any(os.path.lexists(self._target(name).path) for name in self._entries)
+    def has_predecessor(self) -> bool:
+        """Whether the folder may hold something that loads, and that this set replaces."""
+        return any(os.path.lexists(self._target(n).path) for n in (*self._entries, *self.stale))
 
     def write(
         self, name: str, document: Document, progress: Progress | None, access: Access

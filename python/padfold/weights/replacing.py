@@ -66,7 +66,9 @@ def check_folder(
             others = (name for name in os.listdir(files.folder) if not name.startswith(HIDDEN))
             if staying := set(others) - rivals - new - records.by_name.keys():
                 notes.append(f"left in {files.folder}, beside the new model: {_all(staying)}")
-    files.check(records, entries=tried, rivals=rivals, named=named)
+    # The config comes last, or it could be loaded with weights in another format that stay.
+    config = [CONFIG] if CONFIG in files.files else []
+    files.check(records, entries=[*tried, *config], rivals=rivals, named=named)
     return notes
 
 
