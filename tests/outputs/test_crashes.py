@@ -160,7 +160,7 @@ def test_a_batch_that_fails_keeps_an_earlier_checkpoint_of_another_name(padfold)
     before = contents("out")
     add("b", "config.json", "model.safetensors")
     padfold("batch", "b", "--out-dir=out", status=1)
-    assert contents("out") == before
+    assert visible("out") == before
 
 
 def test_new_side_files_are_never_loaded_beside_old_ones(padfold):

@@ -113,7 +113,7 @@ class ModelFolder:
         self._code = self._imported([each for each in classes if isinstance(each, str)])
 
     def walk(self, folder: str, barred: set[str]) -> Iterator[str]:
-        """Each file, and each folder that is not entered. The real paths in `barred` are skipped."""
+        """Each file, and each folder that is not entered. It skips the real paths in `barred`."""
         try:
             names = sorted(os.listdir(self._path(folder)))
         except OSError:
