@@ -9,14 +9,16 @@ from loop_nests import offset
 from obligations import prove
 from symbolic import inside, non_negative, same, term, terms, variables
 
+from padfold.indexing.loop_splits import joining
 from padfold.indexing.packing import (
     K_BORDERS,
     find_rows,
+    joined_shape,
     lane_shares,
     packed_shape,
     row_tile,
-    with_lanes,
 )
+from padfold.indexing.reassociation import collapsed
 
 FLOATS = {"f16": (5, 11), "bf16": (8, 8), "f32": (8, 24), "f64": (11, 53)}
 
@@ -38,15 +40,14 @@ def test_the_tiles_cover_each_extent_with_none_to_spare(order):
 
 
 @pytest.mark.parametrize("rank", range(1, 6))
-def test_rows_in_lanes_are_a_pack_of_the_collapsed_rows(rank):
-    shape, (lanes,) = variables("n", rank), variables("lanes", 1)
-    claims = []
-    for start in range(rank):
-        for stop in range(start + 1, rank + 1):
-            flat = [*shape[:start], prod(shape[start:stop]), *shape[stop:]]
-            packed = packed_shape(flat, [start], [lanes], range(len(flat)))
-            claims.append(same(with_lanes(shape, start, stop, lanes), packed))
-    prove(claims, assuming=term(lanes) > 0, wrong=same(with_lanes(shape, 0, 1, lanes)[:-1], shape))
+def test_joined_rows_are_the_collapse_that_the_pass_writes(rank):
+    shape = variables("n", rank)
+    spans = [range(start, stop) for start in range(rank) for stop in range(start + 1, rank + 1)]
+    prove(
+        [same(joined_shape(shape, rows), collapsed(shape, joining(rows, rank))) for rows in spans],
+        assuming=non_negative(*shape),
+        wrong=term(joined_shape(shape, range(rank))[0]) == 0,
+    )
 
 
 @pytest.mark.parametrize(("before", "rows", "after"), list(product((0, 1, 2), (1, 2), (0, 1, 2))))
@@ -70,7 +71,7 @@ def test_find_rows_gives_such_a_split():
     for shape in product(range(1, 5), repeat=4):
         for before, rows in product((1, 2, 3, 4, 6), (2, 3, 4, 6, 12)):
             if split := find_rows(shape, before, rows):
-                start, stop = split
+                start, stop = split.start, split.stop
                 assert (prod(shape[:start]), prod(shape[start:stop])) == (before, rows)
                 found += 1
     assert found

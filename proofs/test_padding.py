@@ -20,8 +20,8 @@ from padfold.indexing.padding import (
 )
 from padfold.ir.affine import loops
 from padfold.ir.dim import Dim, ceil_div, evaluate, product
-from padfold.padding import neutral
-from padfold.padding.bodies import avoids_negative_zero
+from padfold.patterns.pad import neutral
+from padfold.patterns.pad.bodies import avoids_negative_zero
 
 RANKS = range(1, 9)
 

@@ -6,8 +6,9 @@ import pytest
 import z3
 from obligations import prove
 
+from padfold.analysis.bodies import WIDENINGS
 from padfold.ir import Type
-from padfold.padding.standard import FLOAT_TYPES, NEUTRAL_FACTORS, WIDENINGS
+from padfold.patterns.pad.standard import FLOAT_TYPES, NEUTRAL_FACTORS
 
 SORTS = {"f16": z3.Float16(), "bf16": z3.FPSort(8, 8), "f32": z3.Float32(), "f64": z3.Float64()}
 RNE = z3.RNE()

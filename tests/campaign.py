@@ -25,7 +25,7 @@ from support.pipelines import apply_pass, check_output, check_passes, random_ord
 from support.programs import generate
 
 import padfold
-from padfold.padding import search
+from padfold.patterns.pad import search
 
 # One program in a hundred would keep Z3 looking for padding values longer than the others take
 # together. With less time the search gives up sooner, and whatever it does find is still tested.

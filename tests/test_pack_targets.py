@@ -13,8 +13,8 @@ from support.iree import compile_with_iree
 import padfold
 from padfold.cli import main
 from padfold.errors import OptionError
-from padfold.packing.targets import LEAST_CPUS, target_with
 from padfold.passes import PackMatmuls
+from padfold.patterns.pack.targets import LEAST_CPUS, target_with
 
 TESTS = Path(__file__).parent
 FLOATS = [("f32", "f32"), ("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("bf16", "f32")]

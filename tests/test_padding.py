@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import padfold
+from padfold.analysis.bounds import upper_bound
 from padfold.errors import ArgumentError, OptionError
 from padfold.interpreter import differences, run
-from padfold.padding import neutral, search, standard
-from padfold.padding.bounds import upper_bound
 from padfold.passes import FoldConstants, PadOps, PadToMultiple
+from padfold.patterns.pad import neutral, search, standard
 
 CASES = Path(__file__).parent / "rewrites"
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -10,8 +10,8 @@ import pytest
 from support import parse_passes
 
 import padfold
-from padfold.padding import standard
 from padfold.patterns.fold import small
+from padfold.patterns.pad import standard
 
 TESTS = Path(__file__).parent
 PADDED = sorted((TESTS / "rewrites/pad-to-multiple").glob("*.mlir"))

@@ -3,7 +3,7 @@
 import padfold
 from padfold.interpreter import run
 from padfold.ir import linalg
-from padfold.padding.hoisting import nest_around
+from padfold.patterns.pad.hoisting import nest_around
 from support.compare import assert_same, parse_passes
 from support.programs import runnable
 

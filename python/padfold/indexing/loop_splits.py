@@ -15,6 +15,11 @@ def consecutive(counts: Sequence[int]) -> Groups:
     return tuple(tuple(range(*ends)) for ends in pairwise(accumulate(counts, initial=0)))
 
 
+def joining(dims: range, rank: int) -> Groups:
+    """The reassociation that makes one dimension of `dims`."""
+    return consecutive([*[1] * dims.start, len(dims), *[1] * (rank - dims.stop)])
+
+
 def joined_index(parts: Sequence[Size], extents: Sequence[Size]) -> Size:
     """The counter of a loop, from those of the loops of `extents` that it was split into."""
     index = parts[0]

@@ -26,12 +26,12 @@ def row_tile(rows: int, tile: int) -> int:
     return min(tile, 1 << (rows - 1).bit_length())
 
 
-def with_lanes(shape: Sequence[Size], start: int, stop: int, lanes: int) -> list[Size]:
-    """`shape` once the dimensions from `start` to `stop` are one, and its tiles come last."""
-    return [*shape[:start], ceil_div(product(shape[start:stop]), lanes), *shape[stop:], lanes]
+def joined_shape(shape: Sequence[Size], dims: range) -> list[Size]:
+    """`shape` once `dims` are one dimension."""
+    return [*shape[: dims.start], product(shape[dims.start : dims.stop]), *shape[dims.stop :]]
 
 
-def find_rows(shape: Sequence[int], before: int, rows: int) -> tuple[int, int] | None:
+def find_rows(shape: Sequence[int], before: int, rows: int) -> range | None:
     """Where `shape` has the dimensions that make up `rows`, if a reshape has kept them apart.
 
     `before` is the product of the extents in front of the rows. Unit dimensions at either end of
@@ -39,8 +39,8 @@ def find_rows(shape: Sequence[int], before: int, rows: int) -> tuple[int, int] |
     """
     for start, extent in enumerate(shape):
         if extent != 1 and prod(shape[:start]) == before:
-            stops = range(start + 1, len(shape) + 1)
-            return next(((start, stop) for stop in stops if prod(shape[start:stop]) == rows), None)
+            stops = (n + 1 for n in range(start, len(shape)) if prod(shape[start : n + 1]) == rows)
+            return next((range(start, stop) for stop in stops), None)
     return None
 
 

@@ -10,7 +10,7 @@ from padfold.passes.fold import check_growth, dropping_globals, parse_size
 from padfold.rewriting.driver import Driver
 
 if TYPE_CHECKING:
-    from padfold.packing.choice import Tiling
+    from padfold.patterns.pack.choice import Tiling
 
 
 def _parse_tiles(text: str) -> tuple[int, ...]:
@@ -36,7 +36,7 @@ class PackMatmuls(Pass):
     self_check: bool = option(True, parse_flag)
 
     def _validate(self) -> None:
-        from padfold.packing.targets import tiles_of
+        from padfold.patterns.pack.targets import tiles_of
 
         tiles = self.tiles
         check_growth(self.flag, self.max_growth)
@@ -54,7 +54,7 @@ class PackMatmuls(Pass):
         from padfold.patterns.pack.copies import skip_gathered_copy, unpack_by_transpose
         from padfold.patterns.pack.flatten import flatten_product
         from padfold.patterns.pack.self_check import add_self_checks
-        from padfold.patterns.pack.stay_packed import slice_in_lanes, stay_packed
+        from padfold.patterns.pack.stay_packed import stay_packed
         from padfold.patterns.pack.tile import tile_product
         from padfold.patterns.pack.weights import fold_packed_weights
 
@@ -65,7 +65,7 @@ class PackMatmuls(Pass):
                 driver.attempt(skip_gathered_copy, parent)
         driver.apply([flatten_product.bind(tiles=tiles)], once=True)
         # One sweep in program order, so that each op finds its operands already in tiles.
-        driver.apply([tile_product.bind(tiles=tiles), stay_packed, slice_in_lanes], once=True)
+        driver.apply([tile_product.bind(tiles=tiles), stay_packed], once=True)
         for unpack in module.walk("linalg.unpack"):
             if unpack not in old_unpacks:
                 driver.attempt(unpack_by_transpose, unpack)
@@ -77,7 +77,7 @@ class PackMatmuls(Pass):
     def _tiling(self, notes: list[str]) -> Tiling:
         """The tiles to use. `notes` gains what the user must know to compile the output."""
         from padfold._core.data import cpu_features
-        from padfold.packing import targets
+        from padfold.patterns.pack import targets
 
         if self.tiles is not None:
             return targets.Tiles(*self.tiles)

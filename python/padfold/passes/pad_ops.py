@@ -105,8 +105,8 @@ class PadOps(Pass):
                 _refuse(f"transpose applies to hoisted tiles, but hoist is 0 for operand {operand}")
 
     def run(self, driver: Driver) -> None:
-        from padfold.padding.settings import Options
         from padfold.patterns.pad.pad_op import pad_ops
+        from padfold.patterns.pad.settings import Options
 
         pad_ops(driver, Options(**vars(self)))
 

@@ -25,11 +25,11 @@ class PadToMultiple(Pass):
             )
 
     def run(self, driver: Driver) -> None:
-        from padfold.padding.contractions import Census
-        from padfold.padding.operands import Made
         from padfold.passes.fold import FoldConstants
         from padfold.patterns.canonical import merge_pads
         from padfold.patterns.pad import align, raise_pad, repad, sink_slice
+        from padfold.patterns.pad.contractions import Census
+        from padfold.patterns.pad.operands import Made
 
         before = Census.of(driver.editor.tensor_ops(), self.multiple)
         # What is computed from weights alone is a weight by the time that it is padded.

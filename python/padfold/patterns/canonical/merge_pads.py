@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from padfold.analysis.bounds import is_positive
+from padfold.analysis.scalars import same_scalar
 from padfold.ir import Builder, size_of, tensor
-from padfold.padding.bodies import same_scalar
-from padfold.padding.bounds import is_positive
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from padfold.analysis.bounds import is_positive, same_size
+from padfold.analysis.scalars import same_scalar
+from padfold.analysis.slices import whole_of
 from padfold.indexing.tiles import before_transpose, spare_tiles
 from padfold.ir import Attribute, Builder, Size, Value, linalg, shape_of, size_of, tensor
 from padfold.ir.view import static
-from padfold.padding.bodies import same_scalar
-from padfold.padding.bounds import is_positive, same_size
-from padfold.padding.lanes import whole_of
 from padfold.patterns.canonical.no_ops import as_type
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from padfold.analysis.scalars import same_scalar
 from padfold.indexing.slabs import padded_shape
 from padfold.ir import Builder, linalg, shape_of, size_of, tensor
-from padfold.padding.bodies import same_scalar
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 

@@ -7,12 +7,12 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
+from padfold.analysis.bounds import Facts
+from padfold.analysis.scalars import zero_of
 from padfold.indexing.padding import clipped, counter_at, tile_strides, trip_count
 from padfold.ir import Builder, Constant, Dim, Size, Value, control, linalg, tensor
 from padfold.ir.dim import evaluate, leaves
 from padfold.ir.view import static
-from padfold.padding.bodies import zero_of
-from padfold.padding.bounds import Facts
 from padfold.patterns.fold.folder import Folder
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 

@@ -1,1 +1,1 @@
-"""The rewrites of `--pack-matmuls`."""
+"""`--pack-matmuls`: its targets, layouts and rewrites."""

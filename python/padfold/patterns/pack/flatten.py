@@ -8,11 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
+from padfold.analysis.products import Access, Group, Loops, Product, product_of
+from padfold.analysis.scalars import filler
 from padfold.ir import AffineMap, Builder, Value, linalg, shape_of
-from padfold.packing.choice import Tiling, choose
-from padfold.packing.im2col import split_positions
-from padfold.packing.lanes import Rows, from_lanes, static_shape
-from padfold.packing.products import Access, Group, Loops, Product, product_of
+from padfold.patterns.pack.choice import Tiling, choose
+from padfold.patterns.pack.held import static_shape
+from padfold.patterns.pack.im2col import split_positions
+from padfold.patterns.pack.layouts import Layout, leave
 from padfold.patterns.pack.matrices import from_matrix, part_sizes, to_matrix
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -23,7 +25,7 @@ _LEFT_TO_TILING = Declined("tile_product packs it as it is, or says why not", qu
 @pattern
 def flatten_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Outcome:
     product = product_of(op)
-    if isinstance(product, Declined):
+    if not isinstance(product, Product):
         return _LEFT_TO_TILING
     # A broadcast or a widening is absorbed here, before the next sweep could move it into tiles.
     types = zip(op.functional_type.inputs, (x.value.type for x in product[:2]), strict=False)
@@ -32,8 +34,7 @@ def flatten_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> 
     choice = choose(product, op.result, tiles)
     if isinstance(choice, Declined):
         return _LEFT_TO_TILING
-    fill = product.init.value.op
-    element = fill.element if isinstance(fill, linalg.Fill) else None
+    element = filler(product.init.value)
     if not product.is_convolution:
         return build.cast(_flat(build, product, element), op.type)
     left, right = (_reached(build, product, access) for access in (product.left, product.right))
@@ -61,7 +62,7 @@ def _flat(build: Builder, product: Product, start: Value | None, lanes: Group = 
     if lanes:
         left = to_matrix(build, product.left, [groups.m[: -len(lanes)], groups.k, lanes], extents)
         tiles, depth, count = static_shape(left.type)
-        left = from_lanes(build, left, Rows(0, 1, count), [tiles * count, depth])
+        left = leave(build, left, Layout.in_lanes(2, range(1), count), [tiles * count, depth])
     else:
         left = to_matrix(build, product.left, left_parts, extents)
     right = to_matrix(build, product.right, right_parts, extents)

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
+from padfold.analysis.products import Access, Group
 from padfold.indexing.loop_splits import consecutive
 from padfold.indexing.reassociation import Groups
 from padfold.ir import AffineMap, Builder, Size, Value
 from padfold.ir.dim import product
-from padfold.packing.products import Access, Group
 from padfold.patterns.reshaping import collapse, expand
 
 

@@ -10,11 +10,11 @@ from __future__ import annotations
 
 from functools import cache
 
+from padfold.analysis.products import ELEMENTS, PACKED_PRODUCTS
 from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Attribute, Block, Builder, Module, Op, Type, Value, control
 from padfold.ir.view import static
-from padfold.packing.products import ELEMENTS
-from padfold.packing.targets import Tiles
+from padfold.patterns.pack.targets import Tiles
 from padfold.rewriting.driver import Driver
 
 _I1, _I32 = Type("i1"), Type("i32")
@@ -78,7 +78,7 @@ def _public_functions(block: Block) -> dict[control.Function, None]:
 def _kernels(module: Module) -> dict[tuple[Op, _Kernel], None]:
     """Each kernel in use, with the function or initializer that uses it."""
     found: dict[tuple[Op, _Kernel], None] = {}
-    for op in (*module.walk("linalg.mmt4d"), *module.walk("linalg.batch_mmt4d")):
+    for op in (op for name in PACKED_PRODUCTS for op in module.walk(name)):
         left, right, total = (value.type for value in op.operands)
         tiles = static([left.shape[-2], *right.shape[-2:]])
         elements = left.element, right.element, total.element

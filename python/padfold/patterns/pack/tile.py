@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from padfold.analysis.products import Access, Group, Product, product_of
+from padfold.analysis.scalars import filler
+from padfold.indexing.loop_splits import joining
 from padfold.indexing.packing import K_BORDERS
 from padfold.ir import Builder, Size, Value, linalg
-from padfold.packing.choice import Tiling, choose
-from padfold.packing.lanes import Rows, held, in_lanes, joining, static_shape, transposed
-from padfold.packing.layouts import Layout, pack, unpack
-from padfold.packing.products import Access, Group, product_of
+from padfold.patterns.pack.choice import Tiling, choose
+from padfold.patterns.pack.held import held, static_shape, stored
+from padfold.patterns.pack.layouts import Layout, enter, leave, transposed
 from padfold.patterns.reshaping import shaped
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -17,8 +19,8 @@ from padfold.rewriting.pattern import Declined, Outcome, pattern
 @pattern
 def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Outcome:
     product = product_of(op)
-    if isinstance(product, Declined):
-        return product
+    if not isinstance(product, Product):
+        return Declined(product or "it is no contraction", quiet=product is None)
     choice = choose(product, op.result, tiles)
     if isinstance(choice, Declined):
         return choice
@@ -42,12 +44,12 @@ def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Out
         for access, rows, size, border in zip((left, right), (m, n), tile[:2], borders, strict=True)
     ]
     layout = _layout(init, [*outer, m, n], tile.m, tile.n)
-    if isinstance(fill := init.value.op, linalg.Fill) and (element := fill.element):
+    if element := filler(init.value):
         start = build.fill(element, build.empty(layout.shape(sizes(init)), element.type))
     else:
-        start = pack(build, matrix(init), layout)
+        start = enter(build, matrix(init), layout)
     (total,) = build.named("linalg.batch_mmt4d" if batch else "linalg.mmt4d", factors, [start])
-    return build.cast(unpack(build, total, layout, sizes(init)), op.type)
+    return build.cast(leave(build, total, layout, sizes(init)), op.type)
 
 
 def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
@@ -55,18 +57,18 @@ def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
     positions = access.map.positions
     units = (dim for dim, loop in enumerate(positions) if loop is None)
     order = tuple(positions.index(group[0]) if group else next(units) for group in groups)
-    return Layout(order[-2:], tiles, order)
+    return Layout(order, order[-2:], tiles)
 
 
 def _factor(build: Builder, value: Value, layout: Layout, border: float) -> Value:
     """`value` in `layout`. Rows past its last may hold anything: they reach no real element."""
-    (dim, depth), (lanes, steps), order = layout
-    found, rows = held(value), Rows(dim, dim + 1, lanes)
-    if found is None or found.rows != rows:
-        return pack(build, value, layout, border)
-    packed, rank = in_lanes(build, value, rows, found), len(order)
+    order, (dim, depth), (lanes, steps), _ = layout
+    found, rank = held(value), len(order)
+    if found is None or found.layout != Layout.in_lanes(rank, range(dim, dim + 1), lanes):
+        return enter(build, value, layout, border)
+    packed = stored(build, value, found.layout)
     if steps > 1:
-        return pack(build, packed, Layout((depth,), (steps,), (*order, rank)), border)
+        return enter(build, packed, Layout((*order, rank), (depth,), (steps,)), border)
     packed = transposed(build, packed, [*order, rank])
     sizes = [*static_shape(packed.type), 1]
-    return build.expand_shape(packed, joining(rank, rank + 2, rank + 2), sizes)
+    return build.expand_shape(packed, joining(range(rank, rank + 2), rank + 2), sizes)

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Value, linalg
-from padfold.padding import neutral
-from padfold.padding.axes import NOT_PLAIN, is_plain
-from padfold.padding.contractions import misaligned_loops
-from padfold.padding.masks import masked
-from padfold.padding.operands import (
+from padfold.patterns.pad import neutral
+from padfold.patterns.pad.axes import NOT_PLAIN, is_plain
+from padfold.patterns.pad.contractions import misaligned_loops
+from padfold.patterns.pad.masks import masked
+from padfold.patterns.pad.operands import (
     Grown,
     Made,
     Widener,

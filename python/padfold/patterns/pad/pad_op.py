@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from padfold.analysis.scalars import same_bits
+from padfold.analysis.slices import whole_of
 from padfold.errors import ArgumentError, OptionError
 from padfold.ir import Builder, Constant, Value, linalg, shape_of, tensor
 from padfold.ir.shapes import extent_of
-from padfold.padding import neutral
-from padfold.padding.axes import NOT_PLAIN, is_plain
-from padfold.padding.bodies import same_bits
-from padfold.padding.boxes import lengthened, loop_box, operand_box
-from padfold.padding.hoisting import Packing, is_weight
-from padfold.padding.lanes import whole_of
-from padfold.padding.masks import masked
-from padfold.padding.operands import Growth, cut_back, grown_empty, lane_of, pad_high
-from padfold.padding.questions import Plan
-from padfold.padding.settings import Options, Settings
+from padfold.patterns.pad import neutral
+from padfold.patterns.pad.axes import NOT_PLAIN, is_plain
+from padfold.patterns.pad.boxes import lengthened, loop_box, operand_box
+from padfold.patterns.pad.hoisting import Packing, is_weight
+from padfold.patterns.pad.masks import masked
+from padfold.patterns.pad.operands import Growth, cut_back, grown_empty, lane_of, pad_high
+from padfold.patterns.pad.questions import Plan
+from padfold.patterns.pad.settings import Options, Settings
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 from padfold.rewriting.report import Remark

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from padfold.analysis.scalars import same_bits, uniform
 from padfold.ir import Builder, Constant, Op, Value, linalg, tensor
-from padfold.padding import neutral
-from padfold.padding.axes import Axis, axes_of, regrown
-from padfold.padding.bodies import same_bits, uniform
-from padfold.padding.masks import masked
-from padfold.padding.operands import Growth, Widener, grown_empty, high_padding, pad_high
+from padfold.patterns.pad import neutral
+from padfold.patterns.pad.axes import Axis, axes_of, regrown
+from padfold.patterns.pad.masks import masked
+from padfold.patterns.pad.operands import Growth, Widener, grown_empty, high_padding, pad_high
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _DEPTH = 8

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from padfold.analysis.scalars import same_bits
+from padfold.analysis.slices import whole_of
 from padfold.ir import AffineMap, Builder, Constant, Size, Value, linalg, shape_of, tensor
-from padfold.padding.axes import axes_of
-from padfold.padding.bodies import same_bits
-from padfold.padding.lanes import Lanes, cut_dims, whole_of
-from padfold.padding.masks import masked, select
-from padfold.padding.operands import high_padding
+from padfold.patterns.pad.axes import axes_of
+from padfold.patterns.pad.borders import Borders, cut_dims
+from padfold.patterns.pad.masks import masked, select
+from padfold.patterns.pad.operands import high_padding
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 # How many ops that only move data a mask goes up through, to reach one that computes.
@@ -24,7 +25,7 @@ def repad(pad: tensor.Pad, build: Builder) -> Outcome:
     growth, border = padding
     if cut_dims(pad.source, whole) != sorted(growth):
         return Declined("the slice is shorter in a dynamic dimension", quiet=True)
-    lanes = Lanes()
+    lanes = Borders()
     limits = {
         dim: real
         for dim, (real, _) in growth.items()

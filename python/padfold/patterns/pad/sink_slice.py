@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
 
+from padfold.analysis.slices import whole_of
 from padfold.hints import NamedTuple, TypeAlias
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Op, Type, Value, linalg, tensor
 from padfold.ir.shapes import extent_of
-from padfold.padding.axes import Axis, axes_of, regrown
-from padfold.padding.bodies import may_trap
-from padfold.padding.contractions import aligned_loops
-from padfold.padding.lanes import cut_dims, whole_of
-from padfold.padding.operands import Grown, Growth, Made, Widener, cut_back, is_overwritten
 from padfold.patterns.pad.align import widen
+from padfold.patterns.pad.axes import Axis, axes_of, regrown
+from padfold.patterns.pad.bodies import may_trap
+from padfold.patterns.pad.borders import cut_dims
+from padfold.patterns.pad.contractions import aligned_loops
+from padfold.patterns.pad.operands import Grown, Growth, Made, Widener, cut_back, is_overwritten
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 
 _NOT_PADDED = Declined("no operand is a padded value cut back", quiet=True)

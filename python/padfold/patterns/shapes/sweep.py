@@ -10,11 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import partial
 
+from padfold.analysis.bounds import carried_init
 from padfold.errors import ArgumentError
 from padfold.ir import Block, Builder, Module, Op, Type, control, linalg
 from padfold.ir.control import Function
 from padfold.ir.view import static
-from padfold.padding.bounds import carried_init
 from padfold.patterns.shapes import control as regions
 from padfold.patterns.shapes import functions, sizes, static_ops
 from padfold.patterns.shapes.casts import (

@@ -7,19 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
+from padfold.analysis.scalars import uniform
 from padfold.hints import Any, TypeAlias, TypeVar
 from padfold.ir import Constant, linalg
-from padfold.padding import standard
-from padfold.padding.bodies import (
+from padfold.patterns.pad import standard
+from padfold.patterns.pad.bodies import (
     avoids_negative_zero,
     fingerprint,
     has_negative_zero,
     may_trap,
     raw,
-    scalar,
-    uniform,
 )
-from padfold.padding.questions import Lane, Plan, Question
+from padfold.patterns.pad.questions import Lane, Plan, Question
 from padfold.rewriting.pattern import Declined
 
 T = TypeVar("T")
@@ -80,7 +79,7 @@ def complete(
     if not may_trap(op) and _writes_only_lanes(op, loops):
         return Plan(tuple(given), frozenset(), {})
     question = _question(op, loops, None)
-    from padfold.padding import search
+    from padfold.patterns.pad import search
 
     fixed = tuple(map(raw, given))
     start = uniform(op.inits[0]) if len(op.inits) == 1 else None
@@ -97,10 +96,10 @@ def yielded(
     given = tuple(map(raw, known))
     bits = standard.yielded(op, given, result)
     if bits is standard.ASK_SOLVER:
-        from padfold.padding import trials
+        from padfold.patterns.pad import trials
 
         bits = _cached(trials.yielded, op, given, result)
-    return None if bits is None else scalar(value.type, bits)
+    return None if bits is None else Constant.from_bytes(value.type, bits)
 
 
 def _writes_only_lanes(op: linalg.Structured, loops: Mapping[int, bool]) -> bool:
@@ -158,7 +157,7 @@ def _search(
 ) -> Plan | Declined:
     if (found := standard.search(op, question, choices, thorough)) is not standard.ASK_SOLVER:
         return found
-    from padfold.padding import search
+    from padfold.patterns.pad import search
 
     return _cached(search.search, op, question, choices, thorough)
 

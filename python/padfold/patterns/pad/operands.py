@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import lru_cache
 
+from padfold.analysis.bounds import same_size
+from padfold.analysis.scalars import same_bits, zero_of
+from padfold.analysis.slices import whole_of
 from padfold.hints import NamedTuple, TypeAlias, TypeVar
 from padfold.ir import AffineMap, Builder, Constant, Op, Size, Type, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
 from padfold.ir.shapes import extent_of
 from padfold.ir.view import static
-from padfold.padding.axes import RESHAPES, axes_of, regrown, resized
-from padfold.padding.bodies import raw, same_bits, zero_of
-from padfold.padding.bounds import same_size
-from padfold.padding.lanes import Lanes, whole_of
+from padfold.patterns.pad.axes import RESHAPES, axes_of, regrown, resized
+from padfold.patterns.pad.bodies import raw
+from padfold.patterns.pad.borders import Borders
 
 V = TypeVar("V", Value, Value | None)
 Made: TypeAlias = dict[Hashable, Value]
@@ -93,7 +95,7 @@ def lane_of(value: Value, growth: Growth) -> Constant | None:
         wanted = growth[dim].padded if dim in growth else extent_of(value, dim)
         if not same_size(wanted, extent_of(whole, dim)):
             return None
-    lanes = Lanes()
+    lanes = Borders()
     held = [lanes.held(whole, d, extent_of(value, d)) for d, (a, b) in growth.items() if a != b]
     return held[0] if held and all(same_bits(lane, held[0]) for lane in held) else None
 

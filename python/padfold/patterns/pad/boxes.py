@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from padfold.analysis.bounds import is_positive, upper_bound
 from padfold.indexing.padding import rises, round_up, window_extent
 from padfold.ir import AffineMap, Dim, Size, Value, linalg, loop_extents
 from padfold.ir.dim import Node, leaves
 from padfold.ir.shapes import extent_of
-from padfold.padding.axes import LONGEST
-from padfold.padding.bounds import is_positive, upper_bound
-from padfold.padding.operands import Grown, Growth
+from padfold.patterns.pad.axes import LONGEST
+from padfold.patterns.pad.operands import Grown, Growth
 from padfold.rewriting.pattern import Declined
 
 

@@ -38,35 +38,8 @@ def _part(type: Type) -> Type:
     return type.part if type.kind == "complex" else type
 
 
-def scalar(element: Type, bits: bytes) -> Constant:
-    return Constant.from_bytes(element, bits)
-
-
-def zero_of(element: Type) -> Constant:
-    return scalar(element, bytes(element.width))
-
-
 def raw(constant: Constant | None) -> bytes | None:
     return None if constant is None else constant.tobytes()
-
-
-def same_bits(first: Constant | None, second: Constant | None) -> bool:
-    return first is not None and raw(first) == raw(second)
-
-
-def same_scalar(first: Value | None, second: Value | None) -> bool:
-    """Whether they are one value, or constants of the same bits."""
-    if first is None or second is None:
-        return False
-    return first == second or same_bits(first.constant, second.constant)
-
-
-def uniform(value: Value) -> Constant | None:
-    """The one scalar that a constant or a fill holds."""
-    op = value.op
-    source = op.element if isinstance(op, linalg.Fill) else value
-    constant = source and source.constant
-    return constant and constant.splat
 
 
 def fingerprint(op: linalg.Structured) -> Hashable:

@@ -6,23 +6,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
+from padfold.analysis.bodies import multiply_add
+from padfold.analysis.products import PACKED_PRODUCTS
 from padfold.hints import NamedTuple
-from padfold.ir import AffineMap, Op, Value, linalg
+from padfold.ir import AffineMap, Op, linalg
 from padfold.ir.dim import leaves
-from padfold.padding.masks import is_mask
-
-_PRODUCTS = ("conv_", "matmul", "matvec", "vecmat", "linalg.dot", "linalg.contract")
-_NAMED = {name for name in linalg.Structured.names for word in _PRODUCTS if word in name}
-_MULTIPLY = ("arith.mulf", "arith.muli", "complex.mul")
-_ADD = ("arith.addf", "arith.addi", "complex.add")
+from padfold.patterns.pad.masks import is_mask
 
 
 def aligned_loops(op: linalg.Structured) -> tuple[int, ...]:
     """M, N and K of a matmul, the channels of a convolution, and nothing of any other op."""
-    if op.name in _NAMED:
-        return _aligned_loops(op.maps, False)
-    is_product = not op.is_parallel and isinstance(op, linalg.Generic) and _multiplies_and_adds(op)
-    return _aligned_loops(op.maps, True) if is_product else ()
+    if op.is_parallel or op.name in PACKED_PRODUCTS or (found := multiply_add(op)) is None:
+        return ()
+    return _aligned_loops(op.maps, isinstance(op, linalg.Generic)) if found.term.only_widens else ()
 
 
 @lru_cache(maxsize=1024)
@@ -55,22 +51,6 @@ def window_loops(maps: Sequence[AffineMap]) -> frozenset[int]:
         if loop is None
         for leaf in leaves(result)
     )
-
-
-def _multiplies_and_adds(op: linalg.Structured) -> bool:
-    if len(op.inits) != 1:
-        return False
-    total, accumulator = op.body.yielded[0].op, op.body.arguments[-1]
-    if total is None or total.name not in _ADD or accumulator not in total.operands:
-        return False
-    return any(_is_product(term) for term in total.operands)
-
-
-def _is_product(value: Value) -> bool:
-    op = value.op
-    if op is not None and op.name in ("arith.extf", "arith.extsi", "arith.extui"):
-        op = op.operands[0].op
-    return op is not None and op.name in _MULTIPLY
 
 
 def misaligned_loops(op: linalg.Structured, multiple: int) -> dict[int, int]:

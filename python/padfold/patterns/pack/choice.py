@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from math import prod
 
+from padfold.analysis.products import Group, Product, has_window
 from padfold.hints import NamedTuple, TypeAlias
 from padfold.indexing.packing import row_tile
 from padfold.ir import Op, Value, linalg, tensor
 from padfold.ir.view import static
-from padfold.packing.lanes import RESHAPES, held
-from padfold.packing.products import Group, Product, has_window
-from padfold.packing.targets import Tiles
+from padfold.patterns.pack.held import RESHAPES, held
+from padfold.patterns.pack.targets import Tiles
 from padfold.rewriting.pattern import Declined
 
 Tiling: TypeAlias = Tiles | Mapping[str, Tiles]

@@ -9,11 +9,10 @@ from contextlib import suppress
 from itertools import islice
 
 from padfold import smt
-from padfold.ir import Type, Value, linalg
-from padfold.padding.bodies import scalar
-from padfold.padding.questions import Lane, Plan, Question
-from padfold.padding.standard import usual_values
-from padfold.padding.trials import Trial, bytes_of
+from padfold.ir import Constant, Type, Value, linalg
+from padfold.patterns.pad.questions import Lane, Plan, Question
+from padfold.patterns.pad.standard import usual_values
+from padfold.patterns.pad.trials import Trial, bytes_of
 from padfold.rewriting.pattern import Declined
 from padfold.smt import Scalar
 from padfold.smt.terms import Condition, lower
@@ -86,7 +85,9 @@ def complete(
 
 def _plan(op: linalg.Structured, question: Question, borders: Borders) -> Plan:
     arguments = enumerate(op.body.arguments)
-    values = tuple(scalar(a.type, borders[n]) if n in borders else None for n, a in arguments)
+    values = tuple(
+        Constant.from_bytes(a.type, borders[n]) if n in borders else None for n, a in arguments
+    )
     return Plan(values, frozenset(lane.loop for lane in question.lanes), {})
 
 

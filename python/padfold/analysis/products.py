@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from padfold.analysis.bodies import MultiplyAdd, multiply_add
 from padfold.hints import NamedTuple, TypeAlias
 from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents
 from padfold.ir.affine import Variable, loops
-from padfold.rewriting.pattern import Declined
 
 Group: TypeAlias = tuple[int, ...]
 """Loops that are flattened into one, outermost first."""
 
-NO_PRODUCT = Declined("it is no contraction", quiet=True)
-_MULTIPLY = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
-_WIDEN = ("arith.extf", "arith.extsi")
-_CONVERT = (*_WIDEN, "arith.extui", "arith.truncf", "arith.trunci", "arith.sitofp", "arith.uitofp")
+PACKED_PRODUCTS = ("linalg.mmt4d", "linalg.batch_mmt4d")
+_SIGNED_WIDENINGS = ("arith.extf", "arith.extsi")
 # The attributes that an op's maps and body say all about.
 _UNDERSTOOD = {"operandSegmentSizes", "indexing_maps", "iterator_types", "doc", "cast"}
 _UNDERSTOOD |= {"strides", "dilations", "permutation", "dimensions", "kind", "fun"}
@@ -65,24 +63,28 @@ class Product(NamedTuple):
         )
 
 
-def product_of(op: linalg.Structured) -> Product | Declined:
-    """What `op` computes, with each factor traced back through broadcasts and widenings."""
-    if op.is_parallel or "mmt4d" in op.name:
-        return NO_PRODUCT
-    if refusal := _body_refusal(op):
+def product_of(op: linalg.Structured) -> Product | str | None:
+    """What `op` computes, with each factor traced back through broadcasts and widenings.
+
+    None if it is no sum of products. For one that a `Product` cannot describe, the reason.
+    """
+    found = None if op.is_parallel or op.name in PACKED_PRODUCTS else multiply_add(op)
+    if found is None or len(op.operands) < 3 or not op.results:
+        return None
+    if refusal := _body_refusal(op, found):
         return refusal
     operands, maps = op.operands, op.maps
     if not all(value.type.is_tensor and value.type.encoding is None for value in operands):
-        return Declined("an operand is no ranked tensor, or has an encoding")
+        return "an operand is no ranked tensor, or has an encoding"
     if unknown := annotations_of(op):
-        return Declined(f"it has the attribute {min(unknown)}, which may not suit the packed op")
+        return f"it has the attribute {min(unknown)}, which may not suit the packed op"
     if others := {str(value.type.element) for value in operands}.difference(ELEMENTS):
-        return Declined(f"products of {min(others)} are not packed")
+        return f"products of {min(others)} are not packed"
     extents = loop_extents(op)
     if 0 in extents:
-        return Declined("it has no elements to multiply")
+        return "it has no elements to multiply"
     if not all(map(_is_linear, maps)):
-        return Declined("an index is not a sum of loops")
+        return "an index is not a sum of loops"
     units = frozenset(loop for loop, extent in enumerate(extents) if extent == 1)
     left, right, init = (
         Access(value, _without(map, units)) for value, map in zip(operands, maps, strict=True)
@@ -91,7 +93,7 @@ def product_of(op: linalg.Structured) -> Product | Declined:
     right = _traced(right, left.map.used & init.map.used)
     left = _traced(left, right.map.used & init.map.used)
     roles = _roles(left.map, right.map, init.map, op.iterators, units)
-    if isinstance(roles, Declined):
+    if isinstance(roles, str):
         return roles
     is_convolution = any(has_window(map) for map in maps)
     return Product(left, right, init, roles, extents, is_convolution)
@@ -102,30 +104,17 @@ def annotations_of(op: linalg.Structured) -> set[str]:
     return op.attributes.keys() - _UNDERSTOOD
 
 
-def _body_refusal(op: linalg.Structured) -> Declined | None:
+def _body_refusal(op: linalg.Structured, found: MultiplyAdd) -> str | None:
     """None if the body is that of `linalg.mmt4d`: `init + widen(a) * widen(b)`."""
-    body = op.body
-    arguments, total = body.arguments, body.yielded[0].op if len(op.results) == 1 else None
-    if total is None or total.name not in _MULTIPLY or arguments[-1] not in total.operands:
-        return NO_PRODUCT
-    first, second = total.operands
-    multiply = (second if first == arguments[-1] else first).op
-    if multiply is not None and multiply.name in _CONVERT:
-        inner = multiply.operands[0].op
-        if inner is not None and inner.name == _MULTIPLY[total.name]:
-            return Declined("it converts each product, and linalg.mmt4d converts the factors")
-    if multiply is None or multiply.name != _MULTIPLY[total.name] or len(arguments) < 3:
-        return NO_PRODUCT
-    factors, steps = set(), {total, multiply}
-    for factor in multiply.operands:
-        if (cast := factor.op) is not None and cast.name in _CONVERT:
-            if cast.name not in _WIDEN:
-                return Declined(f"it applies {cast.name}, and linalg.mmt4d only widens with a sign")
-            steps.add(cast)
-            factor = cast.operands[0]
-        factors.add(factor)
-    if len(arguments) != 3 or factors != set(arguments[:2]) or steps != set(body.ops[:-1]):
-        return Declined("its body does more than multiply two elements and add the product")
+    arguments = op.body.arguments
+    if found.term.steps:
+        return "it converts each product, and linalg.mmt4d converts the factors"
+    for step in (step for factor in found.factors for step in factor.steps):
+        if step.name not in _SIGNED_WIDENINGS:
+            return f"it applies {step.name}, and linalg.mmt4d only widens with a sign"
+    sources = {factor.source for factor in found.factors}
+    if len(arguments) != 3 or sources != set(arguments[:2]) or found.ops != set(op.body.ops[:-1]):
+        return "its body does more than multiply two elements and add the product"
     return None
 
 
@@ -186,7 +175,7 @@ def _only_moves(op: linalg.Structured) -> bool:
         return False
     body = op.body
     element, (*steps, _) = body.yielded[0], body.ops
-    if len(steps) == 1 and steps[0].name in _WIDEN and steps[0].result == element:
+    if len(steps) == 1 and steps[0].name in _SIGNED_WIDENINGS and steps[0].result == element:
         return steps[0].operands[0] == body.arguments[0]
     return not steps and element == body.arguments[0]
 
@@ -198,16 +187,16 @@ def _roles(
     init: AffineMap,
     iterators: tuple[str, ...],
     units: frozenset[int],
-) -> Loops | Declined:
+) -> Loops | str:
     written = [loop for loop in init.positions if loop is not None]
     if len(set(written)) + init.results.count(0) != len(init.results):
-        return Declined("it does not write each element of its result from loops of its own")
+        return "it does not write each element of its result from loops of its own"
     both = left.used & right.used
     k = tuple(loop for loop in range(init.dims) if loop not in init.used and loop not in units)
     if not both.issuperset(k) or any(iterators[loop] != "reduction" for loop in k):
-        return Declined("it sums over a loop that one factor does not have")
+        return "it sums over a loop that one factor does not have"
     if not init.used <= left.used | right.used:
-        return Declined("it repeats its result along a loop that neither factor has")
+        return "it repeats its result along a loop that neither factor has"
     return Loops(
         tuple(loop for loop in written if loop in both),
         tuple(loop for loop in written if loop not in right.used),

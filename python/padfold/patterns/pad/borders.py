@@ -1,31 +1,17 @@
-"""What the padded lanes of a value are known to hold, and which values are padded ones cut back."""
+"""What the padded lanes of a value are known to hold."""
 
 from __future__ import annotations
 
+from padfold.analysis.bounds import is_positive, same_size
+from padfold.analysis.scalars import same_bits, uniform
 from padfold.ir import Constant, Size, Value, linalg, size_of, tensor
 from padfold.ir.shapes import extent_of
-from padfold.padding import neutral, standard
-from padfold.padding.axes import axes_of
-from padfold.padding.bodies import same_bits, uniform
-from padfold.padding.bounds import is_positive, same_size
-from padfold.padding.masks import limits_of
+from padfold.patterns.pad import neutral, standard
+from padfold.patterns.pad.axes import axes_of
+from padfold.patterns.pad.masks import limits_of
 
 # How many definitions one question looks through, so that long chains stay linear.
 _DEPTH = 16
-
-
-def whole_of(value: Value) -> Value | None:
-    """The tensor of which `value` is the low corner."""
-    part = value.op
-    if not isinstance(part, tensor.ExtractSlice):
-        return None
-    source, *dynamic = part.operands
-    if not dynamic:
-        offsets, strides = part.attr("static_offsets"), part.attr("static_strides")
-    else:
-        offsets, strides = part.offsets, part.strides
-    is_corner = offsets.count(0) == strides.count(1) == len(offsets) == value.type.rank
-    return source if is_corner else None
 
 
 def cut_dims(value: Value, whole: Value) -> list[int]:
@@ -37,7 +23,7 @@ def cut_dims(value: Value, whole: Value) -> list[int]:
     return [dim for dim in dims if not same_size(extent_of(value, dim), extent_of(whole, dim))]
 
 
-class Lanes:
+class Borders:
     """Answers for one state of the module."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, size_of, tensor
-from padfold.padding.contractions import window_loops
+from padfold.patterns.pad.contractions import window_loops
 from padfold.rewriting.pattern import Declined
 
 # Below this, an extent still fits 64 bits when it is rounded up.

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from padfold.hints import NamedTuple
 from padfold.ir import Constant, Type, linalg
-from padfold.padding.hoisting import nest_around
+from padfold.patterns.pad.hoisting import nest_around
 from padfold.rewriting.pattern import Declined
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from padfold.analysis.products import Access, Group, Product
 from padfold.hints import NamedTuple
 from padfold.indexing.loop_splits import joined_index
 from padfold.indexing.packing import lane_shares
 from padfold.ir import AffineMap, Builder, Size
 from padfold.ir.affine import loops
 from padfold.ir.view import static
-from padfold.packing.products import Access, Group, Product
 
 
 class Split(NamedTuple):

@@ -13,9 +13,10 @@ from enum import Enum
 from itertools import islice, product
 
 from padfold import arithmetic
+from padfold.analysis.bodies import multiply_add
 from padfold.ir import Constant, Op, Type, Value, linalg
-from padfold.padding.bodies import may_trap
-from padfold.padding.questions import Lane, Plan, Question
+from padfold.patterns.pad.bodies import may_trap
+from padfold.patterns.pad.questions import Lane, Plan, Question
 from padfold.rewriting.pattern import Declined
 
 
@@ -31,8 +32,6 @@ NEUTRAL_FACTORS: dict[tuple[str, str], tuple[tuple[float, float], ...]] = {
     ("arith.muli", "arith.addi"): ((0, 0),),
 }
 FLOAT_TYPES = tuple(map(Type, ("f16", "bf16", "f32", "f64")))
-# These keep a zero, and its sign.
-WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui")
 _MOST_CANDIDATES = 80
 
 
@@ -68,14 +67,13 @@ def _factors(
     op: linalg.Structured, lanes: Sequence[Lane], preferred: Sequence[Sequence[bytes]]
 ) -> Plan | Open:
     """For `init + a * b`, where every padded iteration reads the borders of both `a` and `b`."""
-    arguments, total = op.body.arguments, op.body.yielded[0].op
-    if len(op.inputs) != 2 or len(arguments) != 3 or total is None:
+    arguments, found = op.body.arguments, multiply_add(op)
+    if len(arguments) != 3 or found is None:
         return ASK_SOLVER
-    terms = [term for term in total.operands if term != arguments[2]]
-    times = _narrowest(terms[0]).op if len(terms) == 1 and len(total.operands) == 2 else None
-    if times is None or (times.name, total.name) not in NEUTRAL_FACTORS:
+    names = found.multiply.name, found.add.name
+    if names not in NEUTRAL_FACTORS or not all(x.only_widens for x in (found.term, *found.factors)):
         return ASK_SOLVER
-    if set(map(_narrowest, times.operands)) != set(arguments[:2]):
+    if {factor.source for factor in found.factors} != set(arguments[:2]):
         return ASK_SOLVER
     types = [value.type for inner in op.body.ops for value in inner.operands]
     is_modelled = all(type in FLOAT_TYPES or arithmetic.is_integer(type) for type in types)
@@ -86,7 +84,7 @@ def _factors(
             Constant.of(number, argument.type)
             for number, argument in zip(pair, arguments, strict=False)
         ]
-        for pair in NEUTRAL_FACTORS[times.name, total.name]
+        for pair in NEUTRAL_FACTORS[names]
     ]
     listed = [{pair[side].tobytes() for pair in pairs} for side in (0, 1)]
     # The solver may find a partner for any other value that the lanes hold already.
@@ -94,12 +92,6 @@ def _factors(
         return ASK_SOLVER
     best = max(pairs, key=lambda pair: sum(pair[n].tobytes() in preferred[n] for n in (0, 1)))
     return Plan((*best, None), frozenset(lane.loop for lane in lanes), {})
-
-
-def _narrowest(value: Value) -> Value:
-    while value.op is not None and value.op.name in WIDENINGS:
-        value = value.op.operands[0]
-    return value
 
 
 def _reaching_target(

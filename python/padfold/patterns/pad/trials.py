@@ -10,7 +10,7 @@ import z3
 from padfold import smt
 from padfold.ir import Type, Value, linalg
 from padfold.ir.builder import INDEX
-from padfold.padding.questions import Lane, Question
+from padfold.patterns.pad.questions import Lane, Question
 from padfold.smt import Evaluation, Scalar, bodies
 from padfold.smt.formats import is_nan
 from padfold.smt.scalars import parts, unknown

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from padfold.analysis.bounds import is_positive, upper_bound
 from padfold.indexing.padding import trip_count, trip_of
 from padfold.ir import Builder, Op, Size, Value, control, size_of, tensor
 from padfold.ir.builder import INDEX
 from padfold.ir.dim import leaves, minimum
 from padfold.ir.shapes import Extent
-from padfold.padding.bounds import is_positive, upper_bound
 from padfold.rewriting.pattern import Declined
 
 

@@ -1,1 +1,0 @@
-"""What the packing patterns share: targets, products and the layouts of tiles."""
