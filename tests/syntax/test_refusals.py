@@ -29,6 +29,12 @@ def generic(first, second, iterators='"parallel"', body=COPY):
     ("op", "error", "cause"),
     [
         ("arith.addf %f, %missing : f32", ParseError, "%missing is not defined"),
+        ("arith.constant {value = 1 : i32} 2 : i32", ParseError, "value stands twice"),
+        (
+            "linalg.transpose {permutation = array<i64: 0, 1>} ins(%t : tensor<4x6xf32>) outs(%t : tensor<4x6xf32>) permutation = [1, 0]",
+            ParseError,
+            "permutation stands twice",
+        ),
         ("%f = arith.negf %f : f32", ParseError, "%f is defined twice"),
         ("%x = arith.negf %x : f32", VerifyError, "does not dominate"),
         ("%x, %y = arith.negf %f : f32", ParseError, "1 results, but 2 are named"),

@@ -92,6 +92,12 @@ def test_a_very_long_list_is_written_in_hex():
     assert f'"0x{numbers.tobytes().hex().upper()}"' in text
 
 
+def test_only_the_locations_of_ops_and_arguments_leave_an_unknown_op():
+    text = 'x.op loc(3) {at = loc("kept":1:2)} (%a: i8 loc("gone")) {\n  x.end loc("gone")\n}'
+    assert 'x.op loc(3) {at = loc("kept":1:2)} (%a: i8) {' in (written := str(padfold.parse(text)))
+    assert "gone" not in written
+
+
 def test_an_empty_file_is_an_empty_module():
     assert str(padfold.parse("")) == str(padfold.parse("// nothing\n")) == "module {\n}\n"
 

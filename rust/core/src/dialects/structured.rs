@@ -120,10 +120,28 @@ pub fn takes_maps(op: OpRef<'_>) -> bool {
     op.family().is_some_and(|family| family.models("indexing_maps"))
 }
 
+/// MLIR keeps a named op's maps here once it has worked them out, and from then on obeys this.
+pub const MEMOIZED_MAPS: &str = "linalg.memoized_indexing_maps";
+
+fn memoized_maps(op: OpRef<'_>) -> Option<&Attr> {
+    op.attr(MEMOIZED_MAPS).filter(|_| named::find(op.name()).is_some() && !takes_maps(op))
+}
+
+/// Whether the op has memoized maps that change nothing. MLIR leaves them on a generic that it
+/// makes of a named op, and never reads them there.
+pub fn has_idle_memo(op: OpRef<'_>) -> bool {
+    let Some(memo) = op.attr(MEMOIZED_MAPS) else { return false };
+    let own = || listed(op, "indexing_maps").map_or_else(|| default_maps(op), as_maps);
+    let repeats = || own().is_ok_and(|own| as_maps(memo) == Ok(own));
+    op.name() == "linalg.generic" || named::find(op.name()).is_some() && repeats()
+}
+
 pub fn indexing_maps(op: OpRef<'_>) -> Result<Maps, String> {
-    let Some(given) = listed(op, "indexing_maps") else {
-        return default_maps(op);
-    };
+    let given = listed(op, "indexing_maps").or_else(|| memoized_maps(op));
+    given.map_or_else(|| default_maps(op), as_maps)
+}
+
+fn as_maps(given: &Attr) -> Result<Maps, String> {
     let maps =
         given.as_array().and_then(|maps| maps.iter().map(|map| map.as_map().cloned()).collect());
     maps.ok_or_else(|| "needs a list of affine maps for indexing_maps".into())

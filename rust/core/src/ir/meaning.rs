@@ -45,8 +45,7 @@ impl<'m> OpRef<'m> {
     }
 
     fn gap(self, family: &Family) -> Option<String> {
-        // MLIR's convention is that an attribute with a dialect prefix may be discarded.
-        let is_unlisted = |key: &&str| !family.models(key) && !key.contains('.');
+        let is_unlisted = |key: &&str| !family.models(key) && !dialects::is_discardable(key);
         if let Some(key) = self.attrs.iter().map(|(key, _)| key).find(is_unlisted) {
             return Some(format!("has the attribute {key}, which padfold does not model"));
         }

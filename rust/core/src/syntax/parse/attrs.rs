@@ -97,6 +97,15 @@ impl Parser<'_> {
             .map_err(|key| self.error_at(start, format!("the attribute {key} stands twice")))
     }
 
+    /// Adds an attribute that the op's own syntax gives. A dictionary before it may only repeat it.
+    pub fn spelled(&self, attrs: &mut Attrs, key: &'static str, attr: Attr) -> Result<()> {
+        if attrs.get(key).is_some_and(|given| *given != attr) {
+            return Err(self.error_at(self.end, format!("the attribute {key} stands twice")));
+        }
+        attrs.set(key, attr);
+        Ok(())
+    }
+
     /// `[1, 2]`, as `array<i64: 1, 2>`.
     pub fn integers(&mut self) -> Result<Attr> {
         self.expect("[")?;

@@ -112,10 +112,10 @@ impl Parser<'_> {
         if self.eat("=") {
             let value = self.attr()?;
             ty = ty.or_else(|| value.ty().cloned());
-            draft.attrs.set("initial_value", value);
+            self.spelled(&mut draft.attrs, "initial_value", value)?;
         }
-        draft.attrs.set("type", Attr::Type(ty.ok_or_else(|| self.expected("the global's type"))?));
-        Ok(())
+        let ty = ty.ok_or_else(|| self.expected("the global's type"))?;
+        self.spelled(&mut draft.attrs, "type", Attr::Type(ty))
     }
 
     pub fn select(&mut self, draft: &mut Draft) -> Result<()> {

@@ -20,7 +20,7 @@ impl Parser<'_> {
                 *size = mentions.len();
             }
         }
-        draft.attrs.set(SEGMENTS, dialects::segments(sizes));
+        self.spelled(&mut draft.attrs, SEGMENTS, dialects::segments(sizes))?;
         Ok(sizes[0])
     }
 
@@ -81,7 +81,8 @@ impl Parser<'_> {
         for key in ["kind", "indexing_maps"] {
             if self.eat(key) {
                 self.expect("=")?;
-                draft.attrs.set(key, self.attr()?);
+                let attr = self.attr()?;
+                self.spelled(&mut draft.attrs, key, attr)?;
             }
         }
         if self.eat("<") {
@@ -126,7 +127,8 @@ impl Parser<'_> {
         if let Some(key) = key {
             self.expect(key)?;
             self.expect("=")?;
-            draft.attrs.set(key, self.integers()?);
+            let list = self.integers()?;
+            self.spelled(&mut draft.attrs, key, list)?;
         }
         self.dictionary(&mut draft.attrs)?;
         let body = match payload {

@@ -74,6 +74,9 @@ impl Parser<'_> {
         let place = Place { offset, written: self.location()? };
         let op = self.module.add_op(kind, draft, place);
         self.module.insert(op, block, None);
+        if dialects::has_idle_memo(self.module.op(op)) {
+            self.module[op].attrs.retain(|key, _| key != dialects::MEMOIZED_MAPS);
+        }
         if is_generic {
             self.settle_generic(op);
         } else if let OpKind::Known(row) = self.module[op].kind

@@ -59,7 +59,7 @@ impl Parser<'_> {
         }
         if family.is_segmented() {
             let sizes = (0..family.operands.len()).map(|group| read.count(group));
-            draft.attrs.set(SEGMENTS, dialects::segments(sizes));
+            self.spelled(&mut draft.attrs, SEGMENTS, dialects::segments(sizes))?;
         }
         Ok(())
     }
@@ -113,7 +113,7 @@ impl Parser<'_> {
                 _ => {
                     if let (Some(attr), Some(key)) = (self.step_attr(step, read)?, step.attribute())
                     {
-                        draft.attrs.set(key, attr);
+                        self.spelled(&mut draft.attrs, key, attr)?;
                         if row.family.versioned.contains(&key) {
                             self.file.spellings.note_wording(row, Wording::Newer);
                         }

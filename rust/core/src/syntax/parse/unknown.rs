@@ -76,7 +76,8 @@ impl Parser<'_> {
             }
             has_region |=
                 open.last() == Some(&b'}') && (matches!(byte, b'^' | b'=') || self.is_new_line());
-            if !self.location()?.is_empty() {
+            if self.sees_trailing_location() {
+                self.location()?;
                 continue;
             }
             if self.peek() == b'%' {
@@ -105,11 +106,22 @@ impl Parser<'_> {
         let resume = self.end;
         let continues = matches!(self.byte(resume - 1), b',' | b':' | b'=')
             || self.text[..resume].ends_with(b"->");
-        let located = self.location().is_ok_and(|location| !location.is_empty());
+        let located = self.sees_trailing_location() && self.location().is_ok();
         let ends = located && (self.is_done() || self.sees("}"))
             || self.is_new_line() && !continues && self.sees_start();
         self.advance(resume);
         ends
+    }
+
+    /// Whether the location of an op or an argument comes next, which means nothing. An attribute
+    /// that is a location, or a dialect's own word `loc`, is part of the op's text.
+    fn sees_trailing_location(&self) -> bool {
+        if !self.sees("loc") || b"=,([{<".contains(&self.byte(self.end - 1)) {
+            return false;
+        }
+        let inside = self.text[self.at + 3..].trim_ascii_start().strip_prefix(b"(");
+        let starts = ["\"", "#", "unknown", "callsite", "fused"].map(str::as_bytes);
+        inside.is_some_and(|text| starts.iter().any(|it| text.trim_ascii_start().starts_with(it)))
     }
 
     /// Whether an op, a block, an alias or the resources start here. This moves the cursor.
@@ -150,7 +162,7 @@ impl Parser<'_> {
             kept.text.push(b'\n');
             kept.text
                 .resize(kept.text.len() + (gap.len() - line_end - 1).saturating_sub(indent), b' ');
-        } else if !gap.is_empty() && !self.sees("loc") {
+        } else if !gap.is_empty() && !self.sees_trailing_location() {
             kept.text.push(b' ');
         }
     }
@@ -173,7 +185,7 @@ impl Parser<'_> {
                 draft.successors.push(self.label(false)?);
                 return Ok(());
             }
-            _ if self.sees("loc") => {
+            _ if self.sees_trailing_location() => {
                 let location = self.location()?;
                 kept.push(Piece::Location(location));
                 return Ok(());
