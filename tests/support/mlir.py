@@ -10,6 +10,7 @@ from functools import cache
 from itertools import accumulate
 
 from iree.compiler import ir
+from iree.compiler.passmanager import PassManager
 from iree.compiler.tools.binaries import find_tool
 
 MLIR_22 = "mlir-opt-22"
@@ -47,6 +48,17 @@ def iree_error(text):
     except ir.MLIRError as error:
         return str(error)
     return None
+
+
+def generalized(text):
+    """The module as IREE's MLIR reads it, with generics for named ops. None if it is refused."""
+    try:
+        module = ir.Module.parse(text, _context())
+        passes = PassManager.parse("builtin.module(linalg-generalize-named-ops)", _context())
+        passes.run(module.operation)
+    except ir.MLIRError:
+        return None
+    return str(module)
 
 
 class Judge:

@@ -1,13 +1,14 @@
-"""Small changes to a program's text, and an independent judge of whether they matter."""
+"""Small changes to a program."""
 
 import re
-
-import numpy as np
+from contextlib import suppress
+from functools import partial
 
 import padfold
+from padfold._core import Editor
 from padfold.errors import Error
-from padfold.interpreter import TrapError, differences, run
-from support.values import edge_values
+from padfold.ir import Attribute, linalg
+from support.writer import listed
 
 SWAPS = [
     ("addf", "subf", "mulf", "maximumf", "minimumf", "divf"),
@@ -60,53 +61,74 @@ def _change_digit(text, rng):
     return r"(?<=0x)[0-9A-F]{2,}", lambda match: match[0][:-1] + rng.choice("01F")
 
 
-KINDS = [_swap_word, _flip_float, _other_loop, _swap_neighbours, _trade_amounts, _change_digit]
-KINDS += [_nudge_number, _other_value] * 3
+def _mark_parallel(text, rng):
+    return '"reduction"', lambda _: '"parallel"'
 
 
-def mutate(text, rng):
-    """A valid module that differs from `text` in one place, or None if none turns up."""
-    for _ in range(200):
-        expression, change = rng.choice(KINDS)(text, rng)
-        if matches := list(re.finditer(expression, text)):
-            match = rng.choice(matches)
-            changed = text[: match.start()] + change(match) + text[match.end() :]
-            if changed != text:
-                try:
-                    return padfold.parse(changed)
-                except Error:
-                    continue
-    return None
+def _restate_constant(text, rng):
+    """An attribute in a dictionary, besides the one that the op's own syntax gives."""
+    return r"(?<=arith.constant )\w+ : (i\d\d|index)", lambda it: f"{{value = 1 : {it[1]}}} {it[0]}"
 
 
-def _variants(inputs, types):
-    """The inputs, then others of their shapes. A scalar of type index is a size, and stays."""
-    rng = np.random.default_rng(0)
-    yield inputs
-    for count in (1, 1, 2, 3, 50):
-        yield [
-            x
-            if type.kind == "index"
-            else np.asarray(rng.choice(rng.choice(edge_values(str(type.element)), count), x.shape))
-            for x, type in zip(map(np.asarray, inputs), types, strict=True)
-        ]
+def _in_text(kind, text, rng):
+    expression, change = kind(text, rng)
+    if not (matches := list(re.finditer(expression, text))):
+        return text
+    match = rng.choice(matches)
+    return text[: match.start()] + change(match) + text[match.end() :]
 
 
-def told_apart(before, after, inputs):
-    """Whether some run shows that `after` cannot stand for `before`."""
-    for arrays in _variants(inputs, before.walk("func.func")[0].signature.inputs):
-        try:
-            olds = [run(before, *arrays, exact=True, undefined=n) for n in range(8)]
-        except Error:
-            continue
-        try:
-            news = run(after, *arrays, exact=True, undefined=8)
-        except TrapError:
-            return True
-        for new, old, *others in zip(news, *olds, strict=True):
-            if new.shape != old.shape:
-                return True
-            undefined = np.any([differences(old, other) for other in others], axis=0)
-            if (differences(old, new) & ~undefined).any():
-                return True
-    return False
+def _other_operand(text, rng):
+    """Another value of the same type. Each type is as likely, however many values have it."""
+    module = padfold.parse(text)
+    ops = [op for op in module.walk() if not _has_implied_body(op.parent)]
+    values = [x for op in ops for x in (*op.results, *_arguments(op))]
+    uses = [(user, position, x) for x in values for user, position in x.uses if user in ops]
+    type = rng.choice(list(dict.fromkeys(x.type for _, _, x in uses)) or [None])
+    if not (uses := [use for use in uses if use[2].type == type]):
+        return text
+    user, position, _ = rng.choice(uses)
+    others = [x for x in values if x.type == type and x.dominates(user)]
+    Editor(module).set_operand(user, position, rng.choice(others))
+    return str(module)
+
+
+def _has_implied_body(op):
+    return isinstance(op, linalg.Structured) and op.name not in ("linalg.generic", "linalg.reduce")
+
+
+def _arguments(op):
+    return [x for region in op.regions for block in region for x in block.arguments]
+
+
+def _memoize_maps(text, rng):
+    """MLIR's cache of a named op's maps, with the results of one map in another order."""
+    module = padfold.parse(text)
+    if not (ops := [op for op in module.walk() if _has_implied_body(op)]):
+        return text
+    op = rng.choice(ops)
+    maps = list(map(str, op.maps))
+    at = rng.randrange(len(maps))
+    head, _, results = maps[at].removesuffix(")>").partition("-> (")
+    maps[at] = f"{head}-> ({listed(results.split(', ')[::-1])})>"
+    Editor(module).set_attribute(
+        op, "linalg.memoized_indexing_maps", Attribute(f"[{listed(maps)}]")
+    )
+    return str(module)
+
+
+IN_TEXT = [_swap_word, _flip_float, _other_loop, _swap_neighbours, _trade_amounts, _change_digit]
+IN_TEXT += [_other_value, _restate_constant, _mark_parallel, *[_nudge_number] * 3]
+KINDS = [*(partial(_in_text, kind) for kind in IN_TEXT), _memoize_maps, *[_other_operand] * 6]
+
+
+def mutants(text, rng, count):
+    """Up to `count` texts that padfold reads, each of which differs from `text` in one place."""
+    text, found = str(padfold.parse(text)), {}
+    for _ in range(20 * count):
+        with suppress(Error):
+            if (changed := rng.choice(KINDS)(text, rng)) != text:
+                found[changed] = padfold.parse(changed)
+        if len(found) == count:
+            break
+    return list(found)

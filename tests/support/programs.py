@@ -95,6 +95,13 @@ def generate(seed, theme=None, junk=False):
     return _write(random.Random(seed), theme, None, junk)
 
 
+def generate_with(seed, write):
+    """A program of what one function, such as those of `corner_ops`, writes."""
+    w = Writer(random.Random(seed).randrange)
+    write(w)
+    return Program(w.text(), w.inputs)
+
+
 def programs(theme=None, junk=False):
     """Each op has a seed of its own, so Hypothesis shrinks a failure by dropping ops."""
 

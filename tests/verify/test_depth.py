@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from support.proofs import main_claim
 
 import padfold
 from padfold.passes import PackMatmuls, PadToMultiple
 from padfold.smt import Budget
-from padfold.verify.functions import claim_of
 from padfold.verify.symbolic.context import UnprovedError
 from padfold.verify.symbolic.prover import Attempt, prove
 
@@ -47,10 +47,6 @@ def network(layers, wrong=None):
     }}""")
 
 
-def claim(before, after):
-    return claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
-
-
 def rewritten(module, name):
     assert padfold.rewrite(module, [PASSES[name]]).applied
     return module
@@ -61,14 +57,16 @@ def test_three_times_the_layers_take_three_times_the_work(name):
     work = []
     for layers in (12, 36):
         budget = Budget(20)
-        assert prove(claim(network(layers), rewritten(network(layers), name)), budget)[0] is None
+        assert (
+            prove(main_claim(network(layers), rewritten(network(layers), name)), budget)[0] is None
+        )
         work.append(20 - budget.seconds)
     assert work[1] < 3.6 * work[0]
 
 
 def test_a_fault_behind_a_cut_is_not_proved():
     before, after = network(9), rewritten(network(9, wrong=8), "packed")
-    attempt = Attempt(claim(before, after), Budget(0.5), cut=True)
+    attempt = Attempt(main_claim(before, after), Budget(0.5), cut=True)
     with pytest.raises(UnprovedError):
         attempt.prove()
     assert attempt.proof.cuts.were_made
@@ -82,4 +80,4 @@ def test_a_layout_that_agrees_only_in_its_first_element_is_not_cut():
       %w5 ="""
     head, tail = text.split("%w5 =")
     after = padfold.parse(head + swap + tail.replace("%x5", "%v"))
-    assert prove(claim(before, after), Budget(0.5))[0] is not None
+    assert prove(main_claim(before, after), Budget(0.5))[0] is not None

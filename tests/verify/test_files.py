@@ -36,6 +36,9 @@ CHANGES = {
     "resource in an array": main(holding(f"[{WEIGHT}]"), below=BLOB),
     "resource in an attribute": main(holding(f"#x.a<{WEIGHT}>"), below=BLOB),
     "resource of a dialect": main(holding("#x.a<w>"), below=BLOB.replace("builtin", "x")),
+    "location as an attribute": main(f'%r = x.op {{at = loc("file":§:1)}} : {T}'),
+    "word like a location": main(f"%r = x.op loc(§) : {T}"),
+    "attribute of MLIR's own dialect": main(f"%r = arith.addi %x, %x {{arith.new = §}} : {T}"),
     "string like a name": main(f'%r = x.op "%a§" : {T}'),
     "unknown global": main(
         BUFFER, 'memref.global "private" constant @g : memref<2xi8> = dense_resource<w>', BLOB

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+from support.proofs import main_claim
 
 import padfold
 from padfold.interpreter import TrapError, run
 from padfold.smt import Budget
 from padfold.verify import check
-from padfold.verify.functions import claim_of
 from padfold.verify.symbolic.prover import prove
 
 
@@ -36,8 +36,7 @@ def test_verdict(before, after, verdict, monkeypatch):
     if verdict != "differs":
         return
 
-    claim = claim_of(before.walk("func.func")[0], after.walk("func.func")[0])
-    assert prove(claim, Budget(3))[0] is not None
+    assert prove(main_claim(before, after), Budget(3))[0] is not None
 
     found = result.counterexample
     old = run(before, *found.inputs, exact=True, undefined=2)

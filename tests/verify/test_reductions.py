@@ -5,19 +5,18 @@ Every reduction here is too long to be written out, so each proof is an inductio
 
 import numpy as np
 import pytest
+from support.proofs import main_claim
 
 import padfold
 from padfold.passes import PackMatmuls
 from padfold.smt import Budget
-from padfold.verify.functions import claim_of
 from padfold.verify.symbolic.prover import prove
 
 STATIC, DYNAMIC = (70, 50, 99), ("?", "?", "?")
 
 
 def failure(before, after):
-    functions = (padfold.parse(text).walk("func.func")[0] for text in (before, after))
-    return prove(claim_of(*functions), Budget(2))[0]
+    return prove(main_claim(padfold.parse(before), padfold.parse(after)), Budget(2))[0]
 
 
 def matmul(shape, body=None):

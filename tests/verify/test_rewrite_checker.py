@@ -213,3 +213,45 @@ def test_a_pattern_may_rely_on_producers():
     assert_proved(lanes_are_known, text.format("muli"))
     with pytest.raises(AssertionError, match=r"at \[3\] is 0 before, and 5 after"):
         assert_proved(lanes_are_known, text.format("addi"))
+
+
+def test_a_cached_proof_does_not_bound_a_tensor_that_is_never_stored():
+    @pattern("tensor.dim")
+    def cap(op, build):
+        (size,) = op.operands[0].op.operands
+        return build.value("arith.minsi", size, build.index(2**56))
+
+    stored = """func.func @stored(%n: index) -> (index, tensor<?xi8>) {
+      %c0 = arith.constant 0 : index
+      %e = tensor.empty(%n) : tensor<?xi8>
+      %r = tensor.dim %e, %c0 : tensor<?xi8>
+      return %r, %e : index, tensor<?xi8>
+    }"""
+    measured = (
+        stored.replace("stored", "measured").replace(", tensor<?xi8>", "").replace(", %e", "")
+    )
+    report = padfold.rewrite(padfold.parse(stored + measured), [cap], verify=True)
+    assert report.verdicts == {"proved": 1, "tested": 1}
+
+
+def test_a_race_among_the_producers_is_not_taken_to_run_in_order():
+    @pattern("linalg.reduce")
+    def reuse(op, build):
+        return op.module.walk("linalg.generic")[0].result
+
+    text = """func.func @main(%a: tensor<4xf32>, %s: tensor<f32>) -> tensor<f32> {
+      %race = linalg.generic {iterator_types = ["§"],
+        indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>]}
+        ins(%a : tensor<4xf32>) outs(%s : tensor<f32>) {
+      ^bb0(%x: f32, %sum: f32):
+        %t = arith.addf %sum, %x : f32
+        linalg.yield %t : f32
+      } -> tensor<f32>
+      %r = linalg.reduce { arith.addf } ins(%a : tensor<4xf32>) outs(%s : tensor<f32>)
+        dimensions = [0]
+      return %r : tensor<f32>
+    }"""
+    module = padfold.parse(text.replace("§", "parallel"))
+    with pytest.raises(RewriteError):
+        padfold.rewrite(module, [reuse], verify="strict")
+    assert_proved(reuse, text.replace("§", "reduction"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,7 +21,9 @@ def _divide(function: Callable[[Any, Any], Any], left: Array, right: Array) -> A
     return function(left, right)
 
 
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+_Operators: TypeAlias = dict[str, Callable[[Any, Any], Any]]
+
+_OPERATORS: _Operators = {
     "mul": np.multiply,
     "floordiv": partial(_divide, np.floor_divide),
     "mod": partial(_divide, np.mod),
@@ -29,16 +31,24 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def apply(map: AffineMap, inputs: Sequence[Array]) -> list[Array]:
+def apply(
+    map: AffineMap, inputs: Sequence[Array], operators: _Operators = _OPERATORS
+) -> list[Array]:
     """The results of `map`, for dimensions and then symbols that broadcast against each other."""
 
     def read(variable: Variable) -> Array:
         return inputs[variable.position + (map.dims if variable.kind == "s" else 0)]
 
-    return [np.asarray(evaluate(result, read, _OPERATORS), np.int64) for result in map.results]
+    return [np.asarray(evaluate(result, read, operators), np.int64) for result in map.results]
 
 
 @executes("affine.apply", "affine.min", "affine.max")
 def _apply(op: Op, frame: Frame, *inputs: Array) -> Array:
     pick: Any = np.maximum if op.name == "affine.max" else np.minimum
-    return reduce(pick, apply(op.attr("map"), inputs))
+
+    def divide(name: str, left: Array, right: Array) -> Any:
+        frame.machine.unsettled(lambda: right < 0, "MLIR leaves a negative divisor undefined")
+        return _OPERATORS[name](left, right)
+
+    divisions = {name: partial(divide, name) for name in ("floordiv", "ceildiv", "mod")}
+    return reduce(pick, apply(op.attr("map"), inputs, {**_OPERATORS, **divisions}))

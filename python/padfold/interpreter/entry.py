@@ -90,6 +90,7 @@ def evaluate(
     ops: Sequence[Op] = (),
     exact: bool = True,
     undefined: int | None = None,
+    strict: bool = False,
     hides_nans: bool = False,
 ) -> tuple[NDArray[Any], ...]:
     """Compute `values` from `bindings`, running only what they and `ops` depend on.
@@ -98,7 +99,7 @@ def evaluate(
     """
     with np.errstate(all="ignore"):
         known = {value: accept(x, value.type, _label(value)) for value, x in bindings.items()}
-        frame = Frame(Machine(exact, undefined, hides_nans=hides_nans), dict(known))
+        frame = Frame(Machine(exact, undefined, strict, hides_nans), dict(known))
         for step in plan(_needed([*ops, *_definers(values, known)], known), (), [*values, *known]):
             frame.steps([step])
             # An op may run for one result while another is bound.

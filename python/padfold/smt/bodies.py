@@ -43,6 +43,7 @@ from padfold.smt.terms import (
 )
 
 _AFFINE = ("affine.apply", "affine.min", "affine.max")
+_GLUE = ("linalg.yield", "tensor.yield", "scf.yield", "linalg.index", "scf.if")
 QUERIES = ("tensor.extract", "tensor.dim", "tensor.rank")
 
 
@@ -70,7 +71,7 @@ def require_modelled(op: Op) -> None:
     """Raise unless `run_body` can run the body of `op`."""
     for inner in op.walk():
         is_constant = len(inner.results) == 1 and literal(inner.result) is not None
-        is_glue = inner.name.endswith(".yield") or inner.name in ("linalg.index", "scf.if")
+        is_glue = inner.name in _GLUE
         scalar = all(is_scalar_type(result.type) for result in inner.results)
         if not (scalar and (is_constant or is_glue or is_modelled(inner))):
             raise UnsupportedError(f"{inner.name} inside {op.name} is not modelled")
@@ -128,6 +129,10 @@ def scalar_op(context: Surroundings, op: Op, operands: Sequence[Any]) -> Evaluat
         exact = [settle(context, wrap(result)) for result in results]
         term = reduce(OPERATORS["max" if op.name == "affine.max" else "min"], exact)
         value = steered(Scalar(INDEX, settle(context, term)), operands)
+        if op.may_trap and value.undefined is not False:
+            # The undefined operand may be a divisor.
+            risk = unknown_risk(str(op.attr("map")), operands)
+            trap = any_of(trap, all_of(value.undefined, risk))
         return _with_blanks(op, operands, Evaluation((value,), trap))
     outcome = _with_blanks(op, operands, apply(op, operands))
     if not is_wide(operands[-1].type):
@@ -175,7 +180,13 @@ def _query(context: Surroundings, name: str, source: Any, operands: Sequence[Sca
 
 def _looked_up(value: Scalar, keys: Sequence[Scalar]) -> Scalar:
     """`value`, as chosen by an index or a condition. If that is poison, the op has trapped."""
-    return value._replace(blank=any_of(value.blank, *(key.blank for key in keys)))
+    if (is_blind := any_of(*(key.blank for key in keys))) is False:
+        return value
+    # Two elements of `tensor.empty` may meet here, as in `_with_blanks`.
+    name = ".".join(map(str, ("chosen", value.type, *(key.type for key in keys))))
+    mixed = unknown(value.type, name, [value.term, *(key.term for key in keys)])
+    term = choose(all_of(is_blind, value.blank), mixed, value.term)
+    return value._replace(term=term, blank=any_of(value.blank, is_blind))
 
 
 def run_body(

@@ -120,8 +120,11 @@ def select(condition: Condition, then: Scalar, otherwise: Scalar) -> Scalar:
 
 def observed(value: Scalar) -> Scalar:
     """`value`, for an op that looks at its bits: those of a computed NaN are not known."""
-    if value.computed is False or value.type.kind != "float":
+    if value.computed is False or value.type.kind not in ("float", "complex"):
         return value
+    if value.type.kind == "complex":
+        real, imaginary = (observed(part).term for part in parts(value))
+        return value._replace(term=z3.Concat(imaginary, real))
     payload = unknown(value.type, f"payload.{value.type}", [value.term])
     is_open = all_of(value.computed, is_nan(value.term, value.type))
     return value._replace(term=choose(is_open, payload, value.term))

@@ -64,6 +64,11 @@ class RewriteChecker:
         self._report.unproved.append(Unproved(location, name, f"{verdict}: {reason}"))
 
     def rewrite(self, rewrite: Rewrite) -> None:
+        self._judge(rewrite)
+        if not all(op.is_pure for op in rewrite.created):
+            self._silent.clear()
+
+    def _judge(self, rewrite: Rewrite) -> None:
         made = _lineage(rewrite)
         self._derived.update(made)
         failures = []

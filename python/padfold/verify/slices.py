@@ -11,8 +11,9 @@ from padfold.ir import Block, Constant, Op, Value, linalg
 from padfold.rewriting.driver import Rewrite
 from padfold.smt import bodies
 from padfold.verify.programs.fingerprints import Fingerprints
+from padfold.verify.programs.operands import has_race
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
-from padfold.verify.symbolic.machine import SEMANTICS
+from padfold.verify.symbolic.machine import SEMANTICS, is_stored
 from padfold.verify.symbolic.prover import Claim
 
 # What it costs to look into a loop nest. Any other op costs 1, and a constant nothing.
@@ -38,6 +39,8 @@ def _is_modelled(op: Op) -> bool:
         return False
     return all(
         not inner.name.endswith(".call")
+        # The new ops may read a producer, and so cannot take its iterations to be in order.
+        and not has_race(inner)
         and all(value.type.kind not in ("memref", "vector", "other") for value in inner.operands)
         and (
             inner.name in SEMANTICS
@@ -202,4 +205,6 @@ def key(claim: Claim) -> Hashable:
     prints, before, after = Fingerprints(None, data), claim.before, claim.after
     results = prints.values((*before.inputs, *before.results, *after.results))
     places = tuple(place(value.block) for value in before.results)
-    return claim.defined, results, places, listed(before.ops), listed(after.ops)
+    # The proof bounds the extents of stored tensors, and their users may be outside the slice.
+    stored = tuple(is_stored(x) for op in before.ops for x in op.results if not x.type.is_static)
+    return claim.defined, results, places, stored, listed(before.ops), listed(after.ops)

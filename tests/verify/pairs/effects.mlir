@@ -127,3 +127,15 @@ func.func @external.and.unknown(%c: i1) -> i1 {
   %r = arith.andi %c, %x : i1
   return %r : i1
 }
+
+// Its name does not make an unknown op a terminator.
+func.func @pause(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %r = linalg.map ins(%x : tensor<4xi32>) outs(%x : tensor<4xi32>) (%a: i32, %b: i32) {
+    "thread.yield"(%a) : (i32) -> ()
+    linalg.yield %a : i32
+  }
+  return %x : tensor<4xi32>
+}
+func.func @pause.dropped.unknown(%x: tensor<4xi32>) -> tensor<4xi32> {
+  return %x : tensor<4xi32>
+}

@@ -153,3 +153,15 @@ func.func @half.reciprocal.differs(%a: f32) -> f32 {
   %r = arith.mulf %a, %k : f32
   return %r : f32
 }
+
+// A sum may change a NaN's payload, in a complex number too.
+func.func @complex_bits(%z: complex<f32>) -> i64 {
+  %r = complex.bitcast %z : complex<f32> to i64
+  return %r : i64
+}
+func.func @complex_bits.after_a_sum.tested(%z: complex<f32>) -> i64 {
+  %zero = complex.constant [-0.0 : f32, -0.0 : f32] : complex<f32>
+  %s = complex.add %z, %zero : complex<f32>
+  %r = complex.bitcast %s : complex<f32> to i64
+  return %r : i64
+}

@@ -65,3 +65,72 @@ func.func @quotient.affine.tested(%x: index, %y: index) -> index {
   %r = affine.apply affine_map<(x)[y] -> (x floordiv y)>(%x)[%y]
   return %r : index
 }
+
+// A race of the original may be run in order.
+func.func @lone_race(%a: tensor<?xf32>, %s: tensor<f32>) -> tensor<f32> {
+  %r = linalg.generic {indexing_maps = [#id, #all], iterator_types = ["parallel"]} ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) {
+  ^bb0(%x: f32, %sum: f32):
+    %t = arith.addf %x, %sum : f32
+    linalg.yield %t : f32
+  } -> tensor<f32>
+  return %r : tensor<f32>
+}
+func.func @lone_race.in_order.proved(%a: tensor<?xf32>, %s: tensor<f32>) -> tensor<f32> {
+  %r = linalg.reduce { arith.addf } ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) dimensions = [0]
+  return %r : tensor<f32>
+}
+
+// It may also stay as it is, and then stands for no other op.
+func.func @racing(%a: tensor<?xf32>, %s: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %race = linalg.generic {indexing_maps = [#id, #all], iterator_types = ["parallel"]} ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) {
+  ^bb0(%x: f32, %sum: f32):
+    %t = arith.addf %x, %sum : f32
+    linalg.yield %t : f32
+  } -> tensor<f32>
+  %r = linalg.reduce { arith.addf } ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) dimensions = [0]
+  return %race, %r : tensor<f32>, tensor<f32>
+}
+func.func @racing.moved.proved(%a: tensor<?xf32>, %s: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %r = linalg.reduce { arith.addf } ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) dimensions = [0]
+  %race = linalg.generic {indexing_maps = [#id, #all], iterator_types = ["parallel"]} ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) {
+  ^bb0(%x: f32, %sum: f32):
+    %t = arith.addf %x, %sum : f32
+    linalg.yield %t : f32
+  } -> tensor<f32>
+  return %race, %r : tensor<f32>, tensor<f32>
+}
+func.func @racing.for_both.tested(%a: tensor<?xf32>, %s: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %race = linalg.generic {indexing_maps = [#id, #all], iterator_types = ["parallel"]} ins(%a : tensor<?xf32>) outs(%s : tensor<f32>) {
+  ^bb0(%x: f32, %sum: f32):
+    %t = arith.addf %x, %sum : f32
+    linalg.yield %t : f32
+  } -> tensor<f32>
+  return %race, %race : tensor<f32>, tensor<f32>
+}
+
+// Iterations that all write one value do not race. torch-mlir counts a pool's window so.
+func.func @same_value(%a: tensor<4xf32>, %s: tensor<f32>, %v: f32) -> tensor<f32> {
+  %r = tensor.splat %v : tensor<f32>
+  return %r : tensor<f32>
+}
+func.func @same_value.in_parallel.proved(%a: tensor<4xf32>, %s: tensor<f32>, %v: f32) -> tensor<f32> {
+  %r = linalg.generic {indexing_maps = [#id, #all], iterator_types = ["parallel"]} ins(%a : tensor<4xf32>) outs(%s : tensor<f32>) {
+  ^bb0(%x: f32, %old: f32):
+    linalg.yield %v : f32
+  } -> tensor<f32>
+  return %r : tensor<f32>
+}
+
+// MLIR leaves a negative divisor undefined, so the interpreter's quotient proves nothing.
+func.func @negative() -> tensor<2xindex> {
+  %r = tensor.generate {
+  ^bb0(%i: index):
+    %q = affine.apply affine_map<(i) -> ((i + 7) mod -2)>(%i)
+    tensor.yield %q : index
+  } : tensor<2xindex>
+  return %r : tensor<2xindex>
+}
+func.func @negative.folded.tested() -> tensor<2xindex> {
+  %r = arith.constant dense<[-1, 0]> : tensor<2xindex>
+  return %r : tensor<2xindex>
+}

@@ -305,3 +305,111 @@ func.func @extent.capped.tested(%n: index) -> index {
   %r = arith.minsi %n, %cap : index
   return %r : index
 }
+
+// An op on tensor.empty may stand for the same op on any one value, and not on two at once.
+func.func @gathered(%x: tensor<4xi32>, %y: tensor<4xi32>, %at: tensor<1x1xindex>) -> tensor<1xi32> {
+  %e = tensor.empty() : tensor<4xi32>
+  %a = tensor.gather %e[%at] gather_dims([0]) : (tensor<4xi32>, tensor<1x1xindex>) -> tensor<1xi32>
+  %zero = arith.constant dense<0> : tensor<1xi32>
+  return %zero : tensor<1xi32>
+}
+func.func @gathered.two_ways.differs(%x: tensor<4xi32>, %y: tensor<4xi32>, %at: tensor<1x1xindex>) -> tensor<1xi32> {
+  %a = tensor.gather %x[%at] gather_dims([0]) : (tensor<4xi32>, tensor<1x1xindex>) -> tensor<1xi32>
+  %b = tensor.gather %y[%at] gather_dims([0]) : (tensor<4xi32>, tensor<1x1xindex>) -> tensor<1xi32>
+  %d = arith.subi %a, %b : tensor<1xi32>
+  return %d : tensor<1xi32>
+}
+
+func.func @allocated() -> tensor<4xi32> {
+  %a = bufferization.alloc_tensor() : tensor<4xi32>
+  %zero = arith.constant dense<0> : tensor<4xi32>
+  return %zero : tensor<4xi32>
+}
+func.func @allocated.twice.tested() -> tensor<4xi32> {
+  %a = bufferization.alloc_tensor() : tensor<4xi32>
+  %b = bufferization.alloc_tensor() : tensor<4xi32>
+  %d = arith.subi %a, %b : tensor<4xi32>
+  return %d : tensor<4xi32>
+}
+
+// The division rules out a poison sum, and not one that starts from tensor.empty.
+func.func @summed(%v: tensor<?xi32>, %x: tensor<i32>, %y: tensor<i32>) -> tensor<i32> {
+  %e = tensor.empty() : tensor<i32>
+  %a = linalg.reduce { arith.addi } ins(%v : tensor<?xi32>) outs(%e : tensor<i32>) dimensions = [0]
+  %s = tensor.extract %a[] : tensor<i32>
+  %one = arith.constant 1 : i32
+  %odd = arith.ori %s, %one : i32
+  %q = arith.divui %one, %odd : i32
+  %zero = arith.constant dense<0> : tensor<i32>
+  return %zero : tensor<i32>
+}
+func.func @summed.two_ways.differs(%v: tensor<?xi32>, %x: tensor<i32>, %y: tensor<i32>) -> tensor<i32> {
+  %a = linalg.reduce { arith.addi } ins(%v : tensor<?xi32>) outs(%x : tensor<i32>) dimensions = [0]
+  %b = linalg.reduce { arith.addi } ins(%v : tensor<?xi32>) outs(%y : tensor<i32>) dimensions = [0]
+  %d = arith.subi %a, %b : tensor<i32>
+  return %d : tensor<i32>
+}
+
+func.func @partly_written(%m: i32, %n: index, %x: tensor<4xi32>) -> tensor<4xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %e = tensor.empty() : tensor<4xi32>
+  %a = scf.for %i = %c0 to %n step %c1 iter_args(%t = %e) -> tensor<4xi32> {
+    %u = tensor.insert %m into %t[%i] : tensor<4xi32>
+    scf.yield %u : tensor<4xi32>
+  }
+  return %a : tensor<4xi32>
+}
+func.func @partly_written.one_way.proved(%m: i32, %n: index, %x: tensor<4xi32>) -> tensor<4xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %a = scf.for %i = %c0 to %n step %c1 iter_args(%t = %x) -> tensor<4xi32> {
+    %u = tensor.insert %m into %t[%i] : tensor<4xi32>
+    scf.yield %u : tensor<4xi32>
+  }
+  return %a : tensor<4xi32>
+}
+
+// One element of tensor.empty steers a branch, and need not equal the one that the branch gives.
+func.func @steered() -> tensor<i1> {
+  %e = tensor.empty() : tensor<i1>
+  %p = tensor.extract %e[] : tensor<i1>
+  %yes = arith.constant true
+  %r = tensor.generate {
+    %v = scf.if %p -> i1 {
+      scf.yield %yes : i1
+    } else {
+      scf.yield %yes : i1
+    }
+    tensor.yield %v : i1
+  } : tensor<i1>
+  return %r : tensor<i1>
+}
+func.func @steered.by_another.tested() -> tensor<i1> {
+  %e = tensor.empty() : tensor<i1>
+  %f = tensor.empty() : tensor<2xi1>
+  %c1 = arith.constant 1 : index
+  %p = tensor.extract %e[] : tensor<i1>
+  %q = tensor.extract %f[%c1] : tensor<2xi1>
+  %yes = arith.constant true
+  %r = tensor.generate {
+    %v = scf.if %p -> i1 {
+      scf.yield %q : i1
+    } else {
+      scf.yield %yes : i1
+    }
+    tensor.yield %v : i1
+  } : tensor<i1>
+  return %r : tensor<i1>
+}
+
+func.func @unused_divisor(%x: index) -> index {
+  return %x : index
+}
+func.func @unused_divisor.poison.tested(%x: index) -> index {
+  %one = arith.constant 1 : index
+  %odd = arith.addi %x, %x overflow<nsw> : index
+  %d = arith.maxsi %odd, %one : index
+  %q = affine.apply affine_map<(x)[d] -> (x floordiv d)>(%x)[%d]
+  return %x : index
+}

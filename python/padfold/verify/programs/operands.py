@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from padfold.ir import Op, Value, linalg
+from padfold.ir import AffineMap, Op, Value, linalg
+from padfold.smt.bodies import linear_form
 
 
 def overwritten(op: Op) -> list[int]:
     """The positions of the inits whose elements make no difference."""
-    if isinstance(op, linalg.Pack | linalg.Unpack):
+    if isinstance(op, linalg.Pack | linalg.Unpack) or op.name == "linalg.softmax":
         return [1]
     if not isinstance(op, linalg.Structured):
         return []
@@ -22,9 +23,37 @@ def is_only_overwritten(tensor: Value) -> bool:
 
 
 def has_race(op: Op) -> bool:
-    """Whether it marks as parallel a loop whose iterations write the same element."""
-    if not isinstance(op, linalg.Structured):
+    """Whether a result may depend on the order of iterations that are marked as parallel."""
+    if not isinstance(op, linalg.Structured) or not op.on_tensors or 0 in op.loop_shape:
         return False
     loops = enumerate(zip(op.iterators, op.loop_shape, strict=True))
     parallel = {loop for loop, (kind, extent) in loops if kind == "parallel" and extent != 1}
-    return any(not parallel <= set(map.used) for map in op.maps[len(op.inputs) :])
+    first = len(op.inputs)
+    for position, map in enumerate(op.maps[first:], first):
+        if colliding := parallel - _told_apart(map):
+            # The order makes no difference if they all write one value, and nothing reads it.
+            written = op.body.yielded[position - first]
+            if op.reads(position) or colliding & _loops_behind(op, written):
+                return True
+    return False
+
+
+def _told_apart(map: AffineMap) -> set[int]:
+    """The loops that can be read off the index which `map` gives."""
+    forms = (linear_form(result) for result in map.results)
+    return {loop for form in forms if form is not None and len(form[1]) == 1 for loop in form[1]}
+
+
+def _loops_behind(op: linalg.Structured, value: Value) -> set[int]:
+    """The loops on whose iteration a value in the body may depend."""
+    every, first = set(range(len(op.iterators))), len(op.inputs)
+    behind = dict.fromkeys(op.body.arguments[first:], every)
+    behind.update(zip(op.body.arguments[:first], (set(map.used) for map in op.maps), strict=False))
+    for inner in op.body.ops[:-1]:
+        loops = set[int]().union(*(behind.get(operand, ()) for operand in inner.operands))
+        if inner.name == "linalg.index":
+            loops = {inner.attr("dim")}
+        elif inner.regions or not inner.is_pure:
+            loops = every
+        behind.update(dict.fromkeys(inner.results, loops))
+    return behind.get(value, set())

@@ -22,6 +22,7 @@ from padfold.verify.limits import metered
 from padfold.verify.programs.program import Program, entry_values, is_then
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.inputs import Array
+from padfold.verify.refuting.sums import sums_may_steer
 from padfold.verify.symbolic.prover import Claim
 from padfold.verify.verdicts import Counterexample
 
@@ -106,13 +107,17 @@ class Tester:
         return None
 
     def screen(self, seconds: float) -> list[Array] | None:
-        """Inputs on which the results are far apart, in a quick run that sums in any order."""
+        """Inputs on which a quick run, which sums in any order, traps or ends far apart."""
         if self.obstacle or (arrays := self._sample()) is None:
             return None
         before, after = self.claim.before, self.claim.after
         part = self.budget.part(seconds, timed=True)
         with suppress(Error, OutOfTimeError, MemoryError), metered(part), np.errstate(all="ignore"):
-            olds, news = (self._run(side, arrays, 2, exact=False) for side in (before, after))
+            olds = self._run(before, arrays, 2, exact=False)
+            try:
+                news = self._run(after, arrays, 2, exact=False)
+            except TrapError:
+                return arrays
             for position, mask in enumerate(map(_far_apart, olds, news)):
                 if self._steady(mask, before, arrays, position, self._fillings).any():
                     return arrays
@@ -173,12 +178,16 @@ class Tester:
             labels = tuple(map(_label, before.inputs, arrays))
             return Counterexample(tuple(map(np.array, arrays)), labels, result, index, old, new)
 
-        olds = self._run(before, arrays, 2)
+        # Should the new program trap, the original's costly run need not keep the order of sums.
+        is_deferred = self.is_costly and not sums_may_steer(before)
+        olds = () if is_deferred else self._run(before, arrays, 2)
         try:
             news = self._run(after, arrays, 3)
         except OpenResultError:
             raise
         except TrapError as trap:
+            if is_deferred:
+                self._run(before, arrays, 2, exact=False)
             if self.claim.is_hoisted:
                 # The original ran one iteration here, and might have trapped in another.
                 self.runs, self.obstacle = 0, f"a hoisted op trapped ({trap.message})"
@@ -186,6 +195,8 @@ class Tester:
             for filling in self._fillings:
                 self._run(before, arrays, filling, exact=not self.is_costly)
             return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")
+        if is_deferred:
+            olds = self._run(before, arrays, 2)
         for position, (old, new) in enumerate(zip(olds, news, strict=True)):
             mask = self._differences(old, new) & ~self._excused(old, new)
             mask = self._steady(mask, before, arrays, position, self._fillings)

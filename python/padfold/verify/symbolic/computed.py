@@ -63,12 +63,12 @@ class Computed:
         return (entry for entry in self._tensors.items() if entry[1].element == element)
 
     def array(self, value: Value) -> NDArray[Any] | None:
-        """None if the interpreter cannot compute it."""
+        """None if the interpreter cannot compute it, or if compilers differ on it."""
         if value not in self._arrays:
             try:
                 blanks = {blank: Constant.of(0, blank.type).numpy() for blank in self._blanks}
                 with metered(self._context.budget):
-                    self._arrays[value] = evaluate([value], blanks)[0]
+                    self._arrays[value] = evaluate([value], blanks, strict=True)[0]
             except (RunError, ArgumentError):
                 self._arrays[value] = None
         return self._arrays[value]

@@ -85,6 +85,14 @@ class _TooDeepError(Exception):
         self.read = tensor, index
 
 
+class Linear(NamedTuple):
+    """`offset` is the row-major position of the index `digits` in `shape`."""
+
+    offset: Integer
+    digits: Index
+    shape: Index
+
+
 @dataclass
 class _Case:
     """Terms are simplified under a case's conditions, so what it remembers holds only there."""
@@ -95,6 +103,7 @@ class _Case:
     facts: dict[object, Term] = field(default_factory=dict)
     elements: dict[object, tuple[Index, Scalar]] = field(default_factory=dict)
     decided: dict[object, tuple[Term, Condition]] = field(default_factory=dict)
+    linears: dict[object, Linear] = field(default_factory=dict)
 
     @cached_property
     def indices(self) -> Indices:
@@ -109,9 +118,16 @@ def any_index(*shapes: Index) -> list[Integer]:
     return [0 if any(same(n, 1) for n in column) else z3.Int(unique("i")) for column in columns]
 
 
-def unknown_element(type: Type, name: str, index: Index, defined: bool) -> Scalar:
-    poison = False if defined else call(f"{name}.poison", index, z3.BoolSort())
-    return Scalar(type, unknown(type, name, index), poison)
+def unknown_element(
+    type: Type, name: str, index: Index, defined: bool, is_open: bool = False
+) -> Scalar:
+    """Unless `defined`, it may be poison. If it `is_open`, it may come from `tensor.empty`."""
+
+    def flag(kind: str, is_possible: bool) -> Condition:
+        return is_possible and call(f"{name}.{kind}", index, z3.BoolSort())
+
+    term = unknown(type, name, index)
+    return Scalar(type, term, poison=flag("poison", not defined), blank=flag("blank", is_open))
 
 
 class Context:
@@ -127,8 +143,6 @@ class Context:
         self._passed = 0
         self._barriers: dict[int, Term] = {}
         self.lemmas: dict[str, Lemmas] = {}
-        self.linearized: dict[object, tuple[Term, Index, Index]] = {}
-        """Per linear offset, the index and the shape that it was made of."""
         self._cases, self._usual = [_Case()], _Case(is_guess=True)
         # Z3 gives the identity of a dead term to a new one, so terms in keys are kept alive.
         self._keyed: dict[object, Term] = {}
@@ -227,12 +241,6 @@ class Context:
             self.budget.charge(_QUICK / UNITS_PER_SECOND)
         return bool(status == z3.unsat)
 
-    def is_vacuous(self) -> bool:
-        """Whether nothing meets the assumptions, so that every claim would hold."""
-        self.step()
-        answer = smt.solve(*self.assumptions, seconds=1, budget=self.budget, exact=False)
-        return answer.status == "unsat"
-
     def decide(self, condition: Condition) -> Condition:
         """True or False, if the present case quickly settles it. Otherwise an equal condition."""
         if isinstance(condition, bool):
@@ -286,6 +294,17 @@ class Context:
     def lower(self, index: Integer) -> Integer:
         """`index`, simplified for the present case."""
         return index if isinstance(index, int) else self.indices.term(self.indices.sum(index))
+
+    def remember(self, key: object, linear: Linear) -> None:
+        """Keep it for the present case, under whose conditions its terms were simplified."""
+        self._cases[-1].linears[key] = linear
+
+    def recall(self, key: object) -> Linear | None:
+        """What the present case remembers, or one that it narrows."""
+        case: _Case | None = self._cases[-1]
+        while case is not None and key not in case.linears:
+            case = case.outer
+        return None if case is None else case.linears[key]
 
     def read(self, tensor: Tensor, index: Index) -> Scalar:
         pairs = zip(index, tensor.shape, strict=True)

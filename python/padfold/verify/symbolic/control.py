@@ -167,9 +167,12 @@ def _kinds(values: Sequence[Value]) -> list[object]:
     return [(value.type.rank, value.type.element) for value in values]
 
 
-def _alike(machine: Machine, op: Op, inits: Sequence[Symbolic]) -> list[Symbolic]:
-    pairs = zip(op.results, inits, strict=True)
-    return [machine.proof.unknown(v.type, getattr(init, "shape", None)) for v, init in pairs]
+def _alike(
+    machine: Machine, op: Op, inits: Sequence[Symbolic], is_open: bool = False
+) -> list[Symbolic]:
+    shapes = (getattr(init, "shape", None) for init in inits)
+    pairs = zip(op.results, shapes, strict=True)
+    return [machine.proof.unknown(value.type, shape, is_open=is_open) for value, shape in pairs]
 
 
 def _summarized(
@@ -181,7 +184,8 @@ def _summarized(
         Counter(trip, bounds.lower, bounds.step, bounds.lower),
         len(machine.proof.nests),
     )
-    with context.within(bounds.runs(trip)), _inside(machine, counter):
+    one_trip = machine.on_any_trip(op, bounds.runs(trip), [(trip, bounds.trips)])
+    with one_trip, _inside(machine, counter):
         yielded = _iterate(machine, op, bounds, trip, carried)
         if len(machine.proof.nests) == nests:
             machine.proof.nests.append(list(machine.inside))
@@ -189,8 +193,10 @@ def _summarized(
             if isinstance(old, Tensor) and isinstance(new, Tensor):
                 steady = all_of(*map(equal, old.shape, new.shape))
                 context.prove(steady, f"the {describe(op)} may change the shape of what it carries")
-    types, results = _kinds(op.body.arguments), _alike(machine, op, inits)
-    effects = len(machine.proof.effects) - earlier
+        effects = len(machine.proof.effects) - earlier
+        # Many new loops may be paired with one that has no effects, and need not equal each other.
+        is_open = not effects and any(map(machine.proof.may_be_blank, (*inits, *yielded)))
+    types, results = _kinds(op.body.arguments), _alike(machine, op, inits, is_open)
     if effects:
         # What one iteration does says nothing about the time before the effects of the others.
         del machine.proof.nests[nests:]

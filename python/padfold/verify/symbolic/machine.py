@@ -7,7 +7,8 @@ the second looks for its reductions, loops and unmodelled ops among those of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from padfold import smt
@@ -18,6 +19,7 @@ from padfold.smt.scalars import is_scalar_type
 from padfold.smt.terms import (
     Condition,
     Integer,
+    Term,
     all_of,
     equal,
     identity,
@@ -37,6 +39,7 @@ from padfold.verify.symbolic.context import (
 )
 from padfold.verify.symbolic.proof import Known, Proof
 from padfold.verify.symbolic.sites import Site, rule_out
+from padfold.verify.symbolic.vacuity import Body
 
 Side: TypeAlias = Literal["before", "after", "again"]
 """`again` evaluates ops a second time, without recording their traps again."""
@@ -74,7 +77,7 @@ def _has_rank(operands: Sequence[Symbolic]) -> bool:
     return isinstance(operands[0], Tensor)
 
 
-def _is_stored(value: Value) -> bool:
+def is_stored(value: Value) -> bool:
     """Whether a tensor needs memory, which bounds its extents. Asking for its shape needs none."""
     return any(user.name not in ("tensor.dim", "tensor.rank") for user in value.users)
 
@@ -131,8 +134,30 @@ class Machine:
         """Deal with the traps of an op, at every index."""
         if self.side == "before":
             self.proof.sites.append(site)
+            self._note_body(op, site)
         elif self.side == "after" and site.may_trap:
             rule_out(self.context, site, self.proof.sites, f"the new {describe(op)} may trap")
+
+    def _note_body(self, op: Op, site: Site) -> None:
+        if site.may_trap:
+            trips = tuple(self.proof.trips)
+            self.proof.risky.append(Body(describe(op), site, self.context.reached, trips))
+
+    @contextmanager
+    def on_any_trip(
+        self, op: Op, runs: Condition, trips: Sequence[tuple[Term, Integer]]
+    ) -> Iterator[None]:
+        """Study one trip of a loop. `trips` has a variable and a count for each of its counters."""
+        context, outer = self.context, self.proof.trips
+        self.proof.trips, earlier = [*outer, *trips], len(context.assumptions)
+        try:
+            with context.within(runs):
+                yield
+                if self.side == "before":
+                    trap = negate(all_of(*context.assumptions[earlier:]))
+                    self._note_body(op, Site((), lambda _: trap, trap is not False))
+        finally:
+            self.proof.trips = outer
 
     def block(self, block: Block, arguments: Iterable[Symbolic]) -> list[Symbolic]:
         self.values.update(zip(block.arguments, arguments, strict=True))
@@ -213,10 +238,8 @@ class Machine:
         for type in () if hands_on else (value.type for value in (*op.operands, *op.results)):
             if not (is_scalar_type(type) or bodies.is_modelled_tensor(type)):
                 raise UnsupportedError(f"{op.name} on {type} is not modelled")
-        if has_race(op):
-            self.proof.has_race |= self.side == "before"
-            if not self.proof.has_race:
-                raise UnprovedError(f"parallel iterations of the {describe(op)} write one element")
+        if not self.proof.in_order and has_race(op):
+            raise UnsupportedError(f"parallel iterations of a {op.name} write one element")
         outcome = semantics(self, op, *operands)
         results = outcome if isinstance(outcome, list) else [outcome]
         results = [self._typed(op, *pair) for pair in zip(results, op.results, strict=True)]
@@ -247,7 +270,7 @@ class Machine:
         pairs = list(zip(result.shape, value.type.shape, strict=True))
         self.require(op, *(equal(extent, n) for extent, n in pairs if n is not None))
         shape = [extent if n is None else n for extent, n in pairs]
-        if self.side == "before" and op.name in _ALLOCATING and _is_stored(value):
+        if self.side == "before" and op.name in _ALLOCATING and is_stored(value):
             self.proof.bound(shape)
         if all(n is None or isinstance(extent, int) for extent, n in pairs):
             return result

@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import z3
@@ -13,10 +15,12 @@ import z3
 from padfold import smt
 from padfold._core.compare import Digests
 from padfold.ir import Constant, Module, Op, Type
-from padfold.smt import Scalar, bodies
+from padfold.smt import Scalar, UnsupportedError, bodies
 from padfold.smt.scalars import fits, is_scalar_type, is_wide
 from padfold.smt.terms import (
     Condition,
+    Integer,
+    Term,
     all_of,
     between,
     equal,
@@ -40,6 +44,7 @@ from padfold.verify.symbolic.context import (
 from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.reductions.pairing import Reductions
 from padfold.verify.symbolic.sites import Site
+from padfold.verify.symbolic.vacuity import Body
 
 
 class Unmodelled(NamedTuple):
@@ -72,12 +77,16 @@ class Proof:
     """No op makes poison, so a value that the proof does not look into is not poison."""
     untile: bool = False
     """Take tiled loops for functions of the index, instead of pairing them."""
+    in_order: bool = False
+    """The new program has no race, so one of the original may be run in order, as is its right."""
     cuts: Cuts | None = None
-    has_race: bool = False
-    """The original marks a loop as parallel whose iterations write the same element."""
     could_be_thorough: bool = False
     could_untile: bool = False
     sites: list[Site] = field(default_factory=list)
+    risky: list[Body] = field(default_factory=list)
+    """The bodies of the original that may trap."""
+    trips: list[tuple[Term, Integer]] = field(default_factory=list)
+    """For `Body.trips`: the loops that are being run at any one trip."""
     reductions: Reductions = field(init=False)
     loops: list[Any] = field(default_factory=list)
     nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
@@ -94,11 +103,13 @@ class Proof:
         splat = constant.splat
         return (constant.type, splat.tobytes()) if splat else self.constants.tensor(constant)
 
-    def unknown(self, type: Type, shape: Index | None = None, defined: bool = False) -> Symbolic:
-        """Any value of `type`."""
+    def unknown(
+        self, type: Type, shape: Index | None = None, defined: bool = False, is_open: bool = False
+    ) -> Symbolic:
+        """Any value of `type`. If it `is_open`, another run of its op may give another value."""
         name, context, defined = unique("x"), self.context, defined or self.defined
         if is_scalar_type(type):
-            scalar = unknown_element(type, name, (), defined)
+            scalar = unknown_element(type, name, (), defined, is_open)
             context.assume(fits(scalar.term) if is_wide(type) else True)
             return scalar
         if not bodies.is_modelled_tensor(type):
@@ -106,10 +117,20 @@ class Proof:
         if shape is None:
             shape = [z3.Int(unique("n")) if extent is None else extent for extent in type.shape]
             self.bound(shape)
-        element = type.element
-        return Tensor(
-            element, shape, lambda i: unknown_element(element, name, i, defined), name, defined
-        )
+        at = partial(unknown_element, type.element, name, defined=defined, is_open=is_open)
+        return Tensor(type.element, shape, at, name, defined and not is_open)
+
+    def may_be_blank(self, value: Symbolic) -> bool:
+        """Whether it, or an element of it, may be computed from `tensor.empty`."""
+        context = self.context
+        if not isinstance(value, Tensor):
+            return isinstance(value, Scalar) and context.decide(value.blank) is not False
+        if value.is_defined:
+            return False
+        index = any_index(value.shape)
+        with suppress(UnsupportedError), context.apart(inside(index, value.shape)):
+            return self.may_be_blank(context.read(value, index))
+        return True
 
     def bound(self, shape: Index) -> None:
         symbolic = [extent for extent in shape if not isinstance(extent, int)]

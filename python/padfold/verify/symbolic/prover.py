@@ -21,6 +21,7 @@ from padfold.smt import UnsupportedError
 from padfold.smt.budget import Budget, OutOfTimeError
 from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
+from padfold.verify.programs.operands import has_race
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
 from padfold.verify.symbolic.constants import Constants
 from padfold.verify.symbolic.context import Context, Symbolic, UnprovedError
@@ -28,6 +29,7 @@ from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.hoisting import Counter
 from padfold.verify.symbolic.machine import Machine, describe
 from padfold.verify.symbolic.proof import Proof
+from padfold.verify.symbolic.vacuity import require_a_run
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Attempt:
         self.proof = Proof(
             self.context, constants, claim.digests, self.thorough, claim.defined, self.untile
         )
+        self.proof.in_order = not any(map(has_race, claim.after.every_op))
         self.inputs: list[Symbolic] = [
             self.proof.unknown(type, defined=not claim.is_local) for type in claim.input_types
         ]
@@ -166,8 +169,7 @@ class Attempt:
                     with self._at(old.block):
                         both = self._before.values[old], after.values[new]
                         proof.conclude(*both, f"result {position}")
-        if self.context.is_vacuous():
-            raise UnprovedError("the original traps on every input")
+        require_a_run(self.context, proof.risky)
 
 
 def _require_apart(claim: Claim) -> None:

@@ -21,7 +21,7 @@ from padfold.smt.terms import (
     same,
     times,
 )
-from padfold.verify.symbolic.context import Context, Index, Tensor, inside
+from padfold.verify.symbolic.context import Context, Index, Linear, Tensor, inside
 
 
 def uniform(element: Scalar, shape: Index) -> Tensor:
@@ -127,31 +127,30 @@ def _digits_key(context: Context, index: Index, shape: Index) -> object:
 
 def linearize(context: Context, index: Index, shape: Index) -> Integer:
     # Undoing a delinearization by name leaves no division in the term.
-    if len(index) > 1 and (made := context.linearized.get(_digits_key(context, index, shape))):
-        return made[0]
+    if len(index) > 1 and (made := context.recall(_digits_key(context, index, shape))):
+        return made.offset
     offset = 0
     for at, extent in zip(index, shape, strict=True):
         offset = times(offset, extent) + at
     offset = context.lower(offset)
     if len(index) > 1 and not isinstance(offset, int):
-        context.linearized[identity(offset)] = offset, index, shape
+        context.remember(identity(offset), Linear(offset, index, shape))
     return offset
 
 
 def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
     # Undoing a linearization by name spares the solver its divisions.
-    _, index, made_for = context.linearized.get(identity(offset), (None, (), ()))
-    if index and len(made_for) == len(shape):
-        undone = all_of(*map(equal, made_for, shape), inside(index, shape))
+    if (made := context.recall(identity(offset))) and len(made.shape) == len(shape):
+        undone = all_of(*map(equal, made.shape, shape), inside(made.digits, shape))
         if context.decide(undone) is True:
-            return index
+            return made.digits
     digits, rest = [], offset
     for extent in reversed(shape[1:]):
         digits.append(modulo(rest, extent))
         rest = floor_div(rest, extent)
     index = [rest, *reversed(digits)] if shape else []
     if len(index) > 1 and not isinstance(offset, int):
-        context.linearized[_digits_key(context, index, shape)] = offset, index, shape
+        context.remember(_digits_key(context, index, shape), Linear(offset, index, shape))
     return index
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from padfold.ir import Op
 from padfold.smt import UnsupportedError
+from padfold.verify.programs.operands import has_race, overwritten
 from padfold.verify.symbolic.context import (
     Index,
     Symbolic,
@@ -15,6 +16,8 @@ from padfold.verify.symbolic.context import (
     UnprovedError,
 )
 from padfold.verify.symbolic.proof import Proof, Unmodelled
+
+_CHOOSING = ("tensor.empty", "bufferization.alloc_tensor", "scf.forall", "tensor.scatter")
 
 
 def only_computes(op: Op) -> bool:
@@ -26,11 +29,21 @@ def only_computes(op: Op) -> bool:
     )
 
 
+def _chooses(op: Op) -> bool:
+    """Whether two runs on the same operands may differ: by what memory held, or by a race."""
+    return op.name in _CHOOSING or has_race(op)
+
+
 def record(proof: Proof, op: Op, key: Hashable, inputs: Sequence[Symbolic]) -> Sequence[Symbolic]:
     """Unknown results for an op of the original."""
     context, stage, is_pure = proof.context, proof.context.stage, only_computes(op)
     context.stage += not is_pure
-    results = [proof.unknown(result.type, _shape(op, inputs)) for result in op.results]
+    # Many new ops may match one that has no effects, and need not equal each other.
+    read = (value for position, value in enumerate(inputs) if position not in overwritten(op))
+    is_open = is_pure and (
+        any(map(_chooses, (op, *op.walk()))) or any(map(proof.may_be_blank, read))
+    )
+    results = [proof.unknown(x.type, _shape(op, inputs), is_open=is_open) for x in op.results]
     found = Unmodelled(op, key, inputs, results, stage, context.case)
     (proof.pure if is_pure else proof.effects).append(found)
     return results

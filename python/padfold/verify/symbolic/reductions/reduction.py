@@ -44,6 +44,8 @@ class Reduction:
     """The function for its result `n` is called `name.n`."""
     is_defined: bool = False
     """Its results are known to be defined. `study` sets this."""
+    is_open: bool = False
+    """Its results may be computed from `tensor.empty`. `study` sets this too."""
 
     @property
     def is_written_out(self) -> bool:
@@ -73,7 +75,7 @@ class Reduction:
         if self.thorough and self._is_idle(point):
             return self.start(point)
         return [
-            unknown_element(type, f"{self.name}.{position}", point, self.is_defined)
+            unknown_element(type, f"{self.name}.{position}", point, self.is_defined, self.is_open)
             for position, type in enumerate(self.types)
         ]
 
@@ -94,3 +96,4 @@ class Reduction:
             with self.context.within(inside(iteration, self.reduced)):
                 values += self.step(point, iteration, self.accumulators(defined=True))
         self.is_defined = all(value.undefined is False for value in values)
+        self.is_open = any(value.blank is not False for value in values)

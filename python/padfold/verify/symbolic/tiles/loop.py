@@ -90,5 +90,7 @@ class Loop(NamedTuple):
         """Assume or prove, as the side demands, that no trip traps on these carried values."""
         machine, trips = self.machine, self.any_trips()
         if machine.side != "again":
-            with machine.context.within(self.runs(trips)), machine.proof.reductions.tile():
+            counted = [(trip, of.trips) for trip, of in zip(trips, self.bounds, strict=True)]
+            one_trip = machine.on_any_trip(self.op, self.runs(trips), counted)
+            with one_trip, machine.proof.reductions.tile():
                 self.iterate(machine, trips, carried)
