@@ -74,3 +74,11 @@ def test_ctrl_c_in_a_finalizer_is_not_lost(ctrl_c):
         Term()
         time.sleep(5)
     assert finished
+
+
+@pytest.mark.parametrize("combine", [lambda a: a * a, lambda a: a * a * a, lambda a: 1000 / a])
+def test_products_of_one_element_agree_however_its_index_is_written(combine):
+    i, x = z3.Int("i"), z3.Function("x", z3.IntSort(), z3.BitVecSort(32))
+    held = combine(x(z3.If(i >= 1, i - 1, 0)))
+    assert smt.solve(i >= 1, held != combine(x(i - 1)), seconds=0.2).status == "unsat"
+    assert smt.solve(i >= 1, held != combine(x(i)), seconds=2).status != "unsat"

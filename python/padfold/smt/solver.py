@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import z3
 
 from padfold.smt.budget import Budget
+from padfold.smt.circuits import without_circuits
 from padfold.smt.lemmas import Detail, applications, lemmas
 from padfold.smt.terms import LEMMAS, Condition, Lemmas, Term, all_of, lift
 
@@ -113,6 +114,11 @@ def solve(
     budget = budget or Budget(seconds)
     floor = budget.seconds - seconds
     goal = z3.simplify(lift(all_of(*conditions)))
+    if (coarse := without_circuits(goal)) is not None:
+        solver = z3.SimpleSolver()
+        solver.add(all_of(coarse, *lemmas(coarse, Detail.SIZES, extra or {})))
+        if _check(solver, min(seconds, budget.left) / 8, budget) == z3.unsat:
+            return Answer("unsat")
     answer, tried = Answer("unknown"), -1
     for detail in list(Detail)[: None if exact else Detail.EXACT]:
         known = lemmas(goal, detail, extra or {})
