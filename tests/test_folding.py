@@ -140,7 +140,8 @@ def test_an_immutable_global_is_a_constant(words, folds, stays):
 
 
 @pytest.mark.parametrize(
-    ("text", "size"), [("4096", 4096), ("64KiB", 2**16), ("2GB", 2 * 10**9), ("1.5m", 3 * 2**19)]
+    ("text", "size"),
+    [("4096", 4096), ("64KiB", 2**16), ("2GB", 2 * 10**9), ("2G", 2**31), ("1.5m", 3 * 2**19)],
 )
 def test_sizes_take_units(text, size):
     assert FoldConstants.parse(f"max-growth={text}").max_growth == size

@@ -13,7 +13,6 @@ import pytest
 
 import padfold
 from padfold.cli import main
-from padfold.cli import opt as opt_command
 
 MODEL = Path(__file__).with_name("rewrites") / "fold/plain.mlir"
 SOURCE = MODEL.read_text(encoding="utf-8")
@@ -88,10 +87,10 @@ def test_help_has_examples(command):
     assert f"examples:\n  padfold {command}" in done.stdout.decode()
 
 
-@pytest.mark.parametrize("flags", [[], ["--cse", "--pad-to-multiple=8", "--fuse-pad=fill=whole"]])
-def test_the_short_way_to_read_a_command_line_agrees_with_the_parser(flags):
-    words = ["in.mlir", *flags, "-o", "out.mlir"]
-    assert vars(opt_command._usual(words)) == vars(opt_command._parser().parse_args(words))
+@pytest.mark.parametrize("command", ["", "opt"])
+def test_help_leads_with_packing(command):
+    shown = subprocess.check_output([*COMMAND, *command.split(), "--help"], text=True)
+    assert "examples:\n  padfold opt model.mlir --pack-matmuls" in shown
 
 
 def test_version(capsys):

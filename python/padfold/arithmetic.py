@@ -12,8 +12,8 @@ import operator
 import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any, TypeAlias
 
-from padfold.hints import Any, TypeAlias
 from padfold.ir import Op, Type
 
 Numbers: TypeAlias = Sequence[Any]

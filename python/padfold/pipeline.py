@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
+from typing import Literal
 
 from padfold.errors import ArgumentError
-from padfold.hints import Literal
 from padfold.ir import Module
 from padfold.passes.base import Pass
 from padfold.rewriting.driver import Checker, Driver

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from padfold._core import Module, Type
 from padfold.errors import ArgumentError
-from padfold.hints import TypeAlias
 from padfold.ir.control import Function
 
 Shape: TypeAlias = Sequence[int | None]
@@ -17,8 +18,6 @@ Shapes: TypeAlias = Sequence[Shape | None]
 
 def parse_shapes(text: str) -> Shapes:
     """Shapes as the command line writes them: `2x50,_,?x3`. Raises ValueError."""
-    import re
-
     shapes: list[Shape | None] = []
     for entry in text.split(","):
         if not re.fullmatch(r"_|(\?|[0-9]{1,18})(x(\?|[0-9]{1,18}))*", entry):
@@ -93,8 +92,6 @@ def narrowed(type: Type, shape: Shape) -> Type | None:
 
 def unranked_element(type: Type) -> Type | None:
     """The element type, if `type` is a tensor without a rank."""
-    import re
-
     match = re.fullmatch(r"tensor<\*x(.*)>", str(type)) if type.kind == "other" else None
     return Type(match[1]) if match else None
 

@@ -1,6 +1,7 @@
 """Each step against NumPy, for every type of safetensors."""
 
 import contextlib
+import inspect
 from math import inf, nan, prod
 
 import ml_dtypes
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from support.checkpoints import read_raw, write_raw
 
+from padfold import weights
 from padfold.errors import ArgumentError
 from padfold.weights import Pack, Pad, PadToMultiple, Reshape, Rule, Slice, Transpose, rewrite
 
@@ -164,3 +166,17 @@ def test_a_step_that_does_not_fit_is_named(apply, tmp_path, step, cause):
     with pytest.raises(ArgumentError, match=rf"rule 1 \('w'\).* w, U8 \[2, 3\]: .*{cause}"):
         apply("U8", [2, 3], bytes(6), step)
     assert not (tmp_path / "out.safetensors").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("Pad", ["low", "high", "value", "axis"]),
+        ("Rename", ["name"]),
+        ("Stack", ["name", "axis"]),
+        ("Drop", []),
+        ("Rule", ["match", "steps", "exclude", "optional"]),
+    ],
+)
+def test_help_shows_the_parameters(name, parameters):
+    assert list(inspect.signature(getattr(weights, name)).parameters) == parameters

@@ -9,7 +9,7 @@ from padfold.align.architecture import axis_of
 from padfold.align.config import Config
 from padfold.align.exactness import fixed_axes
 from padfold.align.request import Request, new_sizes
-from padfold.align.tensors import Growth, explain
+from padfold.align.tensors import Resizer, explain
 from padfold.checkpoints.index import (
     CONFIG,
     Checkpoint,
@@ -19,9 +19,9 @@ from padfold.checkpoints.index import (
 )
 from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import Progress, same_file
-from padfold.weights.layout import json_document, lay_out
 from padfold.weights.plan import Plan
 from padfold.weights.saving import Pending, save
+from padfold.weights.sharding import json_document, shard_output
 from padfold.weights.side_files import side_files
 
 # This many 16-bit elements make the 16 bytes that each row of an expert must be a multiple of.
@@ -79,8 +79,8 @@ def align(
     plan = Plan(_checkpoint(source, names, config))
     shapes = explain(plan, config)
     old, new = config.sizes, new_sizes(config, fixed_axes(config, shapes), request)
-    growth = Growth(old, new, group_size)
-    growth.apply(plan, shapes)
+    resizer = Resizer(old, new, group_size)
+    resizer.apply(plan, shapes)
 
     folder = source if output is None else os.path.join(output, "")
     found = side_files(source, [*plan.checkpoint.names(), CONFIG], folder)
@@ -91,7 +91,7 @@ def align(
         notes.append(f"the config names code of its own (auto_map), which must read {key} from it")
     resized = config.resized(new)
     # PyTorch's grouped matmul, which transformers picks by default, fails on other widths.
-    if any(width % _EXPERT_MULTIPLE for width in growth.expert_widths(shapes)):
+    if any(width % _EXPERT_MULTIPLE for width in resizer.expert_widths(shapes)):
         resized = resized | {"experts_implementation": "eager"}
         notes.append(
             f"the experts' new width is no multiple of {_EXPERT_MULTIPLE}, so the config now asks "
@@ -100,9 +100,9 @@ def align(
     if output is not None:
         beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
         beside[CONFIG] = Pending.ready(json_document(resized))
-        layout = lay_out(plan, folder, None, from_folder=True)
+        sharding = shard_output(plan, folder, None, from_folder=True)
         also_read = [os.fspath(architecture)] if architecture else []
-        save(plan, layout, beside, progress, overwrite=overwrite, also_read=also_read)
+        save(plan, sharding, beside, progress, overwrite=overwrite, also_read=also_read)
     axes = [Axis(name, config.key(name), old[name], new[name]) for name in old if axis_of(name)]
     before, after = (sum(t.nbytes for t in each.values()) for each in (plan.original, plan.tensors))
     return Alignment(config.architecture.name, axes, before, after, notes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from itertools import count
 from math import isqrt, lcm
 
@@ -10,7 +11,6 @@ from padfold.align.architecture import axis_of
 from padfold.align.config import Config
 from padfold.errors import ArgumentError, OptionError
 from padfold.indexing.alignment import growth_faults, rank_faults, spare_channels
-from padfold.record import Record
 
 _LARGEST = 1 << 20
 # The search for head counts is exhaustive, and no machine has this many ranks.
@@ -18,7 +18,8 @@ _MOST_RANKS = 1 << 12
 _NOUNS = {"vocab": "the vocabulary", "mlp": "the MLP width", "heads": "the number of heads"}
 
 
-class Request(Record):
+@dataclass(frozen=True)
+class Request:
     """Each field is a multiple that was asked for. 1 asks for nothing, but a group of 1 does."""
 
     tensor_parallel: int = 1
@@ -27,7 +28,7 @@ class Request(Record):
     mlp: int = 1
     heads: int = 1
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         for name, value in self._given().items():
             most = _MOST_RANKS if name in ("tensor_parallel", "heads") else _LARGEST
             if type(value) is not int or not 1 <= value <= most:
@@ -37,9 +38,8 @@ class Request(Record):
         return " ".join(f"{_flag(name)} {value}" for name, value in self._given().items())
 
     def _given(self) -> dict[str, int]:
-        return {
-            name: value for name, value in self._fields().items() if value != self._defaults[name]
-        }
+        values = vars(self)
+        return {f.name: values[f.name] for f in fields(self) if values[f.name] != f.default}
 
     def multiple(self, axis: str) -> int:
         if axis == "mlp":
@@ -118,7 +118,7 @@ def _nearest(config: Config, fixed: Mapping[str, str], request: Request) -> Requ
     for name, wanted in request._given().items():
         for value in _around(name, wanted, config):
             try:
-                _sizes(config, fixed, candidate := found._replace(**{name: value}))
+                _sizes(config, fixed, candidate := replace(found, **{name: value}))
             except _Unmet:
                 continue
             found = candidate

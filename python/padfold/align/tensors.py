@@ -50,7 +50,7 @@ def explain(plan: Plan, config: Config) -> dict[str, Shape]:
     return shapes
 
 
-class Growth:
+class Resizer:
     """How each size gets from its old value to its new one."""
 
     def __init__(self, old: Mapping[str, int], new: Mapping[str, int], group: int | None) -> None:

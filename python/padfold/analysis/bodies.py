@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from padfold.hints import NamedTuple
+from typing import NamedTuple
+
 from padfold.ir import Op, Type, Value, linalg
 
 WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 from padfold.analysis.bodies import MultiplyAdd, multiply_add
-from padfold.hints import NamedTuple, TypeAlias
 from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents
 from padfold.ir.affine import Variable, loops
 

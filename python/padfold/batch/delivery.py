@@ -10,7 +10,7 @@ from __future__ import annotations
 from padfold import interrupts
 from padfold.batch import staging
 from padfold.batch.inputs import Group
-from padfold.batch.job import Job, JobResult, Options, whole_layout
+from padfold.batch.job import Job, JobResult, Options, whole_sharding
 from padfold.batch.staging import Staged, Stages
 from padfold.checkpoints.index import shards_of
 from padfold.errors import Error
@@ -100,7 +100,7 @@ class Delivery:
         if len(current) < len(jobs) and (job.kind == "index" or job.writes_shards):
             # Only the whole checkpoint shows whether each rule matches, and which shards it has.
             plan = plan_rules(job.source, self._options.rules)
-            names = list(whole_layout(job, plan).files) if job.writes_shards else []
+            names = list(whole_sharding(job, plan).files) if job.writes_shards else []
             current.discard(job)
         if job.writes_shards:
             parts = self._files.files

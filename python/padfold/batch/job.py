@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from padfold import saving
@@ -12,10 +12,10 @@ from padfold._core import VERSION
 from padfold._core.data import Document
 from padfold.checkpoints.index import is_index
 from padfold.outputs import Outputs, Progress
-from padfold.weights.layout import Layout, index_document, kept_shards, lay_out
 from padfold.weights.plan import Plan
 from padfold.weights.rewriting import plan_rules
 from padfold.weights.saving import checkpoint_files, whole_file, write
+from padfold.weights.sharding import Sharding, index_document, kept_shards, shard_output
 
 if TYPE_CHECKING:
     from padfold.passes.base import Pass
@@ -71,9 +71,9 @@ class JobResult(NamedTuple):
     """From a worker: the fingerprint under which it staged the files."""
 
 
-def whole_layout(job: Job, plan: Plan) -> Layout:
+def whole_sharding(job: Job, plan: Plan) -> Sharding:
     """The files of a job that writes its own shards, by their paths from the job's folder."""
-    return lay_out(plan, job.output, None, from_folder=False)
+    return shard_output(plan, job.output, None, from_folder=False)
 
 
 def execute(job: Job, options: Options, place: Place, progress: Progress) -> list[str]:
@@ -90,13 +90,13 @@ def execute(job: Job, options: Options, place: Place, progress: Progress) -> lis
         return []
     if job.kind == "shard":
         # A glob may match in another shard only. The batch has checked the whole checkpoint.
-        plan = plan_rules(job.source, [rule._replace(optional=True) for rule in options.rules])
+        plan = plan_rules(job.source, [replace(rule, optional=True) for rule in options.rules])
     else:
         plan = plan_rules(job.source, options.rules)
     if job.writes_shards:
-        write(checkpoint_files(plan, whole_layout(job, plan)), put, progress)
+        write(checkpoint_files(plan, whole_sharding(job, plan)), put, progress)
     elif job.kind == "index":
-        put(job.name, index_document(plan, Layout("", kept_shards(plan))), progress)
+        put(job.name, index_document(plan, Sharding("", kept_shards(plan))), progress)
     else:
         put(job.name, kept_shards(plan).popitem()[1].document(), progress)
     return [] if job.kind == "shard" else [f"warning: {note}" for note in plan.notes]

@@ -30,9 +30,9 @@ commands:
 {_LISTED}
 
 examples:
-  padfold opt model.mlir --fold-constants -o folded.mlir
+  padfold opt model.mlir --pack-matmuls -o packed.mlir
+  padfold check model.mlir packed.mlir
   padfold opt model.mlir --pad-to-multiple=32 --verify -o padded.mlir
-  padfold check model.mlir padded.mlir
 
 `padfold COMMAND --help` lists a command's options, and `padfold --version` shows the version."""
 

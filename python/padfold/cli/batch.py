@@ -18,7 +18,7 @@ from padfold.errors import OptionError
 from padfold.outputs import Outputs
 from padfold.rewriting.loading import load_patterns
 from padfold.weights import load_recipe
-from padfold.weights.layout import json_document
+from padfold.weights.sharding import json_document
 
 _EXAMPLES = """\
 padfold batch models/ --out-dir padded/ --pad-to-multiple=32 --jobs 4

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from padfold.cli.pass_flags import known_passes
 from padfold.errors import OptionError, suggest
 
 if TYPE_CHECKING:
@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 # argparse forgets `--` between its two passes over the words, and then takes `-a.mlir` for a flag.
 # So the words after `--` start with this mark, which no real argument can hold.
 _OPERAND = "\0"
+
+
+@cache
+def known_passes() -> dict[str, type[Pass]]:
+    """The passes by their flags, with the main one first."""
+    from padfold import passes
+
+    classes = [getattr(passes, name) for name in passes.__all__ if name != "Pass"]
+    return {cls.flag: cls for cls in (passes.PackMatmuls, *classes)}
 
 
 class Parser(argparse.ArgumentParser):

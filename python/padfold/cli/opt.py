@@ -3,40 +3,30 @@
 from __future__ import annotations
 
 import sys
-from types import SimpleNamespace
+from argparse import Namespace
+from typing import TYPE_CHECKING
 
 import padfold
 from padfold import _core, saving
 from padfold.cli import parameters
-from padfold.cli.pass_flags import only_passes
+from padfold.cli.common import Parser
 from padfold.cli.progress import progress
 from padfold.errors import OptionError
-from padfold.hints import TYPE_CHECKING, Any
 from padfold.outputs import Outputs
 
 if TYPE_CHECKING:
-    from argparse import Namespace
-
-    from padfold.cli.common import Parser
     from padfold.rewriting.report import PassReport, Report
 
 _EXAMPLES = """
+padfold opt model.mlir --pack-matmuls -o packed.mlir
 padfold opt model.mlir --fold-constants -o folded.mlir
 padfold opt model.mlir --pad-to-multiple=32 --stats --verify -o padded.mlir
 padfold opt model.mlir --pad-ops="ops=linalg.matmul multiples=8,8,16" --remarks
 padfold opt model.mlir --patterns mine.py --canonicalize -o out.mlir
 """
-# The other options, by what they are when not given: False, or an empty list.
-_SWITCHES = (
-    *("remarks", "stats", "verify", "split_input_file", "export_resources"),
-    *("mlir_print_op_generic", "mlir_print_debuginfo", "allow_unregistered_dialect"),
-)
-_LISTS = ("patterns", "pattern_positions", "parameters", "parameters_out")
 
 
 def _parser() -> Parser:
-    from padfold.cli.common import Parser
-
     parser = Parser("opt", "Rewrite a model. With no pass, read it and write it.", _EXAMPLES)
     add = parser.add_argument
     add("input", metavar="IN", nargs="?", default="-", help="the model; - is standard input")
@@ -67,22 +57,8 @@ def _parser() -> Parser:
     return parser
 
 
-def _usual(argv: list[str]) -> Any:
-    """What the parser makes of `IN PASS... -o OUT`, or None for any other command line.
-
-    Loading argparse would add a quarter to the time that a small file takes.
-    """
-    match argv:
-        case [model, *flags, "-o", out] if "-" not in (model[:1], out[:1]):
-            if (passes := only_passes(flags)) is not None:
-                unset: dict[str, object] = dict.fromkeys(_SWITCHES, False)
-                unset |= {name: [] for name in _LISTS}
-                return SimpleNamespace(input=model, output=out, passes=passes, **unset)
-    return None
-
-
 def main(argv: list[str]) -> int:
-    args = _usual(argv) or _parser().parse_args(argv)
+    args = _parser().parse_args(argv)
     if args.split_input_file and parameters.requested(args):
         raise OptionError("--split-input-file does not go with external parameters")
     steps = list(args.passes)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
 from padfold.errors import OptionError
-from padfold.hints import TYPE_CHECKING, NamedTuple
 from padfold.outputs import Outputs, same_file
 from padfold.outputs.paths import same_entry
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.ir.dim import OPERATORS, Dim, Node, Size, maximum, minimum
 
 # Each min or max doubles the work, so a question is given up after this many steps.

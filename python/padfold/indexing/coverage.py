@@ -7,8 +7,8 @@ the operand may be larger than the part that the loops reach.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
-from padfold.hints import TypeAlias
 from padfold.ir.affine import AffineMap, loops
 from padfold.ir.dim import Size
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.indexing.coverage import writer
 from padfold.ir.affine import AffineMap
 from padfold.ir.dim import Node, Size

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from operator import mul
+from typing import TypeAlias
 
-from padfold.hints import TypeAlias
 from padfold.ir.dim import Size, product
 
 Groups: TypeAlias = tuple[tuple[int, ...], ...]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from padfold._core import Attribute
 from padfold.errors import ArgumentError
-from padfold.hints import Any, NamedTuple
 from padfold.ir.dim import OPERATORS, Dim, Size, evaluate, leaves, render
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from padfold._core import Attribute, Block, Editor, Op, Type, Value
 from padfold.errors import ArgumentError, StaleHandleError
-from padfold.hints import TYPE_CHECKING, Any, TypeAlias
 from padfold.ir.affine import AffineMap, Variable
 from padfold.ir.constant import Constant
 from padfold.ir.dim import Dim, Node, Size, evaluate, leaves

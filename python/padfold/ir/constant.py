@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from padfold._core import Attribute, Type
 from padfold._core.data import Data
 from padfold.errors import ArgumentError
-from padfold.hints import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple, cast
+
 from padfold._core import Value
-from padfold.hints import NamedTuple, cast
 from padfold.ir import linalg, tensor
 from padfold.ir.dim import Dim, Size, product
 

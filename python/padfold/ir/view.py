@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import ClassVar, TypeAlias
 
 from padfold._core import Op, Value, register_view
-from padfold.hints import ClassVar, TypeAlias
 
 Mixed: TypeAlias = int | Value
 """An entry of a list such as `[%n, 4]`."""

@@ -7,8 +7,8 @@ import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.outputs.paths import AnyPath
 
 # The bit that lets a class of users read, and all the bits of that class.

@@ -12,9 +12,9 @@ import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from padfold._core.data import remove_on_abort
-from padfold.hints import NamedTuple
 from padfold.outputs.paths import HIDDEN
 
 JOURNAL = ".undo"

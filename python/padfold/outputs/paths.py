@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 from padfold.errors import FileError
-from padfold.hints import TypeAlias
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 

@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from types import TracebackType
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from padfold import interrupts
 from padfold._core.data import Document, cancel_abort, remove_on_abort
 from padfold.errors import FileError, OptionError
-from padfold.hints import TYPE_CHECKING, Self, TypeAlias
 from padfold.outputs.access import Access, set_mode, settle
 from padfold.outputs.paths import HIDDEN, AnyPath, file_errors, identity, same_entry
 from padfold.outputs.targets import Inputs, Target, named_target, refuse_folder

@@ -7,9 +7,9 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from padfold.errors import OptionError
-from padfold.hints import NamedTuple
 from padfold.outputs.paths import blob_store, entry, file_errors, identity, is_stream, link_chain
 
 

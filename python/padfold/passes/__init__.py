@@ -1,4 +1,4 @@
-"""The built-in passes. Each is a frozen record of its options."""
+"""The built-in passes. Each is a frozen dataclass of its options."""
 
 from padfold.passes.base import Pass
 from padfold.passes.fold import FoldConstants

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
-from padfold.hints import ClassVar, Literal
 from padfold.ir import Constant, Op
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
+from padfold.units import parse_size
 
 
-def parse_size(text: str) -> int | str:
-    """A number of bytes, as `max-growth` takes it."""
-    import re
-
+def parse_growth(text: str) -> int | str:
     if text == "unlimited":
         return text
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)(?:([kmgt])(i?)(b?)|b?)", text.lower())
-    if match is None:
+    if (size := parse_size(text)) is None:
         raise ValueError("write a size such as 4096, 64KiB or 2GB, or unlimited")
-    number, prefix, binary, byte = match.groups()
-    base = 1000 if byte and not binary else 1024
-    return int(float(number) * base ** ("kmgt".index(prefix) + 1 if prefix else 0))
+    return size
 
 
 def check_growth(flag: str, growth: object) -> None:
@@ -31,6 +27,7 @@ def check_growth(flag: str, growth: object) -> None:
         raise OptionError(f"--{flag}: max-growth is bytes or unlimited, not {growth!r}")
 
 
+@dataclass(frozen=True)
 class FoldConstants(Pass):
     """Fold pads, transposes, slices, packs and exact arithmetic into the constants they act on.
 
@@ -40,9 +37,9 @@ class FoldConstants(Pass):
 
     flag: ClassVar[str] = "fold-constants"
 
-    max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
+    max_growth: int | Literal["unlimited"] | None = option(None, parse_growth)
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         check_growth(self.flag, self.max_growth)
 
     def run(self, driver: Driver) -> None:

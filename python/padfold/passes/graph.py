@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
 from padfold.errors import OptionError, suggest
-from padfold.hints import ClassVar, Literal
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 
@@ -57,13 +59,14 @@ class FuseElementwiseOps(Pass):
                 break
 
 
+@dataclass(frozen=True)
 class FusePad(Pass):
     """Make the producer of a padded tensor write straight into the padded result."""
 
     flag: ClassVar[str] = "fuse-pad"
     fill: Literal["whole", "boundary"] = option("boundary", str)
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         if self.fill not in _FILLS:
             hint = suggest(str(self.fill), _FILLS)
             raise OptionError(f"--fuse-pad: fill is whole or boundary, not {self.fill!r}{hint}")

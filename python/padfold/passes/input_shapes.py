@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import MISSING, dataclass
+
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
-from padfold.record import REQUIRED
 from padfold.rewriting.driver import Driver
 from padfold.signatures import Shapes, parse_shapes
 
 
+@dataclass(frozen=True)
 class SetInputShapes(Pass):
     """Give the arguments static shapes, such as 1x128,_ and carry them through the program."""
 
     flag = "set-input-shapes"
     positional = "shapes"
 
-    shapes: Shapes = option(REQUIRED, parse_shapes)
+    shapes: Shapes = option(MISSING, parse_shapes)
     """One entry per argument: its extents, or None to keep it. An extent of None stays dynamic."""
     function: str | None = option(None, str)
     """By default @main, or else the only public function."""
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         def is_shape(shape: object) -> bool:
             return isinstance(shape, list | tuple) and all(
                 n is None or (isinstance(n, int) and 0 <= n < 2**63) for n in shape

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
+
 from padfold.errors import OptionError
-from padfold.hints import TYPE_CHECKING, ClassVar, Literal
 from padfold.ir import linalg
 from padfold.passes.base import Pass, option, parse_flag
-from padfold.passes.fold import check_growth, dropping_globals, parse_size
+from padfold.passes.fold import check_growth, dropping_globals, parse_growth
 from padfold.rewriting.driver import Driver
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ def _parse_tiles(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
+@dataclass(frozen=True)
 class PackMatmuls(Pass):
     """Turn every matmul and convolution into linalg.mmt4d, and store the weights packed.
 
@@ -32,10 +35,10 @@ class PackMatmuls(Pass):
 
     target: str = option("host", str)
     tiles: tuple[int, int, int] | None = option(None, _parse_tiles)
-    max_growth: int | Literal["unlimited"] | None = option(None, parse_size)
+    max_growth: int | Literal["unlimited"] | None = option(None, parse_growth)
     self_check: bool = option(True, parse_flag)
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         from padfold.patterns.pack.targets import tiles_of
 
         tiles = self.tiles

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NoReturn, TypeVar
 
 from padfold._core import op_names
 from padfold.errors import OptionError, suggest
-from padfold.hints import Literal, NoReturn, TypeVar
 from padfold.passes.base import Pass, option, parse_flag
 from padfold.rewriting.driver import Driver
 
@@ -15,8 +17,6 @@ T = TypeVar("T")
 
 def _list_of(parse: Callable[[str], T]) -> Callable[[str], tuple[T, ...]]:
     def parse_all(text: str) -> tuple[T, ...]:
-        import re
-
         # The comma of a complex number, `(1,2)`, divides nothing.
         return tuple(map(parse, re.split(r",(?![^(]*\))", text)))
 
@@ -30,8 +30,6 @@ def parse_integer(text: str) -> int:
 
 
 def _number(text: str) -> complex | None:
-    import re
-
     if text in ("auto", "_"):
         return None
     if re.fullmatch(r"[-+]?\d+", text) and not re.fullmatch(r"-0+", text):
@@ -54,6 +52,7 @@ def _order(text: str) -> tuple[int, ...] | None:
     return None if text == "_" else tuple(map(parse_integer, text.split(":")))
 
 
+@dataclass(frozen=True)
 class PadOps(Pass):
     """Pad the operands of linalg ops to static, aligned shapes, and slice the results back."""
 
@@ -78,7 +77,7 @@ class PadOps(Pass):
     transpose: Sequence[Sequence[int] | None] | None = option(None, _list_of(_order))
     """Per operand, the permutation under which its hoisted tiles are stored."""
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         known = op_names("structured") if self.ops else []
         for name in self.ops or ():
             if name not in known:

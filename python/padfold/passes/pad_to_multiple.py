@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import MISSING, dataclass, replace
+
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
 from padfold.passes.pad_ops import parse_integer
-from padfold.record import REQUIRED
 from padfold.rewriting.driver import Driver
 
 
+@dataclass(frozen=True)
 class PadToMultiple(Pass):
     """Pad every matmul, and every convolution's channels, to a multiple; fold into the weights."""
 
     flag = "pad-to-multiple"
     positional = "multiple"
 
-    multiple: int = option(REQUIRED, parse_integer)
+    multiple: int = option(MISSING, parse_integer)
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         if not isinstance(self.multiple, int) or not 1 <= self.multiple < 2**31:
             raise OptionError(
                 "--pad-to-multiple: the multiple must be an integer, at least 1 and below 2^31, "
@@ -39,7 +41,7 @@ class PadToMultiple(Pass):
             # One sweep in program order, so that each op finds its operands already padded.
             made: Made = {}
             aligning = align.align.bind(multiple=self.multiple, made=made)
-            sweep = [aligning._replace(roots=tuple(set(before.misaligned)))]
+            sweep = [replace(aligning, roots=tuple(set(before.misaligned)))]
             sweep += sink_slice.patterns(driver.editor.tensor_ops(), self.multiple, made)
             driver.apply(sweep, once=True)
             driver.apply([*repad.PATTERNS, *raise_pad.PATTERNS])

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple, Protocol
 
 from padfold._core import Editor
 from padfold._core.compare import restore
 from padfold.errors import Error, OptionError, PatternError
-from padfold.hints import NamedTuple, Protocol
 from padfold.ir import Builder, Constant, Module, Op, Value
 from padfold.rewriting.pattern import Declined, Pattern
 from padfold.rewriting.report import PassReport, Remark

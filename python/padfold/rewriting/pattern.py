@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, TypeAlias, overload
 
 from padfold._core import op_refusal
 from padfold.errors import ArgumentError
-from padfold.hints import Any, TypeAlias, overload
 from padfold.ir import Builder, Op, Value
 from padfold.ir.view import View
-from padfold.record import Record
 
 
 class Declined:
@@ -30,7 +30,8 @@ Outcome: TypeAlias = Value | Sequence[Value] | Declined
 """One value per result of the root, which is then erased, or a refusal."""
 
 
-class Pattern(Record):
+@dataclass(frozen=True)
+class Pattern:
     name: str
     roots: tuple[str, ...] | None
     """The names of the ops it is tried on. None is every op."""
@@ -38,7 +39,7 @@ class Pattern(Record):
 
     def bind(self, **options: Any) -> Pattern:
         """This pattern, with values for its parameters after the op and the builder."""
-        return self._replace(function=partial(self.function, **options))
+        return replace(self, function=partial(self.function, **options))
 
     def __call__(self, op: Op, build: Builder, **options: Any) -> Outcome:
         return self.function(op, build, **options)

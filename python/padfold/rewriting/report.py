@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from padfold.errors import Location
-from padfold.hints import NamedTuple
 
 
 class Remark(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -58,6 +59,7 @@ class Move(RuleStep):
                 raise ArgumentError(f"{self.key}: with an axis, give one entry, not {len(items)}")
 
 
+@dataclass(frozen=True)
 class Transpose(Move):
     """Dimension `i` of the result is dimension `order[i]` of the tensor."""
 
@@ -66,7 +68,7 @@ class Transpose(Move):
 
     order: Sequence[int]
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         self._settle(order=self._permutation(self.order))
 
     def _move(self, tensor: Tensor) -> Tensor:
@@ -74,6 +76,7 @@ class Transpose(Move):
         return tensor.transposed(self.order)
 
 
+@dataclass(frozen=True)
 class Pad(Move):
     """Add `low` elements before each dimension and `high` after it, or only around `axis`."""
 
@@ -85,7 +88,7 @@ class Pad(Move):
     value: Value = None
     axis: int | None = None
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         self._settle(low=self._integers(self.low, 0), high=self._integers(self.high, 0))
         self._check_value(self.value)
         self._check_one(self.axis, self.low)
@@ -115,6 +118,7 @@ class Pad(Move):
         return _padded(tensor, low, high, self.value)
 
 
+@dataclass(frozen=True)
 class PadToMultiple(Move):
     """Grow each dimension, or only `axis`, at its end to the next multiple."""
 
@@ -125,7 +129,7 @@ class PadToMultiple(Move):
     value: Value = None
     axis: int | None = None
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         self._settle(multiples=self._integers(self.multiples, 1))
         self._check_value(self.value)
         self._check_one(self.axis, self.multiples)
@@ -134,6 +138,7 @@ class PadToMultiple(Move):
         return _rounded(tensor, _per_dimension(self.multiples, self.axis, 1, tensor), self.value)
 
 
+@dataclass(frozen=True)
 class Slice(Move):
     """Index each dimension, or only `axis`, as NumPy does, but never out of bounds."""
 
@@ -143,7 +148,7 @@ class Slice(Move):
     index: Sequence[slice | int]
     axis: int | None = None
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         if not isinstance(self.index, Sequence):
             raise ArgumentError(f"slice: expected one index per dimension, not {self.index!r}")
         for item in self.index:
@@ -184,6 +189,7 @@ class Slice(Move):
         return tensor.sliced(ranges).reshaped(shape)
 
 
+@dataclass(frozen=True)
 class Reshape(Move):
     """The same elements in another shape. One extent may be -1, for whatever is left."""
 
@@ -192,7 +198,7 @@ class Reshape(Move):
 
     shape: Sequence[int]
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         self._settle(shape=self._integers(self.shape, -1))
         if self.shape.count(-1) > 1:
             raise ArgumentError("reshape: only one extent may be -1")
@@ -205,6 +211,7 @@ class Reshape(Move):
         return tensor.reshaped(shape)
 
 
+@dataclass(frozen=True)
 class Pack(Move):
     """Cut into tiles that lie together, as `linalg.pack` does. Partial tiles are padded.
 
@@ -220,7 +227,7 @@ class Pack(Move):
     outer: Sequence[int] | None = None
     value: Value = None
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         self._settle(
             tiles=self._integers(self.tiles, 1),
             dims=None if self.dims is None else self._integers(self.dims, 0),

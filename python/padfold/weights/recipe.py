@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from padfold.checkpoints.text import Toml, only_keys
@@ -24,7 +25,7 @@ def load_recipe(path: str | os.PathLike[str]) -> list[Rule]:
             where = starts[index] if index < len(starts) else recipe.at(1)
             label = f"rule {index + 1}: "
             rules.append(_rule(table))
-            rules[-1]._settle(_location=where)
+            object.__setattr__(rules[-1], "_location", where)
     except ArgumentError as error:
         raise ParseError(label + error.message, where) from None
     return rules
@@ -57,7 +58,7 @@ def _tables(recipe: dict[str, Any]) -> list[dict[str, Any]]:
 def _rule(table: dict[str, Any]) -> Rule:
     for key in table.keys() & RuleStep.kinds.keys():
         raise ArgumentError(f"{key} belongs in steps, as in `steps = [{{ {key} = ... }}]`")
-    only_keys(table, Rule._defaults, "a rule")
+    only_keys(table, [field.name for field in fields(Rule) if field.init], "a rule")
     if "match" not in table or not isinstance(table.get("steps"), list):
         raise ArgumentError("a rule needs `match` and a list of `steps`")
     table["steps"] = [parse_step(step) for step in table["steps"]]

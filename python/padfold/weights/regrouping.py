@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
@@ -21,12 +22,13 @@ _MOST_UNSTACKED = 1_000_000
 _NUMBER = re.compile(r"([0-9]{1,18})")
 
 
+@dataclass(frozen=True)
 class Named(RuleStep):
     """A step whose argument is one new name."""
 
     name: str
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         self._highest_part()
         self._check_axis(getattr(self, "axis", 0))
 
@@ -70,6 +72,7 @@ class Drop(RuleStep):
         return ()
 
 
+@dataclass(frozen=True)
 class Split(RuleStep):
     """Cut `axis` into a tensor for each of `names`. They have `sizes`, or else equal sizes."""
 
@@ -80,7 +83,7 @@ class Split(RuleStep):
     sizes: Sequence[int] | None = None
     axis: int = 0
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         if not isinstance(self.names, list | tuple) or not self.names:
             raise ArgumentError(f"split takes a list of names, not {self.names!r}")
         sizes = None if self.sizes is None else self._integers(self.sizes, 0)
@@ -109,6 +112,7 @@ class Split(RuleStep):
             yield picked._replace(name=picked.fill(name), tensor=part)
 
 
+@dataclass(frozen=True)
 class Unstack(Named):
     """Make a tensor of each entry of `axis`. In `name`, `{i}` stands for its position."""
 
@@ -131,6 +135,7 @@ class Unstack(Named):
             yield picked._replace(name=picked.fill(self.name, position), tensor=part)
 
 
+@dataclass(frozen=True)
 class Join(Named):
     """Tensors that get the same name become one: in the order of the globs, then by number."""
 

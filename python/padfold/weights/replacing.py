@@ -19,7 +19,7 @@ from padfold.errors import FileError
 from padfold.outputs.paths import HIDDEN
 from padfold.outputs.records import Records
 from padfold.outputs.sets import FileSet
-from padfold.weights.layout import stem
+from padfold.weights.sharding import stem
 from padfold.weights.side_files import LOADED, holds_weights
 
 

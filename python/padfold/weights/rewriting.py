@@ -1,4 +1,4 @@
-"""Rewrites a checkpoint from end to end: plan, lay out, save."""
+"""Rewrites a checkpoint from end to end: plan, shard, save."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Sequence
 
 from padfold.checkpoints.index import open_checkpoint
-from padfold.errors import ArgumentError
+from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import Progress, same_file
-from padfold.weights.layout import lay_out, parse_size
+from padfold.units import parse_size
 from padfold.weights.plan import Change, Plan
 from padfold.weights.recipe import load_recipe
 from padfold.weights.rule import Rule, apply_rules
 from padfold.weights.saving import Pending, save
+from padfold.weights.sharding import shard_output
 from padfold.weights.stated_sizes import outdated_config
 
 
@@ -37,21 +38,25 @@ def rewrite(
     listed = load_recipe(rules) if isinstance(rules, str | os.PathLike) else rules
     if not isinstance(listed, Sequence) or not all(isinstance(rule, Rule) for rule in listed):
         raise ArgumentError(f"expected a list of Rule or the path of a recipe, not {rules!r}")
-    limit = None if max_shard_size is None else parse_size(max_shard_size)
+    limit = None if max_shard_size is None else parse_size(str(max_shard_size))
+    if max_shard_size is not None and not limit:
+        raise OptionError(
+            f"the largest shard size is a size such as 5GB or 512MiB, not {max_shard_size!r}"
+        )
     source = os.fspath(source)
     plan = plan_rules(source, listed)
     if output is not None:
         from_folder = os.path.isdir(source)
-        layout = lay_out(plan, os.fspath(output), limit, from_folder=from_folder)
+        sharding = shard_output(plan, os.fspath(output), limit, from_folder=from_folder)
         beside = None
-        if from_folder and layout.takes_folder and not same_file(source, output):
+        if from_folder and sharding.takes_folder and not same_file(source, output):
             from padfold.weights.side_files import side_files
 
-            found = side_files(source, plan.checkpoint.names(), layout.folder)
+            found = side_files(source, plan.checkpoint.names(), sharding.folder)
             beside = {name: Pending.copy(os.path.join(source, name)) for name in found.copied}
             plan.notes += found.notes()
         recipe = [os.fspath(rules)] if isinstance(rules, str | os.PathLike) else []
-        save(plan, layout, beside, progress, overwrite=overwrite, also_read=recipe)
+        save(plan, sharding, beside, progress, overwrite=overwrite, also_read=recipe)
     if warn:
         for note in plan.notes:
             warn(note)

@@ -4,38 +4,37 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import ClassVar
+from dataclasses import dataclass, field
 
 from padfold.errors import ArgumentError, Error, Location, suggest
-from padfold.record import Record
 from padfold.weights.moves import Move
 from padfold.weights.names import Glob
 from padfold.weights.plan import Plan
 from padfold.weights.steps import Misfit, Picked, RuleStep
 
 
-class Rule(Record):
+@dataclass(frozen=True)
+class Rule:
     """Apply `steps` to the tensors that any glob of `match` names, and none of `exclude`.
 
     A glob that names no tensor is an error, unless the rule is `optional`.
     """
 
-    _location: ClassVar[Location | None] = None
-    """Where a recipe holds it."""
-
     match: str | Sequence[str]
     steps: Sequence[RuleStep]
     exclude: str | Sequence[str] = ()
     optional: bool = False
+    _location: Location | None = field(default=None, init=False, repr=False, compare=False)
+    """Where a recipe holds it."""
 
-    def _validate(self) -> None:
+    def __post_init__(self) -> None:
         steps = self.steps
         if not isinstance(steps, Sequence) or not all(isinstance(s, RuleStep) for s in steps):
             raise ArgumentError(f"steps must be a list such as [Transpose(...)], not {steps!r}")
         if not isinstance(self.optional, bool):
             raise ArgumentError(f"optional must be true or false, not {self.optional!r}")
         match, exclude = _globs("match", self.match), _globs("exclude", self.exclude)
-        self._settle(match=match, steps=tuple(steps), exclude=exclude)
+        vars(self).update(match=match, steps=tuple(steps), exclude=exclude)
         if not match:
             raise ArgumentError("match is empty")
         needed = max((step._highest_part() for step in steps), default=0)
@@ -101,8 +100,8 @@ def _error(rule: Rule, message: str) -> Error:
     return ArgumentError(message, rule._location)
 
 
-def _globs(field: str, given: str | Sequence[str]) -> tuple[str, ...]:
+def _globs(key: str, given: str | Sequence[str]) -> tuple[str, ...]:
     globs = (given,) if isinstance(given, str) else given
     if not isinstance(globs, Sequence) or not all(isinstance(glob, str) for glob in globs):
-        raise ArgumentError(f"{field} must be a glob or a list of globs, not {given!r}")
+        raise ArgumentError(f"{key} must be a glob or a list of globs, not {given!r}")
     return tuple(globs)

@@ -12,8 +12,8 @@ from padfold.checkpoints.index import CONFIG
 from padfold.outputs import Outputs, Progress, file_errors
 from padfold.outputs.access import Access
 from padfold.outputs.paths import same_entry
-from padfold.weights.layout import Layout, index_document
 from padfold.weights.plan import Plan
+from padfold.weights.sharding import Sharding, index_document
 
 
 class Pending(NamedTuple):
@@ -38,17 +38,17 @@ def whole_file(path: str) -> Document:
     return document
 
 
-def checkpoint_files(plan: Plan, layout: Layout) -> dict[str, Pending]:
-    """By their paths from the layout's folder. The index is last."""
-    files = {name: Pending(file.check(), file.document) for name, file in layout.files.items()}
-    if layout.index_name:
-        files[layout.index_name] = Pending.ready(index_document(plan, layout))
+def checkpoint_files(plan: Plan, sharding: Sharding) -> dict[str, Pending]:
+    """By their paths from the sharding's folder. The index is last."""
+    files = {name: Pending(file.check(), file.document) for name, file in sharding.files.items()}
+    if sharding.index_name:
+        files[sharding.index_name] = Pending.ready(index_document(plan, sharding))
     return files
 
 
 def save(
     plan: Plan,
-    layout: Layout,
+    sharding: Sharding,
     beside: Mapping[str, Pending] | None,
     progress: Progress | None,
     *,
@@ -59,25 +59,25 @@ def save(
 
     `beside` is None unless a model's whole folder is written. `plan.notes` gains any warnings.
     """
-    source, entry = os.path.dirname(plan.checkpoint.path), layout.entry
+    source, entry = os.path.dirname(plan.checkpoint.path), sharding.entry
     inputs = list(dict.fromkeys([plan.checkpoint.path, *plan.checkpoint.paths()]))
     read = [*also_read, *(os.path.join(source, name) for name in beside or ())]
     read += filter(os.path.exists, [os.path.join(source, CONFIG)])
     # A sharded input is never replaced, as a run that is killed must leave it ready to be read.
-    in_place = inputs if plan.checkpoint.listing is None and not layout.index_name else []
+    in_place = inputs if plan.checkpoint.listing is None and not sharding.index_name else []
     new_outputs = partial(Outputs, inputs=inputs, also_read=read, warn=plan.notes.append)
-    is_in_place = any(same_entry(path, layout.path(entry)) for path in in_place)
-    if is_in_place or not (layout.index_name or layout.takes_folder):
+    is_in_place = any(same_entry(path, sharding.path(entry)) for path in in_place)
+    if is_in_place or not (sharding.index_name or sharding.takes_folder):
         # This leaves no record, so a file of the user's own never comes to count as padfold's.
-        with new_outputs([layout.path(entry)], in_place=in_place, is_exclusive=True) as outputs:
-            outputs.write(layout.path(entry), layout.files[entry].document(), progress)
+        with new_outputs([sharding.path(entry)], in_place=in_place, is_exclusive=True) as outputs:
+            outputs.write(sharding.path(entry), sharding.files[entry].document(), progress)
     else:
-        _save_set(plan, layout, beside, progress, new_outputs(), overwrite)
+        _save_set(plan, sharding, beside, progress, new_outputs(), overwrite)
 
 
 def _save_set(
     plan: Plan,
-    layout: Layout,
+    sharding: Sharding,
     beside: Mapping[str, Pending] | None,
     progress: Progress | None,
     outputs: Outputs,
@@ -87,8 +87,8 @@ def _save_set(
     from padfold.outputs.sets import FileSet
     from padfold.weights.replacing import check_folder, checkpoint_name
 
-    source, folder = os.path.dirname(plan.checkpoint.path), layout.folder or os.curdir
-    own, name = checkpoint_files(plan, layout), checkpoint_name(layout.entry, layout.files)
+    source, folder = os.path.dirname(plan.checkpoint.path), sharding.folder or os.curdir
+    own, name = checkpoint_files(plan, sharding), checkpoint_name(sharding.entry, sharding.files)
     parts = {each: each for each in beside or ()} | dict.fromkeys(own, name)
     is_folder, like = beside is not None, None if beside is None else source
     files = FileSet(outputs, folder, parts, is_folder=is_folder, like=like, overwrite=overwrite)
@@ -99,13 +99,13 @@ def _save_set(
 
     with outputs:
         records = Records(folder)
-        if layout.takes_folder:
+        if sharding.takes_folder:
             # The config and the tokenizer of an earlier model go with its checkpoint.
             files.is_folder |= any(record.with_folder for record in records.parts_of(name))
-            plan.notes += check_folder(files, records, [layout.entry])
+            plan.notes += check_folder(files, records, [sharding.entry])
         else:
-            spared = [name] if same_entry(layout.path(name), plan.checkpoint.path) else []
-            named = [layout.entry]
+            spared = [name] if same_entry(sharding.path(name), plan.checkpoint.path) else []
+            named = [sharding.entry]
             plan.notes += check_folder(files, records, named, named=named, spared=spared)
         write({**(beside or {}), **own}, put, progress)
         files.publish()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 from padfold.errors import ArgumentError, Error
-from padfold.record import Record
 from padfold.weights.plan import Planned
 
 _LARGEST = 2**62
@@ -42,7 +42,8 @@ def fitting(picked: Picked) -> Iterator[None]:
         raise Misfit(picked, error) from None
 
 
-class RuleStep(Record):
+@dataclass(frozen=True)
+class RuleStep:
     """A step checks its own options when it is made, and the tensors when it is applied.
 
     Its first field is its argument in a recipe and on the command line, and the others are its
@@ -65,11 +66,11 @@ class RuleStep(Record):
 
     @classmethod
     def _options(cls) -> list[str]:
-        return list(cls._defaults)[1:]
+        return [field.name for field in fields(cls)[1:]]
 
     @classmethod
     def _from_recipe(cls, argument: Any, **options: Any) -> RuleStep:
-        return cls(argument, **options)
+        return cls(argument, **options)  # type: ignore[call-arg]
 
     @classmethod
     def _from_flag(cls, text: str) -> Any:
@@ -89,6 +90,10 @@ class RuleStep(Record):
 
     def _each(self, picked: Picked) -> Iterable[Picked]:
         raise NotImplementedError
+
+    def _settle(self, **values: Any) -> None:
+        """Lets `__post_init__` store fields in their normal form, though the step is frozen."""
+        vars(self).update(values)
 
     def _integers(self, given: Sequence[int], least: int) -> tuple[int, ...]:
         if not isinstance(given, Sequence) or any(type(item) is not int for item in given):

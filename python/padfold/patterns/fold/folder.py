@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from typing import Literal, TypeAlias
 
-from padfold.hints import Literal, TypeAlias
 from padfold.ir import Builder, Constant, Module, Op, Type, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
 from padfold.ir.constant import Derivation
 from padfold.ir.view import static
 from padfold.rewriting.pattern import Declined
 
-Growth: TypeAlias = int | Literal["unlimited"] | None
+MaxGrowth: TypeAlias = int | Literal["unlimited"] | None
 
 NOT_CONSTANT = Declined("the source is not a constant", quiet=True)
 _ALLOWANCE = 1 << 20
@@ -22,7 +22,7 @@ _HOLDERS = ("arith.constant", "util.global.load", "flow.tensor.constant")
 
 
 class Folder:
-    def __init__(self, max_growth: Growth = None) -> None:
+    def __init__(self, max_growth: MaxGrowth = None) -> None:
         self._max_growth = max_growth
         self._always_allowed = max_growth if isinstance(max_growth, int) else _ALLOWANCE
         self._made: dict[Hashable, tuple[Constant, Value]] = {}

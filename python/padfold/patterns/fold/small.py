@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import prod
+from typing import NamedTuple
 
 from padfold import arithmetic
 from padfold._core.data import Data
-from padfold.hints import NamedTuple
 from padfold.ir import Constant, Op, Value
 
 # The most elements, times ops, that are computed here.

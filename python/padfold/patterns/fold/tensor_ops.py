@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import wraps
 from math import prod
+from typing import TypeVar
 
 from padfold.errors import ArgumentError
-from padfold.hints import TypeVar
 from padfold.ir import Builder, Constant, Op, Value, linalg, shape_of, size_of, tensor
 from padfold.ir.view import DYNAMIC, Mixed, static
 from padfold.patterns.fold.folder import NOT_CONSTANT, Folder, is_storable

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from padfold._core import op_names
-from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Attribute, Builder, Op, Type, Value
 from padfold.ir.builder import loop_attributes
 from padfold.patterns.generics import blank

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
 from functools import partial
+from typing import TypeAlias
 
-from padfold.hints import TypeAlias
 from padfold.indexing.coverage import reaches_each_once
 from padfold.indexing.fusion import Fused, bounding, fuse_maps, shapes_agree
 from padfold.ir import AffineMap, Builder, Dim, Value, linalg

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import prod
+from typing import NamedTuple, TypeAlias
 
 from padfold.analysis.products import Group, Product, has_window
-from padfold.hints import NamedTuple, TypeAlias
 from padfold.indexing.packing import row_tile
 from padfold.ir import Op, Value, linalg, tensor
 from padfold.ir.view import static

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import lru_cache
 from math import prod
+from typing import NamedTuple, cast
 
 from padfold.analysis.scalars import filler
-from padfold.hints import NamedTuple, cast
 from padfold.indexing.loop_splits import joining
 from padfold.indexing.packing import find_rows
 from padfold.indexing.reassociation import Groups, common_shape, reassociate

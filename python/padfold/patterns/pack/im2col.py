@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from padfold.analysis.products import Access, Group, Product
-from padfold.hints import NamedTuple
 from padfold.indexing.loop_splits import joined_index
 from padfold.indexing.packing import lane_shares
 from padfold.ir import AffineMap, Builder, Size

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.indexing.loop_splits import joining
 from padfold.indexing.packing import joined_shape, packed_shape
 from padfold.ir import Attribute, Builder, Size, Value, linalg, shape_of

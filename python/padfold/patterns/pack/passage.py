@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Builder, Value, linalg
 from padfold.patterns.pack.layouts import Layout
 

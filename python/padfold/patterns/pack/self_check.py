@@ -9,9 +9,9 @@ A kernel with a wrong stride never multiplies those two elements.
 from __future__ import annotations
 
 from functools import cache
+from typing import NamedTuple
 
 from padfold.analysis.products import ELEMENTS, PACKED_PRODUCTS
-from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Attribute, Block, Builder, Module, Op, Type, Value, control
 from padfold.ir.view import static
 from padfold.patterns.pack.targets import Tiles

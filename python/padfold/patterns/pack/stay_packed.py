@@ -7,8 +7,8 @@ product finds its operand as it wants it.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from padfold.hints import Any, NamedTuple
 from padfold.ir import Builder, Op, linalg, shape_of, tensor
 from padfold.patterns.pack import in_lanes
 from padfold.patterns.pack.held import held, stored

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from padfold.errors import OptionError, suggest
-from padfold.hints import NamedTuple
 
 
 class Tiles(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from padfold.ir import Op, Value, linalg, tensor
 from padfold.patterns.fold import tensor_ops
-from padfold.patterns.fold.folder import Folder, Growth
+from padfold.patterns.fold.folder import Folder, MaxGrowth
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Pattern
 
@@ -12,7 +12,7 @@ from padfold.rewriting.pattern import Pattern
 _DEPTH = 16
 
 
-def fold_packed_weights(driver: Driver, max_growth: Growth) -> None:
+def fold_packed_weights(driver: Driver, max_growth: MaxGrowth) -> None:
     """A product's factor is folded with whatever computes it. Another pack needs a constant."""
     found: dict[Op, bool] = {}
     for pack in driver.module.walk("linalg.pack"):

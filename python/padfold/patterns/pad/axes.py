@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, size_of, tensor
 from padfold.patterns.pad.contractions import window_loops
 from padfold.rewriting.pattern import Declined

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
+from typing import NamedTuple
 
 from padfold.analysis.bodies import multiply_add
 from padfold.analysis.products import PACKED_PRODUCTS
-from padfold.hints import NamedTuple
 from padfold.ir import AffineMap, Op, linalg
 from padfold.ir.dim import leaves
 from padfold.patterns.pad.masks import is_mask

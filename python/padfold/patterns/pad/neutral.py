@@ -6,9 +6,9 @@ The answers are cached by body, and Z3 is imported only for a question that need
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 from padfold.analysis.scalars import uniform
-from padfold.hints import Any, TypeAlias, TypeVar
 from padfold.ir import Constant, linalg
 from padfold.patterns.pad import standard
 from padfold.patterns.pad.bodies import (

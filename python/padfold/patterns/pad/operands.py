@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import lru_cache
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from padfold.analysis.bounds import same_size
 from padfold.analysis.scalars import same_bits, zero_of
 from padfold.analysis.slices import whole_of
-from padfold.hints import NamedTuple, TypeAlias, TypeVar
 from padfold.ir import AffineMap, Builder, Constant, Op, Size, Type, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
 from padfold.ir.shapes import extent_of

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.ir import Constant
 
 

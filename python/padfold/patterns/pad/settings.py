@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from padfold.hints import NamedTuple
 from padfold.ir import Constant, Type, linalg
 from padfold.patterns.pad.hoisting import nest_around
 from padfold.rewriting.pattern import Declined

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import repeat
+from typing import NamedTuple, TypeAlias
 
 from padfold.analysis.slices import whole_of
-from padfold.hints import NamedTuple, TypeAlias
 from padfold.indexing.padding import round_up
 from padfold.ir import Builder, Op, Type, Value, linalg, tensor
 from padfold.ir.shapes import extent_of
@@ -42,7 +43,7 @@ def patterns(ops: Sequence[Op], multiple: int, made: Made) -> list[Pattern]:
     """`ops` are those that make tensors, in program order."""
     sink = sink_slice.bind(multiple=multiple, wanted=_wanted(ops), made=made)
     roots = tuple({op.name for op in ops})
-    return [sink._replace(roots=roots), extent_of_slice.bind(multiple=multiple)]
+    return [replace(sink, roots=roots), extent_of_slice.bind(multiple=multiple)]
 
 
 @pattern

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from padfold.analysis.bounds import carried_init
@@ -165,7 +166,7 @@ class _Sweep:
             return outcome
 
         for pattern in patterns:
-            if self._driver.attempt(pattern._replace(function=partial(watched, pattern)), op):
+            if self._driver.attempt(replace(pattern, function=partial(watched, pattern)), op):
                 return True
             if failures:
                 raise failures[0]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain, islice
@@ -17,8 +16,6 @@ from padfold.checkpoints.formats import FORMATS, Format, format_for
 from padfold.checkpoints.index import holds_tensors, is_index
 from padfold.errors import OptionError
 from padfold.weights.plan import Plan, Planned, Shard, realise
-
-_SIZE = re.compile(r"\s*([0-9]{1,18}(?:\.[0-9]+)?)\s*(?:([KMGT])(I?))?B?\s*")
 
 
 class TensorFile(NamedTuple):
@@ -39,7 +36,7 @@ class TensorFile(NamedTuple):
         return max(least, self.format.document(sketches, self.metadata).size)
 
 
-class Layout(NamedTuple):
+class Sharding(NamedTuple):
     folder: str
     files: dict[str, TensorFile]
     """By their paths from the folder."""
@@ -56,7 +53,7 @@ class Layout(NamedTuple):
         return os.path.join(self.folder, name)
 
 
-def lay_out(plan: Plan, output: str, limit: int | None, *, from_folder: bool) -> Layout:
+def shard_output(plan: Plan, output: str, limit: int | None, *, from_folder: bool) -> Sharding:
     """Shards keep their names and their tensors, unless `limit` bounds the bytes of each."""
     if not output:
         raise OptionError("the output's name is empty")
@@ -65,21 +62,21 @@ def lay_out(plan: Plan, output: str, limit: int | None, *, from_folder: bool) ->
     names_a_file = output == "-" or holds_tensors(output)
     folder, name = os.path.split(output)
     if is_index(output) and not is_folder:
-        return Layout(folder, _shards(plan, name, limit), name)
+        return Sharding(folder, _shards(plan, name, limit), name)
     if is_sharded or limit:
         if names_a_file and not is_folder:
             raise OptionError(f"a sharded checkpoint goes to a folder or an index, not to {output}")
     elif output == "-" or not (is_folder or (from_folder and not names_a_file)):
         format = format_for(name, plan.shards[0].format)
-        return Layout(folder, {name: _file(plan, _by_shard(plan)[plan.shards[0]], format)})
+        return Sharding(folder, {name: _file(plan, _by_shard(plan)[plan.shards[0]], format)})
     own = os.path.basename(plan.checkpoint.path)
     format = _format(plan, own)
     index = own if is_sharded else f"{stem(own)}{format.SUFFIX}.index.json"
     files = _shards(plan, index, limit)
     if len(files) == 1 and (limit or not is_sharded):
         single = stem(own) + format.SUFFIX if is_sharded else own
-        return Layout(output, {single: files.popitem()[1]}, None, takes_folder=True)
-    return Layout(output, files, index, takes_folder=True)
+        return Sharding(output, {single: files.popitem()[1]}, None, takes_folder=True)
+    return Sharding(output, files, index, takes_folder=True)
 
 
 def kept_shards(plan: Plan) -> dict[str, TensorFile]:
@@ -97,20 +94,10 @@ def stem(name: str) -> str:
     return name
 
 
-def parse_size(size: int | str) -> int:
-    """Bytes, or a text such as `5GB` or `512MiB`."""
-    found = _SIZE.fullmatch(str(size).upper())
-    if found:
-        unit: int = (1024 if found[3] else 1000) ** " KMGT".index(found[2] or " ")
-        if count := round(float(found[1]) * unit):
-            return count
-    raise OptionError(f"the largest shard size is a size such as 5GB or 512MiB, not {size!r}")
-
-
-def index_document(plan: Plan, layout: Layout) -> Document:
+def index_document(plan: Plan, sharding: Sharding) -> Document:
     """The input's index with the new places and totals. Its other keys stay."""
     index = dict(plan.checkpoint.listing or {"metadata": {"total_size": 0}, "weight_map": {}})
-    places = {name: file for file, held in layout.files.items() for name in held.tensors}
+    places = {name: file for file, held in sharding.files.items() for name in held.tensors}
     order = index["weight_map"] if index["weight_map"].keys() == places.keys() else sorted(places)
     index["weight_map"] = {name: places[name] for name in order}
     if isinstance(index.get("metadata"), dict):
