@@ -13,13 +13,12 @@ from padfold.indexing.padding import (
     counter_at,
     rises,
     round_up,
-    tile_strides,
     trip_count,
     trip_of,
     window_extent,
 )
 from padfold.ir.affine import loops
-from padfold.ir.dim import Dim, ceil_div, evaluate, product
+from padfold.ir.dim import Dim, ceil_div, evaluate
 from padfold.patterns.pad import neutral
 from padfold.patterns.pad.bodies import avoids_negative_zero
 
@@ -129,30 +128,6 @@ def test_a_padded_tile_is_a_whole_box_of_the_padded_source():
         assuming=inside([at], [box]),
         wrong=real == (term(offset + at) <= term(limit)),
     )
-
-
-@pytest.mark.parametrize("rank", RANKS)
-@pytest.mark.parametrize("levels", [1, 2, 3])
-def test_the_gather_reads_each_tile_at_its_offset(rank, levels):
-    """The strides are any; every order of the tile is tried up to rank 3, and rotations above."""
-    strides, trips = variables("stride", rank), variables("trip", levels)
-    steps = [variables(f"step{level}_", rank) for level in range(levels)]
-    rotations = [[(dim + by) % rank for dim in range(rank)] for by in (1, rank - 1)]
-    for dims in [
-        *(itertools.permutations(range(rank)) if rank <= 3 else rotations),
-        range(1, rank),
-    ]:
-        within = variables("at", len(dims))
-        index = [
-            sum(t * step[d] for t, step in zip(trips, steps, strict=True)) for d in range(rank)
-        ]
-        for dim, at in zip(dims, within, strict=True):
-            index[dim] += at
-        wanted = term(sum(map(product, zip(index, strides, strict=True))))
-        pairs = zip([*trips, *within], tile_strides(steps, dims, strides), strict=True)
-        got = term(sum(map(product, pairs)))
-        gap = z3.simplify(got - wanted, som=True)
-        prove(gap == 0, wrong=gap == 1)
 
 
 FLOATS = {"f16": z3.Float16(), "bf16": z3.FPSort(8, 8), "f32": z3.Float32(), "f64": z3.Float64()}

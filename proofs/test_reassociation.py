@@ -10,7 +10,14 @@ from obligations import prove
 from symbolic import non_negative, same, term, variable, variables
 
 from padfold.indexing.coverage import swept_loops
-from padfold.indexing.reassociation import collapsed, compose_groups, reassociate, settle, waypoint
+from padfold.indexing.reassociation import (
+    collapsed,
+    common_shape,
+    compose_groups,
+    reassociate,
+    settle,
+    waypoint,
+)
 from padfold.ir import dim
 
 
@@ -91,6 +98,36 @@ def test_any_reassociation_that_is_found_keeps_offsets(rank):
                 assert is_well_formed(groups, long, asked)
                 plans.append((tuple(long), tuple(asked), groups))
     prove([keeps_offsets(*plan) for plan in set(plans)], wrong=MISGROUPED)
+
+
+@pytest.mark.parametrize("count", range(1, 6))
+def test_a_reshape_by_way_of_the_common_shape_keeps_offsets(count):
+    """Both shapes are products of the same factors. The search sees each factor as a prime."""
+    primes, factors = (2, 3, 5, 7, 11)[:count], variables("n", count)
+    claims = []
+    for order in {tuple(range(count)), (*range(count)[1::-1], *range(2, count))}:
+        for first, second in product(groupings(count), repeat=2):
+            second = tuple(tuple(order[dim] for dim in group) for group in second)
+            middle = common_shape(collapsed(primes, first), collapsed(primes, second))
+            sides = []
+            for groups in (first, second):
+                down = reassociate(collapsed(primes, groups), middle)
+                shape = collapsed(factors, groups)
+                assert is_well_formed(down, shape, middle)
+                sides.append(collapsed(shape, down))
+                claims.append(keeps_offsets(shape, sides[-1], down))
+            claims.append(same(*sides))
+    prove([z3.simplify(claim, som=True) for claim in set(claims)], wrong=MISGROUPED)
+
+
+def test_any_two_shapes_of_one_size_collapse_to_their_common_shape():
+    """Checked for every shape up to rank 3 and extent 6, where factors repeat and may be 1."""
+    shapes = [shape for rank in range(4) for shape in product(range(1, 7), repeat=rank)]
+    for source, target in product(shapes, repeat=2):
+        if dim.product(source) == dim.product(target):
+            middle = common_shape(source, target)
+            assert is_well_formed(reassociate(source, middle), source, middle)
+            assert is_well_formed(reassociate(target, middle), target, middle)
 
 
 @pytest.mark.parametrize("rank", range(2, 9))

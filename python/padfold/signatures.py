@@ -9,9 +9,8 @@ from typing import TypeAlias
 from padfold._core import Module, Type
 from padfold.errors import ArgumentError
 from padfold.ir.control import Function
+from padfold.ir.shapes import Shape as Shape
 
-Shape: TypeAlias = Sequence[int | None]
-"""None is an extent that is known only at run time."""
 Shapes: TypeAlias = Sequence[Shape | None]
 """One entry per argument. None keeps the argument as it is."""
 
@@ -94,8 +93,3 @@ def unranked_element(type: Type) -> Type | None:
     """The element type, if `type` is a tensor without a rank."""
     match = re.fullmatch(r"tensor<\*x(.*)>", str(type)) if type.kind == "other" else None
     return Type(match[1]) if match else None
-
-
-def is_refinement(new: Type, old: Type) -> bool:
-    """Whether `new` is `old`, perhaps with more of its shape known."""
-    return new == old or (new.is_tensor and narrowed(old, new.shape) == new)

@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from padfold.analysis.bodies import MultiplyAdd, multiply_add
+from padfold.analysis.maps import linear_forms
 from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents
-from padfold.ir.affine import Variable, loops
+from padfold.ir.affine import loops
 
 Group: TypeAlias = tuple[int, ...]
 """Loops that are flattened into one, outermost first."""
@@ -120,9 +121,8 @@ def _body_refusal(op: linalg.Structured, found: MultiplyAdd) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _is_linear(map: AffineMap) -> bool:
-    sums = [result.terms for result in map.results if not isinstance(result, int)]
-    terms = [pair for terms in sums for pair in terms.items()]
-    return not map.symbols and all(isinstance(t, Variable) and step > 0 for t, step in terms)
+    forms = linear_forms(map)
+    return forms is not None and all(step > 0 for form in forms for step in form.steps.values())
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from padfold.indexing.coverage import writer
 from padfold.ir.affine import AffineMap
 from padfold.ir.dim import Node, Size
+from padfold.ir.loops import match_loops
+from padfold.ir.view import static
 
 # Divisions that nest deeper than this stay apart, so that maps do not grow with a chain.
 _MAX_NESTING = 4
@@ -66,17 +68,11 @@ def shapes_agree(maps: tuple[AffineMap, ...], shapes: tuple[tuple[int | None, ..
 
     A dynamic type between two ops can hide a mismatch, which is harmless in code that never runs.
     """
-    extents: dict[int, int] = {}
-    for map, shape in zip(maps, shapes, strict=True):
-        for loop, extent in zip(map.positions, shape, strict=True):
-            if loop is None or extent is None:
-                continue
-            if extents.setdefault(loop, extent) != extent:
-                return False
-    count = maps[0].dims
-    if len(extents) < count:
-        return True
-    corners = [0] * count, [extents[loop] - 1 for loop in range(count)]
+    loops = match_loops(maps, shapes)
+    extents = static(loops.shape)
+    if loops.clash or extents is None:
+        return not loops.clash
+    corners = [0] * len(extents), [extent - 1 for extent in extents]
     return all(
         not extent or (isinstance(index, int) and 0 <= index < extent)
         for map, shape in zip(maps, shapes, strict=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from padfold.ir.dim import Size, product
+from padfold.ir.dim import Size, maximum, minimum, product
 
 
 def gather_plan(
@@ -18,3 +18,10 @@ def gather_plan(
     offset = sum(start * stride for start, stride in zip(starts, row_major, strict=True))
     pairs = list(zip(steps, row_major, strict=True))
     return offset, [sum(row[loop] * stride for row, stride in pairs) for loop in range(loops)]
+
+
+def reach(start: Size, steps: Sequence[Size], extents: Sequence[Size]) -> tuple[Size, Size]:
+    """The least and the greatest `start + sum(steps[k] * i[k])` in loops that are not empty."""
+    travels = [step * (extent - 1) for step, extent in zip(steps, extents, strict=True)]
+    least = start + sum(minimum(travel, 0) for travel in travels)
+    return least, start + sum(maximum(travel, 0) for travel in travels)

@@ -52,15 +52,3 @@ def counter_at(trip: Size, lower: Size, step: Size) -> Size:
 def clipped(offset: Size, box: Size, limit: Size) -> Size:
     """The size of the tile at `offset`: its whole box, or what is left before `limit`."""
     return minimum(box, limit - offset)
-
-
-def tile_strides(
-    steps: Sequence[Sequence[int]], dims: Sequence[int], strides: Sequence[Size]
-) -> list[Size]:
-    """The strides that gather packed tiles from a source that has these `strides`.
-
-    Each trip of loop `l` moves the tile by `steps[l]`, and the tile's dimensions are the
-    source's `dims`.
-    """
-    loops = [sum(by * stride for by, stride in zip(step, strides, strict=True)) for step in steps]
-    return [*loops, *(strides[dim] for dim in dims)]

@@ -13,7 +13,8 @@ from padfold.ir.affine import AffineMap, Variable
 from padfold.ir.constant import Constant
 from padfold.ir.dim import Dim, Node, Size, evaluate, leaves
 from padfold.ir.linalg import Structured
-from padfold.ir.shapes import Extent
+from padfold.ir.loops import match_loops
+from padfold.ir.shapes import Extent, collapsed_type_shape, padded_type_shape, type_shape
 from padfold.ir.view import DYNAMIC
 
 if TYPE_CHECKING:
@@ -67,10 +68,6 @@ def loop_attributes(
         "iterator_types": Attribute(f"[{kinds}]"),
         "operandSegmentSizes": _segments(inputs, len(maps) - inputs),
     }
-
-
-def _shape(sizes: Sequence[Index]) -> list[int | None]:
-    return [size if isinstance(size, int) else None for size in sizes]
 
 
 def is_usable(value: Value, user: Op) -> bool:
@@ -193,16 +190,10 @@ class Builder:
         their operands or in none, so those are cast to agree.
         """
         if op.name in _SAME_EXTENTS:
-            pairs = list(zip(operands, op.maps, strict=True))
-            extents = {
-                loop: extent
-                for value, map in pairs
-                for loop, extent in zip(map.positions, value.type.shape, strict=True)
-                if extent is not None
-            }
+            loops = match_loops(op.maps, tuple(value.type.shape for value in operands))
             operands = [
-                self.cast(value, value.type.with_shape([extents.get(n) for n in map.positions]))
-                for value, map in pairs
+                self.cast(value, value.type.with_shape(loops.shape_under(map)))
+                for value, map in zip(operands, op.maps, strict=True)
             ]
         inits = operands[len(operands) - len(op.results) :]
         return self.clone(op, operands, [init.type for init in inits]).results
@@ -319,7 +310,7 @@ class Builder:
         self, shape: Sequence[Index], element: Type, encoding: Attribute | None = None
     ) -> Value:
         sizes = [self.index(size) for size in shape if not isinstance(size, int)]
-        type = Type.tensor(_shape(shape), element, encoding)
+        type = Type.tensor(type_shape(shape), element, encoding)
         return self._editor.create("tensor.empty", sizes, (type,), None, ()).result
 
     def pad(
@@ -336,8 +327,7 @@ class Builder:
         attributes["operandSegmentSizes"] = _segments(1, *counts)
         if nofold:
             attributes["nofold"] = _UNIT
-        parts = zip(_shape(low), source.type.shape, _shape(high), strict=True)
-        shape = [None if a is None or n is None or b is None else a + n + b for a, n, b in parts]
+        shape = padded_type_shape(source.type.shape, low, high)
         body = self.block([INDEX] * len(low), "tensor.yield", lambda *_: border)
         types = [type or source.type.with_shape(shape)]
         return self.op("tensor.pad", [source, *operands], types, attributes, [body]).result
@@ -351,7 +341,7 @@ class Builder:
         type: Type | None = None,
     ) -> Value:
         """`type` may drop dimensions of size 1."""
-        type = type or source.type.with_shape(_shape(sizes))
+        type = type or source.type.with_shape(type_shape(sizes))
         return self._slice("tensor.extract_slice", [source], offsets, sizes, strides, type)
 
     def corner(self, source: Value, type: Type) -> Value:
@@ -388,13 +378,7 @@ class Builder:
         return self.op(name, [*tensors, *operands], [type], attributes).result
 
     def collapse_shape(self, source: Value, reassociation: Sequence[Sequence[int]]) -> Value:
-        shape: list[int | None] = []
-        for group in reassociation:
-            extent: int | None = 1
-            for part in (source.type.shape[dim] for dim in group):
-                extent = None if extent is None or part is None else extent * part
-            shape.append(extent)
-        type = source.type.with_shape(shape)
+        type = source.type.with_shape(collapsed_type_shape(source.type.shape, reassociation))
         return self.value("tensor.collapse_shape", source, type=type, reassociation=reassociation)
 
     def expand_shape(
@@ -402,7 +386,7 @@ class Builder:
     ) -> Value:
         operands, _, attributes = self._lists(output_shape=shape)
         attributes["reassociation"] = reassociation
-        types = [source.type.with_shape(_shape(shape))]
+        types = [source.type.with_shape(type_shape(shape))]
         return self.op("tensor.expand_shape", [source, *operands], types, attributes).result
 
     def named(

@@ -70,10 +70,6 @@ class Forall(View, names=["scf.forall"]):
         return self._mixed("staticLowerBound", self.segment(0))
 
     @property
-    def uppers(self) -> tuple[Mixed, ...]:
-        return self._mixed("staticUpperBound", self.segment(1))
-
-    @property
     def steps(self) -> tuple[Mixed, ...]:
         return self._mixed("staticStep", self.segment(2))
 

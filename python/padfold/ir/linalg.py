@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from padfold._core import Op, Type, Value, op_names
 from padfold.ir.affine import AffineMap
+from padfold.ir.loops import Matched, match_loops
 from padfold.ir.view import Mixed, View
 
 
@@ -54,29 +55,18 @@ class Structured(View, names=op_names("structured")):
     @property
     def loop_sources(self) -> tuple[tuple[int, int], ...]:
         """Per loop, an operand and its dimension that give the extent: a static one if any."""
-        return _loops(self.maps, self.functional_type)[0]
+        sources = _loops(self.maps, self.functional_type).sources
+        return tuple([sources[loop] for loop in range(len(sources))])
 
     @property
     def loop_shape(self) -> tuple[int | None, ...]:
         """Per loop, its extent if that is static."""
-        return _loops(self.maps, self.functional_type)[1]
+        return _loops(self.maps, self.functional_type).shape
 
 
 @lru_cache(maxsize=1024)
-def _loops(
-    maps: tuple[AffineMap, ...], signature: Type
-) -> tuple[tuple[tuple[int, int], ...], tuple[int | None, ...]]:
-    """`loop_sources` and `loop_shape`."""
-    sources: dict[int, tuple[int, int]] = {}
-    extents: dict[int, int | None] = {}
-    for operand, (type, map) in enumerate(zip(signature.inputs, maps, strict=True)):
-        for dim, (loop, extent) in enumerate(zip(map.positions, type.shape, strict=True)):
-            if loop is None or extents.get(loop) is not None:
-                continue
-            if extent is not None or loop not in sources:
-                sources[loop], extents[loop] = (operand, dim), extent
-    loops = range(len(sources))
-    return tuple(sources[loop] for loop in loops), tuple(extents[loop] for loop in loops)
+def _loops(maps: tuple[AffineMap, ...], signature: Type) -> Matched:
+    return match_loops(maps, tuple(type.shape for type in signature.inputs))
 
 
 def _owner(op: Op) -> Op | None:

@@ -1,15 +1,39 @@
-"""What is known about a value's extents, as sizes over the values that came before it."""
+"""The shape of a result: as its type states it, and as sizes over the values before it."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple, TypeAlias, cast
 
 from padfold._core import Value
 from padfold.ir import linalg, tensor
 from padfold.ir.dim import Dim, Size, product
+from padfold.ir.view import static
 
 # How many definitions one question looks through, so that long chains stay linear.
 _DEPTH = 12
+
+
+Shape: TypeAlias = Sequence[int | None]
+"""None is an extent that is known only at run time."""
+
+
+def type_shape(sizes: Sequence[object]) -> list[int | None]:
+    """What a type can state of these sizes."""
+    return [size if isinstance(size, int) else None for size in sizes]
+
+
+def padded_type_shape(shape: Shape, low: Sequence[object], high: Sequence[object]) -> Shape:
+    """That of a `tensor.pad`."""
+    parts = map(static, zip(low, shape, high, strict=True))
+    return [None if part is None else sum(part) for part in parts]
+
+
+def collapsed_type_shape(shape: Sequence[object], groups: Sequence[Sequence[int]]) -> Shape:
+    """That of a collapse. A dynamic part makes its group dynamic, even beside a 0."""
+    parts = (static([shape[dim] for dim in group]) for group in groups)
+    return [None if part is None else prod(part) for part in parts]
 
 
 class Extent(NamedTuple):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from padfold.indexing.reassociation import Groups, collapsed
+from padfold.indexing.reassociation import Groups
 from padfold.ir import Builder, Size, Type, Value
+from padfold.ir.shapes import collapsed_type_shape, type_shape
 
 
 def shaped(type: Type, sizes: Sequence[Size]) -> Type:
-    return type.with_shape([size if isinstance(size, int) else None for size in sizes])
+    return type.with_shape(type_shape(sizes))
 
 
 def collapse(build: Builder, value: Value, groups: Groups, sizes: Sequence[Size]) -> Value:
@@ -23,10 +24,5 @@ def expand(build: Builder, value: Value, groups: Groups, sizes: Sequence[Size]) 
     """`sizes` are those of the result."""
     if len(groups) == len(sizes):
         return value
-    # A dynamic part makes its group dynamic, even beside an extent of 0.
-    extents = zip(groups, collapsed(sizes, groups), strict=True)
-    shape = [
-        extent if isinstance(extent, int) and all(isinstance(sizes[d], int) for d in dims) else None
-        for dims, extent in extents
-    ]
+    shape = collapsed_type_shape(sizes, groups)
     return build.expand_shape(build.cast(value, value.type.with_shape(shape)), groups, sizes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from padfold.analysis.bounds import is_positive, same_size
+from padfold.analysis.maps import transposition
 from padfold.analysis.scalars import same_scalar
 from padfold.analysis.slices import whole_of
 from padfold.indexing.tiles import before_transpose, spare_tiles
@@ -108,9 +109,9 @@ def transpose_into_pack(pack: linalg.Pack, build: Builder) -> Outcome:
         return _UNRELATED
     (source, _), (reads, writes), body = op.operands, op.maps, op.body
     moves = len(op.inputs) == 1 and len(body.ops) == 1 and body.yielded == body.arguments[:1]
-    if not (moves and source.type.is_tensor and reads.is_permutation and writes.is_permutation):
+    permutation = transposition(reads, writes) if moves and source.type.is_tensor else None
+    if permutation is None:
         return _UNRELATED
-    permutation = [reads.positions.index(loop) for loop in writes.positions]
     if source.type.encoding or op.type.encoding:
         return Declined("a tensor has an encoding")
     # A generic may know an extent on one side only, and the pack's types must still agree.

@@ -7,12 +7,14 @@ from math import prod
 
 from padfold._core import op_names
 from padfold._core.data import Data
+from padfold.analysis.maps import linear_forms
 from padfold.errors import ArgumentError, RunError
 from padfold.ir import AffineMap, Builder, Constant, Op, Value, linalg, shape_of
-from padfold.ir.affine import Variable
+from padfold.ir.loops import match_loops
 from padfold.ir.view import static
 from padfold.patterns.fold import small
 from padfold.patterns.fold.folder import Folder, is_storable
+from padfold.patterns.fold.moves import view_of
 from padfold.patterns.fold.small import Nest
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -59,14 +61,10 @@ def fold_elementwise_generic(op: linalg.Structured, build: Builder, *, folder: F
     if not all(map.is_permutation for map in maps[first:]):
         return Declined("an output map is not a permutation of the loops")
     shapes = [known[x].shape if x in known else static(shape_of(x)) for x in operands]
-    found = {
-        (loop, extent)
-        for map, shape in zip(maps, shapes, strict=True)
-        for loop, extent in zip(map.positions, shape or (), strict=False)
-        if loop is not None
-    }
-    extents = [extent for _, extent in sorted(found)]
-    if None in shapes or len(extents) != len(op.iterators) or min(extents, default=0) < 0:
+    ranked = tuple(shape for shape in shapes if shape is not None)
+    loops = match_loops(maps, ranked) if len(ranked) == len(shapes) else None
+    extents = None if loops is None or loops.clash else static(loops.shape)
+    if extents is None or min(extents, default=0) < 0:
         return Declined("the extents of the loops are not constant, or disagree")
     sources = {value: c for value, c in captured.items() if not value.type.is_tensor}
     tables = {value: c for value, c in captured.items() if value.type.is_tensor}
@@ -80,7 +78,7 @@ def fold_elementwise_generic(op: linalg.Structured, build: Builder, *, folder: F
             return spread
         sources[body.arguments[at]] = spread
     orders = [static(map.positions) or () for map in maps[first:]]
-    nest = Nest(ops, body.yielded, sources, extents, orders, tables)
+    nest = Nest(ops, body.yielded, sources, list(extents), orders, tables)
     return _fold(op, build, folder, known | tables, nest)
 
 
@@ -100,22 +98,12 @@ def _over_loops(source: Constant, map: AffineMap, extents: Sequence[int]) -> Con
     """`source` as the loops see it. A loop that `map` does not use has an axis of 1."""
     if 0 in extents:
         return source
-    offset, strides = 0, [0] * len(extents)
-    for result, extent in zip(map.results, source.shape, strict=True):
-        start, terms = (result, {}) if isinstance(result, int) else (result.constant, result.terms)
-        factors = {t.position: n for t, n in terms.items() if isinstance(t, Variable)}
-        if len(factors) != len(terms) or map.symbols:
-            return Declined("an input map is not linear in the loops")
-        reach = [factor * (extents[loop] - 1) for loop, factor in factors.items()]
-        if (
-            start + sum(min(n, 0) for n in reach) < 0
-            or start + sum(max(n, 0) for n in reach) >= extent
-        ):
-            return Declined("an input is read out of bounds")
-        offset = offset * extent + start
-        strides = [stride * extent + factors.get(loop, 0) for loop, stride in enumerate(strides)]
+    if (forms := linear_forms(map)) is None:
+        return Declined("an input map is not linear in the loops")
+    if (view := view_of(source, forms, range(len(extents)), extents)) is None:
+        return Declined("an input is read out of bounds")
     shape = [extent if loop in map.used else 1 for loop, extent in enumerate(extents)]
-    return source.splat or source.gathered(shape, offset, strides)
+    return source.splat or source.gathered(shape, *view)
 
 
 def _fold(

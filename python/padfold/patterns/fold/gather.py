@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from padfold.analysis.maps import linear_form
 from padfold.ir import AffineMap, Builder, Size, Value, linalg, loop_extents, tensor
-from padfold.ir.affine import Variable, loops
+from padfold.ir.affine import loops
 from padfold.ir.view import static
 from padfold.patterns.fold.folder import NOT_CONSTANT, Folder
 from padfold.patterns.fold.moves import moved
@@ -57,8 +58,7 @@ def _linear_values(op: linalg.Generic) -> dict[Value, Size]:
             (size,) = inner.attr("map")(*operands)
         else:
             continue
-        factors = [size] if isinstance(size, int) else [size.constant, *size.terms.values()]
-        terms = () if isinstance(size, int) else size.terms
-        if all(abs(n) < 2**62 for n in factors) and all(isinstance(t, Variable) for t in terms):
+        form = linear_form(size)
+        if form and all(abs(n) < 2**62 for n in (form.start, *form.steps.values())):
             sizes[inner.result] = size
     return sizes

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
+from typing import cast
 
-from padfold.indexing.moves import gather_plan
+from padfold.analysis.maps import Linear, linear_forms, transposition
+from padfold.indexing.moves import gather_plan, reach
 from padfold.ir import AffineMap, Builder, Constant, Value, linalg, loop_extents
-from padfold.ir.affine import Variable
 from padfold.ir.view import static
 from padfold.patterns.fold.folder import NOT_CONSTANT, Folder, is_storable
 from padfold.rewriting.pattern import Declined, Outcome, pattern
@@ -63,30 +64,38 @@ def moved(
     shape = [extents[loop] for loop in order]
     if not is_storable(shape, source.type.width):
         return Declined("the size of the result is out of range")
-    starts, steps = [], []
-    for index, extent, loop in zip(reads.results, source.shape, reads.positions, strict=True):
-        terms = {} if isinstance(index, int) else index.terms
-        if not all(isinstance(term, Variable) for term in terms):
-            return Declined("an index is not a sum of loops")
-        starts.append(index if isinstance(index, int) else index.constant)
-        steps.append([terms.get(Variable("d", loop), 0) for loop in order])
-        reaches = [step * (n - 1) for step, n in zip(steps[-1], shape, strict=True)]
-        ends = [starts[-1] + sum(bound(reach, 0) for reach in reaches) for bound in (min, max)]
-        is_inside = 0 in shape or (ends[0] >= 0 and ends[1] < extent)
-        if not is_inside or (whole and loop is not None and extents[loop] != extent):
-            return Declined("it reads outside its source")
-    if reads.is_permutation and writes.is_permutation:
-        permutation = [reads.positions.index(loop) for loop in order]
-        if shape == [source.shape[dim] for dim in permutation]:
-            return source.transposed(permutation)
+    forms = linear_forms(reads)
+    if forms is None:
+        return Declined("an index is not a sum of loops")
+    view = view_of(source, forms, order, shape)
+    pairs = zip(reads.positions, source.shape, strict=True)
+    if view is None or (whole and any(n is not None and extents[n] != size for n, size in pairs)):
+        return Declined("it reads outside its source")
+    permutation = transposition(reads, writes)
+    if permutation is not None and shape == [source.shape[dim] for dim in permutation]:
+        return source.transposed(permutation)
     if source.splat is not None:
         return source.splat.broadcast(shape)
-    offset, strides = gather_plan(source.shape, starts, steps, len(order))
+    offset, strides = view
     repeats = any(n > 1 and stride == 0 for n, stride in zip(shape, strides, strict=True))
     if (repeats and 0 not in shape) or prod(shape) > prod(source.shape):
         return Declined("a broadcast is not written out")
-    start, *jumps = static([offset, *strides]) or ()
-    return source.gathered(shape, 0 if 0 in shape else start, jumps)
+    return source.gathered(shape, 0 if 0 in shape else offset, strides)
+
+
+def view_of(
+    source: Constant, forms: Sequence[Linear], loops: Sequence[int], extents: Sequence[int]
+) -> tuple[int, list[int]] | None:
+    """The offset and the strides at which these loops read `source`. None if they leave it."""
+    starts = [form.start for form in forms]
+    steps = [[form.steps.get(loop, 0) for loop in loops] for form in forms]
+    if 0 not in extents:
+        for start, row, size in zip(starts, steps, source.shape, strict=True):
+            least, greatest = cast("tuple[int, int]", reach(start, row, extents))
+            if least < 0 or greatest >= size:
+                return None
+    offset, strides = gather_plan(source.shape, starts, steps, len(loops))
+    return cast("int", offset), cast("list[int]", strides)
 
 
 PATTERNS = [fold_moves]

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from padfold.analysis.bounds import Facts
+from padfold.analysis.maps import linear_form
 from padfold.analysis.scalars import zero_of
-from padfold.indexing.padding import clipped, counter_at, tile_strides, trip_count
+from padfold.indexing.moves import gather_plan, reach
+from padfold.indexing.padding import clipped, counter_at, trip_count
 from padfold.ir import Builder, Constant, Dim, Size, Value, control, linalg, tensor
+from padfold.ir.affine import Variable, loops
 from padfold.ir.dim import evaluate, leaves
 from padfold.ir.view import static
 from padfold.patterns.fold.folder import Folder
@@ -45,7 +48,7 @@ def fold_packing(loop: control.For, build: Builder, *, folder: Folder) -> Outcom
     if shape is None or 0 in shape or (tile.pad and border is None):
         return Declined("the packed shape or the padding value is not a constant")
     grid = _Grid(nest, shape[:levels])
-    whole = [*map(Dim.of, range(levels)), *[0] * len(tile.order)]
+    whole = [*loops(levels), *[0] * len(tile.order)]
     if [grid.size(offset) for offset in insert.offsets] != whole:
         return _UNPACKED
     if insert.sizes != (*[1] * levels, *shape[levels:]) or any(n != 1 for n in insert.strides):
@@ -93,7 +96,7 @@ def _tile(value: Value, loop: control.For) -> _Tile | None:
 
 
 class _Grid:
-    """Sizes in a loop nest, over the leaves 0, 1, ...: the number of each loop's iteration."""
+    """Sizes in a loop nest, over the leaves d0, d1, ...: the number of each loop's iteration."""
 
     def __init__(self, nest: Sequence[control.For], counts: Sequence[int]) -> None:
         self.counts, self._facts = counts, Facts()
@@ -104,7 +107,7 @@ class _Grid:
             trips: Size = counts[level]
             # A step that is not positive is undefined, and the counter then stays unknown.
             if isinstance(step, int) and step > 0:
-                self._counters[loop.counter] = counter_at(Dim.of(level), lower, step)
+                self._counters[loop.counter] = counter_at(loops(len(nest))[level], lower, step)
                 trips = trip_count(lower, upper, step)
             # A trip that is not made leaves its tile undefined, so it may as well be made.
             self._trips.append(trips if _is_known(trips) else counts[level])
@@ -116,9 +119,10 @@ class _Grid:
         """The iterations of the loops that these sizes depend on."""
         if not all(map(_is_known, sizes)):
             return Declined("which tiles it packs is known only at run time")
-        used = {leaf for size in sizes for leaf in leaves(size)}
+        used = {leaf.position for size in sizes for leaf in leaves(size)}
         for level in reversed(range(len(self.counts))):
-            used.update(leaves(self._trips[level]) if level in used else ())
+            if level in used:
+                used.update(leaf.position for leaf in leaves(self._trips[level]))
         levels = sorted(used)
         if prod(self.counts[level] for level in levels) > _LONGEST_EDGE:
             return _TOO_MANY
@@ -128,11 +132,11 @@ class _Grid:
 
 
 def _is_known(size: Size) -> bool:
-    return all(isinstance(leaf, int) for leaf in leaves(size))
+    return all(isinstance(leaf, Variable) for leaf in leaves(size))
 
 
 def _at(size: Size, point: Mapping[int, int]) -> int:
-    return evaluate(size, point.__getitem__)
+    return evaluate(size, lambda loop: point[loop.position])
 
 
 def _gather(
@@ -165,9 +169,9 @@ def _gather(
         if spread is None:
             return _TOO_MANY
         source = spread[0]
-        steps.append(spread[1])
-    row_major = [prod(source.shape[dim + 1 :]) for dim in range(rank)]
-    strides = static(tile_strides(list(zip(*steps, strict=True)), dims, row_major))
+        # The loops of the gather are those of the nest, then those within a tile.
+        steps.append([*spread[1], *(int(own == dim) for own in dims)])
+    strides = static(gather_plan(source.shape, [0] * rank, steps, levels + len(dims))[1])
     if strides is None or any(box[d] > n for d, n in zip(dims, shape[levels:], strict=True)):
         return _UNPACKED
     tiled = source.gathered([*grid.counts, *(box[d] for d in dims)], 0, strides)
@@ -190,14 +194,14 @@ class _Edge(NamedTuple):
 
     def regular(self, source: Constant, offset: Size) -> tuple[Constant, list[int]] | None:
         """If the steps are constant and only the source's end clips a tile, a pad is enough."""
-        start, terms = (offset, {}) if isinstance(offset, int) else (offset.constant, offset.terms)
-        if not all(isinstance(term, int) and by > 0 for term, by in terms.items()):
+        form = linear_form(offset)
+        if form is None or any(by < 0 for by in form.steps.values()):
             return None
-        limit = max(at + n for _, at, n in self.tiles)
+        start, limit = form.start, max(at + n for _, at, n in self.tiles)
         if start < 0 or any(n != clipped(at, self.box, limit) for _, at, n in self.tiles):
             return None
-        steps = [terms.get(level, 0) for level in range(len(self.counts))]
-        travel = sum(by * (count - 1) for by, count in zip(steps, self.counts, strict=True))
+        steps = [form.steps.get(level, 0) for level in range(len(self.counts))]
+        travel = cast("int", reach(0, steps, self.counts)[1])
         return self._part(source, start, limit - start, travel + self.box), steps
 
     def side_by_side(self, source: Constant) -> tuple[Constant, list[int]] | None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from math import prod
 from typing import TypeVar
 
 from padfold.errors import ArgumentError
+from padfold.indexing.reassociation import collapsed
 from padfold.ir import Builder, Constant, Op, Value, linalg, shape_of, size_of, tensor
 from padfold.ir.view import DYNAMIC, Mixed, static
 from padfold.patterns.fold.folder import NOT_CONSTANT, Folder, is_storable
@@ -100,7 +100,7 @@ def fold_concat(op: tensor.Concat, first: Constant, folder: Folder) -> Constant 
 
 @fold
 def fold_collapse(op: tensor.CollapseShape, source: Constant, _: Folder) -> Constant | Declined:
-    return source.reshaped([prod(source.shape[dim] for dim in group) for group in op.reassociation])
+    return source.reshaped(static(collapsed(source.shape, op.reassociation)) or ())
 
 
 @fold
@@ -108,7 +108,7 @@ def fold_expand(op: tensor.ExpandShape, source: Constant, _: Folder) -> Constant
     sizes = _numbers(op.sizes)
     if sizes is None:
         return _AT_RUN_TIME
-    if source.shape != tuple(prod(sizes[dim] for dim in group) for group in op.reassociation):
+    if source.shape != collapsed(sizes, op.reassociation):
         return Declined("the output_shape does not regroup the source")
     return source.reshaped(sizes)
 

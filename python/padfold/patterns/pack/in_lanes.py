@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from padfold.analysis.products import ELEMENTS, annotations_of, bare_loops
 from padfold.ir import AffineMap, Builder, Type, Value, linalg, tensor
+from padfold.ir.loops import match_loops
 from padfold.ir.view import static
 from padfold.patterns.pack.held import static_shape
 from padfold.patterns.pack.layouts import Layout
@@ -43,15 +44,14 @@ def _nest(
     layout: Layout,
 ) -> Nest | None:
     """The loops over the rows become one over tiles, and a last one over lanes."""
-    extents: dict[int, int | None] = {}
     for type, map in zip(types, maps, strict=True):
         if type.kind in ("memref", "other") or not type.is_static or type.encoding is not None:
             return None
         if bare_loops(map, type) is None or str(type.element) not in (*ELEMENTS, "i1"):
             return None
-        extents |= {x: n for x, n in zip(map.positions, type.shape, strict=True) if x is not None}
+    extents = match_loops(maps, tuple(type.shape for type in types)).shape
     # An operand that is broadcast is too small to decide the layout of the others.
-    if any(extent != 1 and loop not in maps[lead].used for loop, extent in extents.items()):
+    if any(extent != 1 and loop not in maps[lead].used for loop, extent in enumerate(extents)):
         return None
     over = static(maps[lead].positions[dim] for dim in layout.rows)
     if over is None or any(iterators[loop] != "parallel" for loop in over):

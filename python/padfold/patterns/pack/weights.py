@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from padfold.ir import Op, Value, linalg, tensor
+from padfold.analysis.constants import is_made_of_constants
+from padfold.ir import Op, linalg
 from padfold.patterns.fold import tensor_ops
 from padfold.patterns.fold.folder import Folder, MaxGrowth
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Pattern
-
-# How many ops may lie between a constant and its pack.
-_DEPTH = 16
 
 
 def fold_packed_weights(driver: Driver, max_growth: MaxGrowth) -> None:
@@ -19,7 +17,7 @@ def fold_packed_weights(driver: Driver, max_growth: MaxGrowth) -> None:
         uses = pack.result.uses
         is_factor = any(user.name.endswith("mmt4d") and at < 2 for user, at in uses)
         if is_factor or pack.operands[0].constant is not None:
-            _from_constants(pack.result, found, _DEPTH)
+            is_made_of_constants(pack.result, found)
     ops = [op for op, is_constant in found.items() if is_constant]
     folder, by_root = Folder(max_growth), dict[str, list[Pattern]]()
     for fold in _folds(ops):
@@ -38,18 +36,3 @@ def _folds(ops: list[Op]) -> list[Pattern]:
     from padfold.patterns.fold import elementwise, gather, moves
 
     return [*tensor_ops.PATTERNS, *moves.PATTERNS, gather.fold_gather, *elementwise.PATTERNS]
-
-
-def _from_constants(value: Value, found: dict[Op, bool], depth: int) -> bool:
-    """Whether constants alone make `value`. `found` gains its ops, each after its operands'."""
-    op = value.op
-    if op is None or depth == 0:
-        return False
-    if op not in found:
-        operands = op.operands
-        if isinstance(op, linalg.Structured):
-            operands = (*(x for at, x in enumerate(operands) if op.reads(at)), *op.captures)
-        elif isinstance(op, linalg.Pack | tensor.ExpandShape | tensor.Pad):
-            operands = operands[:1]
-        found[op] = all(_from_constants(x, found, depth - 1) for x in operands)
-    return found[op]

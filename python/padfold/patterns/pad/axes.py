@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from padfold.analysis.maps import window_loops
 from padfold.ir import AffineMap, Builder, Op, Type, Value, linalg, size_of, tensor
-from padfold.patterns.pad.contractions import window_loops
+from padfold.ir.shapes import type_shape
 from padfold.rewriting.pattern import Declined
 
 # Below this, an extent still fits 64 bits when it is rounded up.
@@ -15,7 +16,7 @@ LONGEST = 1 << 62
 NOT_PLAIN = Declined(
     "an operand is a buffer, has an encoding, is too large, or holds no numbers of up to 128 bits"
 )
-RESHAPES = (tensor.CollapseShape, tensor.ExpandShape)
+REGROUPINGS = (tensor.CollapseShape, tensor.ExpandShape)
 
 
 class Axis(NamedTuple):
@@ -34,7 +35,7 @@ def axes_of(op: Op) -> Mapping[int, Axis]:
         return {}
     if isinstance(op, linalg.Structured):
         return _loop_axes(op.maps, len(results))
-    if isinstance(op, RESHAPES):
+    if isinstance(op, REGROUPINGS):
         is_collapse = isinstance(op, tensor.CollapseShape)
         return _reshape_axes(is_collapse, op.reassociation, op.source.type, op.type)
     tensors = [position for position, value in enumerate(op.operands) if value.type.is_tensor]
@@ -134,7 +135,7 @@ def regrown(
         case tensor.ExtractSlice():
             sizes = [extents.get(dim, size_of(size)) for dim, size in enumerate(op.sizes)]
             kept = [sizes[dim] for dim in op.kept]
-            type = types[0].with_shape([n if isinstance(n, int) else None for n in kept])
+            type = types[0].with_shape(type_shape(kept))
             part = build.extract_slice(operands[0], op.offsets, sizes, op.strides, type)
             return (build.cast(part, types[0]),)
     return build.clone(op, operands, types).results

@@ -8,9 +8,9 @@ from math import prod
 from typing import NamedTuple
 
 from padfold.analysis.bodies import multiply_add
+from padfold.analysis.maps import window_loops
 from padfold.analysis.products import PACKED_PRODUCTS
 from padfold.ir import AffineMap, Op, linalg
-from padfold.ir.dim import leaves
 from padfold.patterns.pad.masks import is_mask
 
 
@@ -39,18 +39,6 @@ def _aligned_loops(maps: tuple[AffineMap, ...], is_generic: bool) -> tuple[int, 
             return ()
     # Of several loops of one kind, the outer ones are batches.
     return tuple(sorted(max(kind) for kind in kinds if kind))
-
-
-def window_loops(maps: Sequence[AffineMap]) -> frozenset[int]:
-    """The loops that some operand's index combines with something else."""
-    return frozenset(
-        leaf.position
-        for map in maps
-        if None in map.positions
-        for result, loop in zip(map.results, map.positions, strict=True)
-        if loop is None
-        for leaf in leaves(result)
-    )
 
 
 def misaligned_loops(op: linalg.Structured, multiple: int) -> dict[int, int]:

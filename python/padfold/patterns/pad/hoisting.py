@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import reduce
 
 from padfold.analysis.bounds import is_positive, upper_bound
+from padfold.analysis.constants import is_made_of_constants
 from padfold.indexing.padding import trip_count, trip_of
 from padfold.ir import Builder, Op, Size, Value, control, size_of, tensor
 from padfold.ir.builder import INDEX
 from padfold.ir.dim import leaves, minimum
-from padfold.ir.shapes import Extent
+from padfold.ir.shapes import Extent, type_shape
 from padfold.rewriting.pattern import Declined
 
 
@@ -107,7 +108,7 @@ class Packing:
 
             return build.loop(lower, upper, step, [packed], body)[0]
 
-        tile_type = value.type.with_shape([n if isinstance(n, int) else None for n in stored])
+        tile_type = value.type.with_shape(type_shape(stored))
         with build.before(self.outermost):
             if not self.loops and not self.doubtful:
                 tile = made({})
@@ -185,12 +186,14 @@ def _chain(values: Iterable[Value], nest: Op) -> tuple[list[Op], set[Value]] | D
     return list(ops), counters
 
 
-def is_weight(value: Value, depth: int = 6) -> bool:
-    """Whether every element of `value` comes from constants."""
-    op = value.op
-    if value.constant or isinstance(op, tensor.Empty):
-        return True
-    if op is None or depth == 0 or not op.is_pure:
+def is_weight(tile: Value, user: Op) -> bool:
+    """Whether the loops around `user` make `tile` out of constants whose data is in the file."""
+    nest, found = nest_around(user)[-1], dict[Op, bool]()
+    chain = _chain([tile], nest)
+    if isinstance(chain, Declined):
         return False
-    tensors = [operand for operand in (*op.operands, *op.captures) if operand.type.is_tensor]
-    return bool(tensors) and all(is_weight(operand, depth - 1) for operand in tensors)
+    read = [tile, *(value for op in chain[0] for value in (*op.operands, *op.captures))]
+    sources = [value for value in read if value.type.is_tensor and value.dominates(nest)]
+    return all(is_made_of_constants(source, found) for source in sources) and all(
+        op.operands or op.results[0].constant or isinstance(op, tensor.Empty) for op in found
+    )

@@ -13,7 +13,7 @@ from padfold.ir import AffineMap, Builder, Constant, Op, Size, Type, Value, lina
 from padfold.ir.builder import is_usable
 from padfold.ir.shapes import extent_of
 from padfold.ir.view import static
-from padfold.patterns.pad.axes import RESHAPES, axes_of, regrown, resized
+from padfold.patterns.pad.axes import REGROUPINGS, axes_of, regrown, resized
 from padfold.patterns.pad.bodies import raw
 from padfold.patterns.pad.borders import Borders
 
@@ -144,7 +144,7 @@ class Widener:
     ) -> Value | None:
         """A reshape's source is padded in its place, if other users can then share the pad."""
         op = value.op
-        if not isinstance(op, RESHAPES):
+        if not isinstance(op, REGROUPINGS):
             return None
         sources = {axis.results[0][1]: dim for dim, axis in axes_of(op).items()}
         if op.source.use_count == 1 or not growth.keys() <= sources.keys():

@@ -152,7 +152,7 @@ def _hoisted(
     if isinstance(packing, Declined):
         return packing
     # `nofold` forces a copy at run time. Leave it off a weight, so that its pad can fold.
-    nofold = settings.nofold[operand] and not is_weight(value)
+    nofold = settings.nofold[operand] and not is_weight(value, op)
 
     def pad(tile: Value) -> Value:
         own = {

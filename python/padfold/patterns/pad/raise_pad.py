@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from padfold.analysis.constants import DEPTH
 from padfold.analysis.scalars import same_bits, uniform
 from padfold.ir import Builder, Constant, Op, Value, linalg, tensor
 from padfold.patterns.pad import neutral
@@ -12,7 +13,6 @@ from padfold.patterns.pad.masks import masked
 from padfold.patterns.pad.operands import Growth, Widener, grown_empty, high_padding, pad_high
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
-_DEPTH = 8
 # A weight with other users is padded as a copy, which is worth it only while it is small.
 _SMALL = 1 << 18
 
@@ -25,7 +25,7 @@ def raise_pad(pad: tensor.Pad, build: Builder) -> Outcome:
     op, (cut, border) = source.op, padding
     if isinstance(op, linalg.Fill) and same_bits(uniform(source), border):
         return build.cast(Widener(build, pad, {})(source, cut), pad.type)
-    axes = _towards_weights(source, cut, _DEPTH)
+    axes = _towards_weights(source, cut, DEPTH)
     if axes is None:
         return Declined("it does not lead to constants", quiet=True)
     if op.is_elementwise:
@@ -74,7 +74,10 @@ def _through_loops(
 
 
 def _towards_weights(value: Value, dims: Collection[int], depth: int) -> dict[int, Axis] | None:
-    """The op's axes for these dimensions, if each operand along them ends in constants."""
+    """The op's axes for these dimensions, if each operand along them ends in constants.
+
+    That asks less than `is_made_of_constants`: an operand without these axes may be anything.
+    """
     op: Op | None = value.op
     if op is None or depth == 0 or value.use_count != 1 or len(op.results) != 1 or not op.is_pure:
         return None

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from padfold.errors import Error, VerifyError
 from padfold.ir import Block, Builder, Op, Type, Value, tensor
+from padfold.ir.shapes import Shape
 from padfold.ir.view import Mixed
-from padfold.signatures import Shape, narrowed, unranked_element
+from padfold.signatures import narrowed, unranked_element
 
 
 class ContradictionError(Error):

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from padfold._core import op_names
 from padfold.indexing.reassociation import common_shape, reassociate
 from padfold.ir import Builder, Op, Value, linalg, tensor
+from padfold.ir.loops import match_loops
+from padfold.ir.shapes import Shape, collapsed_type_shape, padded_type_shape, type_shape
 from padfold.ir.view import Mixed, fold, static
 from padfold.patterns.reshaping import collapse, expand
 from padfold.patterns.shapes.casts import (
@@ -22,7 +24,6 @@ from padfold.patterns.shapes.casts import (
     valid_offsets,
 )
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
-from padfold.signatures import Shape
 
 _Root = TypeVar("_Root", bound=Op)
 _NOTHING_NEW = Declined("nothing more is known of its shapes", quiet=True)
@@ -54,10 +55,6 @@ def _tensors(op: Op) -> list[object]:
     return [value.type for value in (*op.operands, *op.results) if value.type.kind != "index"]
 
 
-def _shape(sizes: Sequence[Mixed]) -> Shape:
-    return [size if isinstance(size, int) else None for size in sizes]
-
-
 def _sized(sizes: Sequence[Mixed], shape: Shape) -> list[Mixed]:
     """`sizes`, with the static extents of `shape` in the place of values."""
     return [size if n is None else n for size, n in zip(sizes, shape, strict=True)]
@@ -69,18 +66,15 @@ def static_loops(op: linalg.Structured, build: Builder) -> Op | None:
     types = [known_type(value) for value in op.operands]
     if not op.on_tensors:
         return None
-    extents: dict[int | None, int] = {}
-    for position, (type, map) in enumerate(zip(types, op.maps, strict=True)):
-        for loop, extent in zip(map.positions, type.shape, strict=True):
-            if None not in (loop, extent) and extents.setdefault(loop, extent or 0) != extent:
-                raise ContradictionError(
-                    f"loop {loop} of {op.name} has the extent {extents[loop]}, "
-                    f"but operand {position}, a {type}, gives it {extent}"
-                )
+    loops = match_loops(op.maps, tuple(type.shape for type in types))
+    if loops.clash:
+        loop, position, extent = loops.clash
+        raise ContradictionError(
+            f"loop {loop} of {op.name} has the extent {loops.shape[loop]}, "
+            f"but operand {position}, a {types[position]}, gives it {extent}"
+        )
     operands = [
-        sharpened(build, value, [extents.get(loop) for loop in map.positions])
-        if value.type.is_tensor
-        else value
+        sharpened(build, value, loops.shape_under(map)) if value.type.is_tensor else value
         for value, map in zip(op.operands, op.maps, strict=True)
     ]
     return build.clone(op, operands, [value.type for value in operands[len(op.inputs) :]])
@@ -118,7 +112,7 @@ def static_allocation(op: Op, build: Builder) -> Op | None:
     sizes = [fold(next(rest)) if extent is None else extent for extent in op.type.shape]
     dynamic = [size for size in sizes if isinstance(size, Value)]
     groups = [dynamic, (), ()] if is_alloc else [leading, dynamic]
-    return build.remade(op, groups, [meet(op.type, _shape(sizes))])
+    return build.remade(op, groups, [meet(op.type, type_shape(sizes))])
 
 
 @refines("tensor.extract", "tensor.insert", "tensor.dim", "tensor.rank")
@@ -134,15 +128,14 @@ def static_pad(op: tensor.Pad, build: Builder) -> Op | None:
     source, low, high = sharpened(build, op.source), op.low, op.high
     if any(isinstance(amount, int) and amount < 0 for amount in (*low, *high)):
         return None
-    parts = zip(_shape(low), source.type.shape, _shape(high), strict=True)
-    shape = [None if (known := static(part)) is None else sum(known) for part in parts]
+    shape = padded_type_shape(source.type.shape, low, high)
     return build.remade(op, [[source]], [meet(op.type, shape)], low=low, high=high)
 
 
 @refines("tensor.extract_slice")
 def static_extract_slice(op: tensor.ExtractSlice, build: Builder) -> Op:
     source, sizes = sharpened(build, op.source), op.sizes
-    type = meet(op.type, _shape([sizes[dim] for dim in op.kept]))
+    type = meet(op.type, type_shape([sizes[dim] for dim in op.kept]))
     offsets = valid_offsets(build, op.offsets, source, sizes)
     lists = {"offsets": offsets, "sizes": sizes, "strides": op.strides}
     return build.remade(op, [[source]], [type], None, **lists)
@@ -151,7 +144,7 @@ def static_extract_slice(op: tensor.ExtractSlice, build: Builder) -> Op:
 @refines("tensor.insert_slice")
 def static_insert_slice(op: tensor.InsertSlice, build: Builder) -> Op:
     sizes, kept, dest = list(op.sizes), op.kept, sharpened(build, op.dest)
-    source = sharpened(build, op.source, _shape([sizes[dim] for dim in kept]))
+    source = sharpened(build, op.source, type_shape([sizes[dim] for dim in kept]))
     for dim, extent in zip(kept, source.type.shape, strict=True):
         sizes[dim] = sizes[dim] if extent is None else extent
     offsets = valid_offsets(build, op.offsets, dest, sizes)
@@ -176,8 +169,7 @@ def static_concat(op: tensor.Concat, build: Builder) -> Op:
 @refines("tensor.collapse_shape")
 def static_collapse(op: tensor.CollapseShape, build: Builder) -> Op:
     source = sharpened(build, op.source)
-    groups = (static(source.type.shape[dim] for dim in group) for group in op.reassociation)
-    shape = [None if extents is None else prod(extents) for extents in groups]
+    shape = collapsed_type_shape(source.type.shape, op.reassociation)
     return build.clone(op, [source], [meet(op.type, shape)])
 
 
@@ -193,14 +185,14 @@ def _completed(shape: Shape, count: int | None) -> Shape:
 
 @refines("tensor.expand_shape")
 def static_expand(op: tensor.ExpandShape, build: Builder) -> Op:
-    stated, counts = meet(op.type, _shape(op.sizes)).shape, known_type(op.source).shape
+    stated, counts = meet(op.type, type_shape(op.sizes)).shape, known_type(op.source).shape
     groups = [
         _completed([stated[dim] for dim in group], count)
         for group, count in zip(op.reassociation, counts, strict=True)
     ]
     shape = [extent for group in groups for extent in group] or stated
     # A group with a dynamic extent needs a dynamic source, even if its product is known.
-    products = [None if (known := static(group)) is None else prod(known) for group in groups]
+    products = collapsed_type_shape(shape, op.reassociation)
     source = sharpened(build, op.source, products)
     source = build.cast(source, source.type.with_shape(products))
     sizes = _sized(op.sizes, shape)
@@ -244,7 +236,7 @@ def static_tiling(op: linalg.Pack | linalg.Unpack, build: Builder) -> Op:
     plain, packed = (op.source, op.dest) if is_pack else (op.dest, op.source)
     rank = plain.type.rank
     plain = sharpened(build, plain)
-    packed = sharpened(build, packed, [*[None] * rank, *_shape(op.inner_tiles)])
+    packed = sharpened(build, packed, [*[None] * rank, *type_shape(op.inner_tiles)])
     groups = [[plain], [packed], op.segment(2)] if is_pack else [[packed], [plain]]
     tiles = _sized(op.inner_tiles, packed.type.shape[rank:])
     return build.remade(op, groups, [groups[1][0].type], inner_tiles=tiles)
