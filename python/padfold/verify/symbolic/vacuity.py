@@ -15,7 +15,9 @@ import z3
 
 from padfold import smt
 from padfold.smt import UnsupportedError
+from padfold.smt.lemmas import applications
 from padfold.smt.terms import (
+    LEMMAS,
     Condition,
     Integer,
     Term,
@@ -59,13 +61,18 @@ def require_a_run(context: Context, bodies: Sequence[Body]) -> None:
                 raise UnprovedError(message)
 
 
-def _solve(
-    context: Context, *conditions: Condition, seconds: float = _SECONDS, exact: bool = False
-) -> smt.Answer:
+def _solve(context: Context, *conditions: Condition, seconds: float = _SECONDS) -> smt.Answer:
     context.step()
-    every = (*context.assumptions, *conditions)
+    goal = lift(all_of(*context.assumptions, *conditions))
+    # Indices need their exact meaning. That of floats takes seconds, and seldom shows a trap.
+    exact = not any(map(_is_float_op, applications([goal])))
     budget, lemmas = context.budget, context.lemmas
-    return smt.solve(*every, seconds=seconds, budget=budget, exact=exact, extra=lemmas)
+    return smt.solve(goal, seconds=seconds, budget=budget, exact=exact, extra=lemmas)
+
+
+def _is_float_op(term: Term) -> bool:
+    """The other functions that have lemmas all take or give an integer."""
+    return term.decl().name() in LEMMAS and not any(map(z3.is_int, (term, *term.children())))
 
 
 def _always_traps(context: Context, body: Body) -> bool:
@@ -77,7 +84,7 @@ def _always_traps(context: Context, body: Body) -> bool:
         # The assumptions say that the trip which the variables name does not trap. Ask for another.
         others = any_index(counts)
         goal = _on_trips(all_of(*context.conditions, trap), variables, others)
-    found = _solve(context, goal, exact=True)
+    found = _solve(context, goal)
     if found.status == "unsat":
         return False
     places = [*_corners(extents), *_suspected(found.model, index, extents)]
@@ -87,8 +94,8 @@ def _always_traps(context: Context, body: Body) -> bool:
     # What a loop carries is known for one trip only, so each choice of trips is asked by itself.
     for trips in [*_corners(counts), *_suspected(found.model, others, counts)]:
         reached, trapped = (_on_trips(x, variables, trips) for x in (runs, traps))
-        is_sure = _solve(context, reached, negate(trapped), exact=True).status == "unsat"
-        if is_sure and _solve(context, reached, exact=True).status != "unsat":
+        is_sure = _solve(context, reached, negate(trapped)).status == "unsat"
+        if is_sure and _solve(context, reached).status != "unsat":
             return True
     return False
 
