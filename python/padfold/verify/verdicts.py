@@ -11,8 +11,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from padfold.errors import Error, FileError, Location
+from padfold.errors import Error, Location
 from padfold.interpreter.arguments import has_npy_form
+from padfold.outputs.npy import save_arguments
 
 Verdict: TypeAlias = Literal["proved", "tested", "unknown", "differs"]
 
@@ -35,17 +36,13 @@ class Counterexample:
     before: str
     after: str
 
-    def save(self, directory: str | os.PathLike[str], stem: str = "main") -> list[Path]:
+    def save(
+        self, directory: str | os.PathLike[str], stem: str = "main", *, overwrite: bool = False
+    ) -> list[Path]:
         """Write the inputs as `<stem>.in0.npy` and so on, which `padfold run` reads."""
+        arrays = [x if has_npy_form(x.dtype) else x.astype(np.float32) for x in self.inputs]
         name = re.sub(r"[^\w.-]", "_", stem)
-        paths = [Path(directory, f"{name}.in{n}.npy") for n in range(len(self.inputs))]
-        try:
-            os.makedirs(directory, exist_ok=True)
-            for path, array in zip(paths, self.inputs, strict=True):
-                np.save(path, array if has_npy_form(array.dtype) else array.astype(np.float32))
-        except OSError as error:
-            raise FileError(f"cannot write to {directory}: {error.strerror}") from None
-        return paths
+        return list(map(Path, save_arguments(directory, {name: arrays}, overwrite=overwrite)))
 
     @property
     def summary(self) -> str:
