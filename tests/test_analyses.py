@@ -3,6 +3,7 @@
 import pytest
 
 import padfold
+from padfold.analysis import maps
 from padfold.analysis.constants import is_made_of_constants
 from padfold.ir.affine import AffineMap, loops
 from padfold.ir.loops import match_loops
@@ -41,7 +42,14 @@ def test_what_is_made_of_constants(name, expected):
 
 def test_a_loop_has_the_first_static_extent_of_a_dimension_that_it_indexes_alone():
     i, j = loops(2)
-    maps = AffineMap(2, [i + j]), AffineMap(2, [i, j]), AffineMap(2, [j, i])
-    found = match_loops(maps, ((9,), (None, None), (None, 5)))
+    reads = AffineMap(2, [i + j]), AffineMap(2, [i, j]), AffineMap(2, [j, i])
+    found = match_loops(reads, ((9,), (None, None), (None, 5)))
     assert found == ((5, None), {0: (2, 1), 1: (1, 1)}, None)
-    assert match_loops(maps, ((9,), (4, 3), (3, 5))).clash == (0, 2, 5)
+    assert match_loops(reads, ((9,), (4, 3), (3, 5))).clash == (0, 2, 5)
+
+
+def test_the_prover_takes_no_wrong_linear_form(monkeypatch):
+    i, j = loops(2)
+    assert maps.checked_form(2 * i - j + 3) == (3, {0: 2, 1: -1})
+    monkeypatch.setattr(maps, "linear_form", lambda index: maps.Linear(3, {0: 2, 1: 1}))
+    assert maps.checked_form(2 * i - j + 3) is None

@@ -83,6 +83,9 @@ PRODUCTS = {
     "nhwc_fhwc": (window("conv_2d_nhwc_fhwc", [1, 2], [2, 1]), "1x7x9x3 9x2x3x3 1x5x4x9"),
     "three dimensions": ("conv_3d_ncdhw_fcdhw", "1x2x3x4x5 5x2x2x2x2 1x5x2x3x4"),
 }
+# Those in which both factors differ from one batch to the next.
+BATCHED = {"batch_matmul", "batch_matmul_transpose_b", "batch_matvec", "batch_vecmat"}
+BATCHED |= {"heads", "dynamic batch"}
 PASSES = {"tiles": PackMatmuls(tiles=(4, 2, 2)), "avx2": PackMatmuls(target="avx2")}
 
 
@@ -111,11 +114,12 @@ def in_main(module):
     return entry_function(module, "main").walk()
 
 
-def assert_packed(op, shapes, elements, step):
+def assert_packed(kind, elements, step):
+    op, shapes = PRODUCTS[kind]
     text, sizes = program(op, shapes, elements)
     before, (after, report) = padfold.parse(text), packed(text, step)
     sums = [op.name for op in in_main(after) if "reduction" in getattr(op, "iterators", ())]
-    assert sums in (["linalg.mmt4d"], ["linalg.batch_mmt4d"]), report.remarks
+    assert sums == ["linalg.batch_mmt4d" if kind in BATCHED else "linalg.mmt4d"], report.remarks
     rng, operands = np.random.default_rng(0), list(zip(sizes, elements.split(), strict=True))
     # Sums of these round differently in any other order.
     spread = [
@@ -131,7 +135,7 @@ def assert_packed(op, shapes, elements, step):
 @pytest.mark.parametrize("step", PASSES)
 @pytest.mark.parametrize("kind", PRODUCTS)
 def test_each_kind_of_product(kind, step):
-    assert_packed(*PRODUCTS[kind], F32, PASSES[step])
+    assert_packed(kind, F32, PASSES[step])
 
 
 @pytest.mark.parametrize("target", ["avx512bf16", "neon+i8mm+bf16"])
@@ -140,7 +144,7 @@ def test_each_kind_of_product(kind, step):
     "elements", ["f16 f16 f16", "f16 f16 f32", "bf16 bf16 bf16", "bf16 bf16 f32", "i8 i8 i32"]
 )
 def test_each_element_type(elements, kind, target):
-    assert_packed(*PRODUCTS[kind], elements, PackMatmuls(target=target))
+    assert_packed(kind, elements, PackMatmuls(target=target))
 
 
 def test_mlir_accepts_every_output():

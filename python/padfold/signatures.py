@@ -9,7 +9,7 @@ from typing import TypeAlias
 from padfold._core import Module, Type
 from padfold.errors import ArgumentError
 from padfold.ir.control import Function
-from padfold.ir.shapes import Shape as Shape
+from padfold.ir.shapes import Shape
 
 Shapes: TypeAlias = Sequence[Shape | None]
 """One entry per argument. None keeps the argument as it is."""

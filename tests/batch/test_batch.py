@@ -114,7 +114,7 @@ def test_a_stopped_batch_resumes(flags, stop):
         command("batch", "other.mlir", "--out-dir=out")
         batch.send_signal(stop)
         assert "Traceback" not in batch.communicate(timeout=60)[1]
-    assert batch.returncode != 0
+    assert batch.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
     wait_until(lambda: is_gone(worker))
     left = {"trap.mlir", "deep/é b.mlir", f"big/{INDEX}"}
     command("batch", "other.mlir", "--out-dir=unbroken")

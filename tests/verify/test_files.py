@@ -81,6 +81,12 @@ util.initializer {{
     "attribute of a declaration": "func.func private @main() attributes {x.a = §}",
     "unknown return": 'func.func @main() {\n"x.return"() {a = §} : () -> ()\n}',
 }
+# Every other change is `unknown`.
+VERDICTS = {
+    "quoted callee": "differs",
+    "alias in the signature": "differs",
+    "unknown return": "tested",
+}
 
 
 def verdicts(before, after):
@@ -92,7 +98,7 @@ def verdicts(before, after):
 def test_only_the_unchanged_program_is_proved(name):
     before, after = (CHANGES[name].replace("§", digit) for digit in "12")
     assert set(verdicts(before, before).values()) == {"proved"}
-    assert verdicts(before, after)["main"] != "proved"
+    assert verdicts(before, after)["main"] == VERDICTS.get(name, "unknown")
 
 
 def test_unknown_ops_match_under_other_names():
@@ -194,8 +200,7 @@ ZERO, DIFFERENCE = f"%r = arith.constant dense<0> : {T}", f"%r = arith.subi %x, 
 def test_a_proved_callee_says_nothing_about_undefined_arguments(undefined):
     caller = main(f"%p = {undefined}\n%r = call @f(%p) : ({T}) -> {T}")
     found = verdicts(*(caller + main(body).replace("@main", "@f") for body in (ZERO, DIFFERENCE)))
-    assert found["f"] == "proved"
-    assert found["main"] != "proved"
+    assert found == {"f": "proved", "main": "tested"}
 
 
 def test_a_proved_callee_says_nothing_about_the_bits_of_a_nan():

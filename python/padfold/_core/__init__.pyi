@@ -87,7 +87,6 @@ class Type:
     @property
     def results(self) -> tuple[Type, ...]: ...
     def with_shape(self, shape: Sequence[int | None]) -> Type: ...
-    def with_element(self, element: Type) -> Type: ...
     def encode(self, number: complex) -> bytes:
         """One element's bytes. Floats round to nearest; an integer must fit."""
     def decode(self, raw: bytes) -> Any:
@@ -236,6 +235,11 @@ class Op:
     @property
     def is_exact(self) -> bool:
         """Whether it is a scalar op whose every bit MLIR and IEEE 754 fix, `flags` aside."""
+    def _fold(self, operands: Sequence[bytes]) -> bytes | str | None:
+        """A scalar op's result on stored elements: per operand, one for each position or for all.
+
+        A text says why the op is undefined on them. None leaves the op to the interpreter.
+        """
     @property
     def may_trap(self) -> bool:
         """False only if it is defined for all operand values, given extents that agree."""
@@ -370,7 +374,13 @@ def load_parts(path: _Path) -> list[Module]:
 def print_parts(modules: Sequence[Module], generic: bool, debuginfo: bool) -> Document:
     """The text of the modules, divided by `// -----`."""
 
-def op_names(family: Literal["structured", "elementwise", "all"]) -> list[str]: ...
+def op_names(
+    family: Literal[
+        "structured", "elementwise", "folded", "integer", "integer cast", "float", "all"
+    ],
+) -> list[str]:
+    """`Op._fold` computes the "folded" ops. The next three families are among them."""
+
 def op_attributes(name: str) -> list[str]:
     """The inherent attributes that the row of this op lists, modelled or not."""
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from padfold.ir import AffineMap, Size
+from padfold.ir import AffineMap, Dim, Size
 from padfold.ir.affine import Variable
 from padfold.ir.dim import leaves
 
@@ -32,6 +32,14 @@ def linear_forms(map: AffineMap) -> tuple[Linear, ...] | None:
     """One per result, if all of them are linear."""
     forms = tuple(form for index in map.results if (form := linear_form(index)))
     return forms if len(forms) == len(map.results) else None
+
+
+def checked_form(index: Size) -> Linear | None:
+    """`linear_form` for the prover and the interpreter, which must not take it on trust."""
+    if (form := linear_form(index)) is None:
+        return None
+    terms = (Dim.of(Variable("d", loop)) * step for loop, step in form.steps.items())
+    return form if form.start + sum(terms) == index and all(form.steps.values()) else None
 
 
 def window_loops(maps: Sequence[AffineMap]) -> frozenset[int]:

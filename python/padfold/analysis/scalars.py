@@ -1,4 +1,4 @@
-"""Whether scalars are the same, and which scalar fills a tensor."""
+"""What a scalar is, whether two are the same, and which one fills a tensor."""
 
 from __future__ import annotations
 
@@ -29,3 +29,8 @@ def uniform(value: Value) -> Constant | None:
     """The one scalar that a constant or a fill holds."""
     constant = (filler(value) or value).constant
     return constant and constant.splat
+
+
+def is_integer(type: Type) -> bool:
+    """Whether it is `index`, or an integer of up to 64 bits."""
+    return type.kind in ("int", "index") and 0 < type.bits <= 64

@@ -10,13 +10,13 @@ from typing import TypeAlias
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from padfold.analysis.maps import checked_form
 from padfold.interpreter import affine
 from padfold.interpreter.lanes import grids
 from padfold.interpreter.machine import TrapError
 from padfold.interpreter.numbers import Array
 from padfold.interpreter.tensor import check_bounds
-from padfold.ir import AffineMap, Size
-from padfold.ir.affine import Variable
+from padfold.ir import AffineMap
 
 Tile: TypeAlias = Sequence[range]
 """A box of iterations: one range per loop."""
@@ -46,14 +46,6 @@ def tiles(extents: Sequence[int], split: Collection[int], limit: int) -> Iterato
     return itertools.product(*reversed(cuts))
 
 
-def _linear(result: Size) -> tuple[int, dict[int, int]] | None:
-    """The constant, and each loop's factor, unless there is a division."""
-    if isinstance(result, int):
-        return result, {}
-    factors = {t.position: n for t, n in result.terms.items() if isinstance(t, Variable)}
-    return (result.constant, factors) if len(factors) == len(result.terms) else None
-
-
 class Access:
     """A loop that the map does not use has an axis of 1. No loop may be empty."""
 
@@ -68,7 +60,7 @@ class Access:
             return
         for dim, index in enumerate(self._indices([range(n) for n in self.shape])):
             check_bounds(index, array.shape[dim], f"dimension {dim} of operand {operand}")
-        forms = [form for result in map.results if (form := _linear(result))]
+        forms = [form for result in map.results if (form := checked_form(result))]
         if len(forms) == array.ndim:
             strides = [0] * len(extents)
             for (_, factors), stride in zip(forms, array.strides, strict=True):

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import z3
 
-from padfold.ir import AffineMap, Block, Op, Size, Type, Value
+from padfold.ir import AffineMap, Block, Op, Type, Value
 from padfold.ir.affine import Variable
 from padfold.ir.builder import INDEX
 from padfold.ir.dim import evaluate
@@ -97,14 +97,6 @@ def apply_map(map: AffineMap, inputs: Index) -> tuple[list[Integer], Condition]:
 
     operators = {**OPERATORS, **{name: dividing(name) for name in ("floordiv", "ceildiv", "mod")}}
     return [evaluate(result, read, operators) for result in map.results], any_of(*zeros)
-
-
-def linear_form(result: Size) -> tuple[int, dict[int, int]] | None:
-    """The constant and each loop's factor, if a map's result is no more than that."""
-    if isinstance(result, int):
-        return result, {}
-    factors = {t.position: n for t, n in result.terms.items() if isinstance(t, Variable)}
-    return (result.constant, factors) if len(factors) == len(result.terms) else None
 
 
 def settle(context: Surroundings, term: Term) -> Term:

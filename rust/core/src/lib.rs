@@ -1,10 +1,12 @@
 //! The core of padfold. A module imports only those listed before it:
-//! `error`, `index`, `kernels`, `io`, `constants`, `ir`, `dialects`, `syntax`, `rewrite`, `compare`.
+//! `error`, `floats`, `index`, `kernels`, `io`, `constants`, `ir`, `dialects`, `syntax`, `rewrite`,
+//! `compare`.
 
 pub mod compare;
 pub mod constants;
 pub mod dialects;
 pub mod error;
+pub mod floats;
 pub mod index;
 pub mod io;
 pub mod ir;

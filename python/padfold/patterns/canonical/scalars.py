@@ -5,13 +5,13 @@ Floats have no identities: x + 0.0 is not x where x is -0.0.
 
 from __future__ import annotations
 
-from padfold import arithmetic
-from padfold.arithmetic import FLOAT_OPS, INTEGER_CASTS, INTEGER_OPS, is_integer
-from padfold.ir import Builder, Constant, Op, Type, Value
+from padfold._core import op_names
+from padfold.analysis.scalars import is_integer
+from padfold.ir import Builder, Constant, Op
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _OPEN = Declined("its result is not known", quiet=True)
-_CONVERSIONS = ("arith.sitofp", "arith.uitofp", "arith.fptosi", "arith.fptoui")
+_INTEGER_CASTS = op_names("integer cast")
 _COMMUTATIVE = ("addi", "muli", "andi", "ori", "xori")
 # The right operand that leaves the left one as it is, and the one that is itself the result.
 _NEUTRAL = {
@@ -23,30 +23,24 @@ _ABSORBING = {"muli": 0, "andi": 0, "ori": -1}
 _IDEMPOTENT = ("andi", "ori", "minsi", "maxsi", "minui", "maxui")
 
 
-def _constant(build: Builder, number: float, type: Type) -> Value:
-    return build.constant(Constant.from_bytes(type, arithmetic.encode(type, [number])))
+def _folded(op: Op, build: Builder, operands: list[bytes]) -> Outcome:
+    result = op._fold(operands)
+    if isinstance(result, bytes):
+        return build.constant(Constant.from_bytes(op.type, result))
+    return _OPEN if result is None else Declined(result)
 
 
-def _number(value: Value) -> arithmetic.Numbers | None:
-    constant = value.constant if value.type == value.type.element else None
-    return arithmetic.decode(value.type, constant.tobytes()) if constant else None
-
-
-@pattern(*INTEGER_OPS, *INTEGER_CASTS, *FLOAT_OPS, *_CONVERSIONS, "arith.cmpi", "arith.cmpf")
+@pattern(*(name for name in op_names("folded") if name != "arith.select"))
 def fold_scalar(op: Op, build: Builder) -> Outcome:
     operands = []
     for value in op.operands:
-        if (number := _number(value)) is None:
+        if value.type != value.type.element or (constant := value.constant) is None:
             return _OPEN
-        operands.append(number)
-    try:
-        result = arithmetic.compute(op, operands)
-    except arithmetic.UndefinedError as error:
-        return Declined(str(error))
-    return _OPEN if result is None else _constant(build, result[0], op.type)
+        operands.append(constant.tobytes())
+    return _folded(op, build, operands)
 
 
-@pattern(*INTEGER_OPS)
+@pattern(*op_names("integer"))
 def integer_identity(op: Op, build: Builder) -> Outcome:
     name, type, (left, right) = op.name.removeprefix("arith."), op.type, op.operands
     if not is_integer(type):
@@ -54,14 +48,14 @@ def integer_identity(op: Op, build: Builder) -> Outcome:
     if left == right and name in _IDEMPOTENT:
         return left
     if left == right and name in ("subi", "xori"):
-        return _constant(build, 0, type)
+        return build.constant(0, type)
     if name in _COMMUTATIVE and left.as_int is not None:
         left, right = right, left
-    if (known := _number(right)) is None:
+    if (known := right.as_int) is None:
         return _OPEN
-    if known[0] == _NEUTRAL.get(name):
+    if known == _NEUTRAL.get(name):
         return left
-    return right if known[0] == _ABSORBING.get(name) else _OPEN
+    return right if known == _ABSORBING.get(name) else _OPEN
 
 
 @pattern("arith.cmpi")
@@ -69,15 +63,15 @@ def compare_with_itself(op: Op, build: Builder) -> Outcome:
     left, right = op.operands
     if left != right or not is_integer(left.type):
         return _OPEN
-    return _constant(build, arithmetic.INTEGER_PREDICATES[op.attr("predicate")](0, 0), op.type)
+    return _folded(op, build, [left.type.encode(0)] * 2)
 
 
-@pattern(*INTEGER_CASTS)
+@pattern(*_INTEGER_CASTS)
 def cast_and_back(op: Op, build: Builder) -> Outcome:
     """There and back again, through a type that is no narrower."""
     (source,), type = op.operands, op.type
     inner = source.op
-    if not is_integer(type) or inner is None or inner.name not in INTEGER_CASTS:
+    if not is_integer(type) or inner is None or inner.name not in _INTEGER_CASTS:
         return _OPEN
     (origin,) = inner.operands
     return origin if origin.type == type and source.type.bits >= type.bits else _OPEN
@@ -98,10 +92,10 @@ def fold_affine(op: Op, build: Builder) -> Outcome:
     if len(numbers) < len(op.operands):
         return _OPEN
     try:
-        results = arithmetic.wrapped(op.attr("map")(*numbers), op.type.bits)
+        results = [(n + 2**63) % 2**64 - 2**63 for n in op.attr("map")(*numbers)]
     except ZeroDivisionError:
         return Declined("the division is undefined")
-    return _constant(build, max(results) if op.name == "affine.max" else min(results), op.type)
+    return build.constant(max(results) if op.name == "affine.max" else min(results), op.type)
 
 
 PATTERNS = (

@@ -78,7 +78,7 @@ def fold_elementwise_generic(op: linalg.Structured, build: Builder, *, folder: F
             return spread
         sources[body.arguments[at]] = spread
     orders = [static(map.positions) or () for map in maps[first:]]
-    nest = Nest(ops, body.yielded, sources, list(extents), orders, tables)
+    nest = Nest(ops, body.yielded, sources, extents, orders, tables)
     return _fold(op, build, folder, known | tables, nest)
 
 

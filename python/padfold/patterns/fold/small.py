@@ -1,4 +1,4 @@
-"""Computes a small constant on lists, as that takes less time than importing NumPy."""
+"""Computes a small constant in the core, which takes less time than importing NumPy."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
-from padfold import arithmetic
 from padfold._core.data import Data
 from padfold.ir import Constant, Op, Value
 
@@ -33,43 +32,29 @@ def computed(nest: Nest) -> list[Data] | None:
     count = prod(nest.extents)
     if not 0 < count * len(nest.ops) <= _MOST_STEPS or nest.tables:
         return None
-    values: dict[Value, arithmetic.Numbers | None] = {
-        value: _column(source, nest.extents) for value, source in nest.sources.items()
-    }
+    values = {value: _column(source, nest.extents) for value, source in nest.sources.items()}
     for op in nest.ops:
-        operands = [column for value in op.operands if (column := values[value]) is not None]
-        if len(operands) < len(op.operands) or op.flags or len(op.results) > 1:
+        operands = [values[value] for value in op.operands]
+        if op.flags or len(op.results) > 1:
             return None
         if op.name == "cf.assert":
-            if not all(operands[0]):
+            if not all(byte & 1 for byte in operands[0]):
                 return None
-        elif not operands:
-            constant = op.result.constant
-            values[op.result] = _column(constant, nest.extents) if constant else None
+        elif not operands and (constant := op.result.constant):
+            values[op.result] = _column(constant, nest.extents)
+        elif isinstance(result := op._fold(operands), bytes):
+            values[op.result] = result
         else:
-            # An op on scalars alone is computed once.
-            length = max(map(len, operands))
-            columns = [
-                column if len(column) == length else [*column] * length for column in operands
-            ]
-            try:
-                values[op.result] = arithmetic.compute(op, columns)
-            except arithmetic.UndefinedError:
-                return None
-    if any(numbers is None for numbers in values.values()):
-        return None
+            return None
     results = []
     for value, order in zip(nest.yielded, nest.orders, strict=True):
-        element, numbers = value.type.element, values[value] or ()
-        raw = arithmetic.encode(element, numbers) * (count // len(numbers))
-        data = Data.from_bytes(nest.extents, element.width, raw)
+        width, raw = value.type.width, values[value]
+        data = Data.from_bytes(nest.extents, width, raw * (count * width // len(raw)))
         results.append(data if list(order) == sorted(order) else data.transpose(order))
     return results
 
 
-def _column(source: Constant, extents: Sequence[int]) -> arithmetic.Numbers | None:
-    """One number per point, or one for all of them."""
-    spread = source.splat or (
-        source if list(source.shape) == extents else source.broadcast(extents)
-    )
-    return arithmetic.decode(source.type.element, spread.tobytes())
+def _column(source: Constant, extents: Sequence[int]) -> bytes:
+    """One element per point, or one for all of them."""
+    is_spread = source.shape == tuple(extents)
+    return (source.splat or (source if is_spread else source.broadcast(extents))).tobytes()

@@ -12,8 +12,9 @@ from contextlib import suppress
 from enum import Enum
 from itertools import islice, product
 
-from padfold import arithmetic
+from padfold._core import op_names
 from padfold.analysis.bodies import multiply_add
+from padfold.analysis.scalars import is_integer
 from padfold.ir import Constant, Op, Type, Value, linalg
 from padfold.patterns.pad.bodies import may_trap
 from padfold.patterns.pad.questions import Lane, Plan, Question
@@ -33,6 +34,7 @@ NEUTRAL_FACTORS: dict[tuple[str, str], tuple[tuple[float, float], ...]] = {
 }
 FLOAT_TYPES = tuple(map(Type, ("f16", "bf16", "f32", "f64")))
 _MOST_CANDIDATES = 80
+_INTEGER_OPS, _FLOAT_OPS = frozenset(op_names("integer")), frozenset(op_names("float"))
 
 
 def usual_values(type: Type) -> list[bytes]:
@@ -76,7 +78,7 @@ def _factors(
     if {factor.source for factor in found.factors} != set(arguments[:2]):
         return ASK_SOLVER
     types = [value.type for inner in op.body.ops for value in inner.operands]
-    is_modelled = all(type in FLOAT_TYPES or arithmetic.is_integer(type) for type in types)
+    is_modelled = all(type in FLOAT_TYPES or is_integer(type) for type in types)
     if not is_modelled or not all(lane.padded >= {0, 1} for lane in lanes) or any(preferred[2]):
         return ASK_SOLVER
     pairs = [
@@ -144,27 +146,18 @@ def _result(op: Op, operands: Sequence[bytes | Open | None]) -> bytes | Open | N
         return ASK_SOLVER
     if op.name == "arith.select" and isinstance(condition := operands[0], bytes):
         return operands[1] if condition[0] & 1 else operands[2]
-    if None in operands:
-        known = [raw for raw in operands if isinstance(raw, bytes)]
+    known = [raw for raw in operands if isinstance(raw, bytes)]
+    if len(known) < len(operands):
         return ASK_SOLVER if any(_may_decide(op.name, raw) for raw in known) else None
-    columns = []
-    for value, raw in zip(op.operands, operands, strict=True):
-        numbers = arithmetic.decode(value.type, raw) if isinstance(raw, bytes) else None
-        if numbers is None:
-            return ASK_SOLVER
-        columns.append(numbers)
-    try:
-        found = arithmetic.compute(op, columns)
-    except arithmetic.UndefinedError:
-        return None
-    return ASK_SOLVER if found is None else arithmetic.encode(op.type, found)
+    found = op._fold(known)
+    return ASK_SOLVER if found is None else None if isinstance(found, str) else found
 
 
 def _may_decide(name: str, operand: bytes) -> bool:
     """Whether this operand alone may give the op's result, as in x & 0."""
     if name in ("arith.andi", "arith.muli"):
         return not any(operand)
-    return name in arithmetic.INTEGER_OPS and name not in ("arith.addi", "arith.subi", "arith.xori")
+    return name in _INTEGER_OPS and name not in ("arith.addi", "arith.subi", "arith.xori")
 
 
 def needed(op: linalg.Structured, result: int) -> set[int]:
@@ -175,7 +168,7 @@ def needed(op: linalg.Structured, result: int) -> set[int]:
         value = pending.pop()
         if (inner := value.op) is None:
             found.update([value.index] if value.block == body else ())
-        elif inner.name in arithmetic.FLOAT_OPS and inner not in seen:
+        elif inner.name in _FLOAT_OPS and inner not in seen:
             seen.add(inner)
             pending += inner.operands
     return found

@@ -7,7 +7,8 @@ from collections.abc import Hashable, Iterator
 from padfold._core import compare
 from padfold.ir import Module, Op, Type
 from padfold.ir.control import Function
-from padfold.signatures import Shape, Shapes, narrowed
+from padfold.ir.shapes import Shape
+from padfold.signatures import Shapes, narrowed
 
 # These attributes of a function are compared by their meaning, and not as they are written.
 _UNDERSTOOD = {"function_type", "sym_name", "sym_visibility"}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from padfold.analysis.maps import checked_form
 from padfold.ir import AffineMap, Op, Value, linalg
-from padfold.smt.bodies import linear_form
 
 
 def overwritten(op: Op) -> list[int]:
@@ -24,10 +24,15 @@ def is_only_overwritten(tensor: Value) -> bool:
 
 def has_race(op: Op) -> bool:
     """Whether a result may depend on the order of iterations that are marked as parallel."""
-    if not isinstance(op, linalg.Structured) or not op.on_tensors or 0 in op.loop_shape:
+    if not isinstance(op, linalg.Structured) or not op.on_tensors:
         return False
-    loops = enumerate(zip(op.iterators, op.loop_shape, strict=True))
-    parallel = {loop for loop, (kind, extent) in loops if kind == "parallel" and extent != 1}
+    # Not `op.loop_shape`: the rewrites rely on that, so a mistake in it must not hide a race.
+    pairs = zip(op.maps, op.operands, strict=True)
+    extents = {pair for map, x in pairs for pair in zip(map.positions, x.type.shape, strict=True)}
+    loops = list(enumerate(op.iterators))
+    if any((loop, 0) in extents for loop, _ in loops):
+        return False
+    parallel = {loop for loop, kind in loops if kind == "parallel" and (loop, 1) not in extents}
     first = len(op.inputs)
     for position, map in enumerate(op.maps[first:], first):
         if colliding := parallel - _told_apart(map):
@@ -40,8 +45,8 @@ def has_race(op: Op) -> bool:
 
 def _told_apart(map: AffineMap) -> set[int]:
     """The loops that can be read off the index which `map` gives."""
-    forms = (linear_form(result) for result in map.results)
-    return {loop for form in forms if form is not None and len(form[1]) == 1 for loop in form[1]}
+    forms = (checked_form(result) for result in map.results)
+    return {loop for form in forms if form and len(form.steps) == 1 for loop in form.steps}
 
 
 def _loops_behind(op: linalg.Structured, value: Value) -> set[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from padfold.analysis.maps import checked_form
 from padfold.ir import AffineMap, Value
 from padfold.ir.linalg import Structured
 from padfold.smt import Evaluation, Scalar, UnsupportedError, bodies
@@ -31,10 +32,10 @@ from padfold.verify.symbolic.tensors import either
 def _solutions(op: Structured, map: AffineMap) -> dict[int, tuple[int, int, int]]:
     """Per loop of an output map: the dimension that is `offset + factor * loop`, and those two."""
     found: dict[int, tuple[int, int, int]] = {}
-    for dim, form in enumerate(bodies.linear_form(result) for result in map.results):
-        if form is not None and len(form[1]) == 1:
-            ((loop, factor),) = form[1].items()
-            found.setdefault(loop, (dim, form[0], factor))
+    for dim, form in enumerate(checked_form(result) for result in map.results):
+        if form is not None and len(form.steps) == 1:
+            ((loop, factor),) = form.steps.items()
+            found.setdefault(loop, (dim, form.start, factor))
     if set(found) != map.used:
         raise UnsupportedError(f"{op.name} that writes through {map} is not modelled")
     return found
@@ -81,12 +82,14 @@ class _Nest:
         runs, divided = all_of(*(extent > 0 for extent in self.extents)), []
         for position, (operand, map) in enumerate(zip(self.operands, self.maps, strict=True)):
             for dim, result in enumerate(map.results):
-                if (form := bodies.linear_form(result)) is None:
+                if (form := checked_form(result)) is None:
                     divided.append(position)
                 elif map.positions[dim] is None:
-                    reach = [(n > 0, n * (self.extents[loop] - 1)) for loop, n in form[1].items()]
+                    reach = [
+                        (n > 0, n * (self.extents[loop] - 1)) for loop, n in form.steps.items()
+                    ]
                     ends = [
-                        form[0] + sum(n for up, n in reach if up == top) for top in (True, False)
+                        form.start + sum(n for up, n in reach if up == top) for top in (True, False)
                     ]
                     fits = inside(ends, [operand.shape[dim]] * 2)
                     self.machine.require(self.op, implies(runs, fits))

@@ -7,9 +7,9 @@ use super::leaf::Encoding;
 use super::render::{Renderer, TILE};
 use super::transforms::require;
 use crate::error::{Error, Result};
+use crate::floats::FloatFormat;
 use crate::index::Move;
 use crate::io::{Watch, in_parallel};
-use crate::ir::FloatFormat;
 
 /// Rows are summed in at most this many bands, whatever the number of threads, so that the
 /// additions always have the same order.

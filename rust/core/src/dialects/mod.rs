@@ -2,6 +2,7 @@
 
 mod bodies;
 mod control;
+mod folding;
 mod forall;
 mod named;
 mod relayout;
@@ -15,22 +16,19 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use bodies::{apply_payload, has_own_body, implied_body, payload};
+pub use folding::{Fold, Unfolded, fold, fold_of};
 pub use forall::BOUNDS;
 pub use structured::{
     MEMOIZED_MAPS, default_maps, has_idle_memo, indexing_maps, reduction_loops, takes_maps,
 };
 pub use verify::{verify, verify_module, verify_op};
 
-use crate::ir::schema::{Family, Row, SEGMENTS};
+use crate::ir::schema::{COMPLETE, Family, Row, SEGMENTS};
 use crate::ir::{Attr, Attrs, OPAQUE};
 
 /// Families, each with the names of its ops.
 type Table = &'static [(Family, &'static str)];
 
-/// Dialects whose every op has a row or is listed in `PASSED_THROUGH`: any other is a mistake.
-const COMPLETE: [&str; 6] = ["arith", "builtin", "complex", "func", "linalg", "math"];
-/// MLIR's other dialects of ops that compute values.
-const PARTIAL: [&str; 4] = ["affine", "cf", "scf", "tensor"];
 const PASSED_THROUGH: &str = "builtin.unrealized_conversion_cast func.constant func.call_indirect
     linalg.fill_rng_2d linalg.winograd_filter_transform linalg.winograd_input_transform
     linalg.winograd_output_transform linalg.scaled_contract";
@@ -112,13 +110,6 @@ pub fn refusal(name: &str) -> Option<String> {
             "unknown op {name}; in generic form (--mlir-print-op-generic) it passes through"
         ),
     })
-}
-
-/// Whether an attribute that no row lists is known to change no value. By MLIR's convention, one
-/// with a dialect's prefix may be discarded; yet the dialects of the known ops read their own.
-pub fn is_discardable(key: &str) -> bool {
-    let is_read = |dialect| COMPLETE.contains(&dialect) || PARTIAL.contains(&dialect);
-    key.split_once('.').is_some_and(|(dialect, _)| !is_read(dialect))
 }
 
 /// Drops the attributes that say nothing, so that every spelling of an op gives the same IR.

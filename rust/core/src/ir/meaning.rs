@@ -5,9 +5,8 @@
 
 use std::borrow::Cow;
 
-use super::schema::{Effect, Family, Row, Traits};
+use super::schema::{Effect, Family, Row, Traits, is_discardable};
 use super::{Attr, Container, Module, OpId, OpKind, OpRef, Spelling, ValueId};
-use crate::dialects;
 
 /// How the public name of an opaque op starts.
 pub const OPAQUE: &str = "opaque(";
@@ -36,16 +35,16 @@ impl<'m> OpRef<'m> {
 
     /// What the op has that its row does not model, worded to follow the op's name.
     pub fn why_opaque(self) -> Option<String> {
-        if self.is_kept_as_text() {
+        if let OpKind::Foreign(foreign) = &self.kind {
             // A known op comes here in a form that its row lacks, such as a call with a tied result.
             let reason = "is written in a form that padfold does not model";
-            return dialects::row(self.name()).map(|_| reason.into());
+            return foreign.has_row.then(|| reason.into());
         }
         self.gap(self.family()?)
     }
 
     fn gap(self, family: &Family) -> Option<String> {
-        let is_unlisted = |key: &&str| !family.models(key) && !dialects::is_discardable(key);
+        let is_unlisted = |key: &&str| !family.models(key) && !is_discardable(key);
         if let Some(key) = self.attrs.iter().map(|(key, _)| key).find(is_unlisted) {
             return Some(format!("has the attribute {key}, which padfold does not model"));
         }

@@ -4,7 +4,6 @@ mod affine;
 mod attrs;
 mod dominance;
 mod file;
-mod floats;
 mod meaning;
 mod module;
 mod numbers;
@@ -17,7 +16,6 @@ mod view;
 pub use affine::{AffineMap, Expr, Operator};
 pub use attrs::{Attr, Attrs, Blob, Elements, Form, Key};
 pub use file::{Alias, Aliased, File, Resource};
-pub use floats::FloatFormat;
 pub use meaning::{FASTMATH, OPAQUE, OVERFLOW};
 pub use module::{
     Block, BlockId, Draft, Foreign, Module, Name, Op, OpId, OpKind, Owner, Piece, Place, Spelling,

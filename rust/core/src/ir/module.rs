@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::schema::Row;
 use super::{Attr, Attrs, File, Type};
-use crate::dialects;
 use crate::error::Location;
 use crate::io::Span;
 
@@ -45,6 +44,8 @@ pub enum Piece {
 
 pub struct Foreign {
     pub name: String,
+    /// Whether a known op has this name, and came in a custom form that its row lacks.
+    pub has_row: bool,
     pub properties: Option<Attr>,
     /// What follows the name, if it came in custom form.
     pub pieces: Option<Vec<Piece>>,
@@ -152,8 +153,7 @@ pub struct Module {
     pub symbols: FxHashMap<(OpId, String), OpId>,
     /// The symbols that some op has named for anything but a load.
     pub(super) escaped: FxHashSet<String>,
-    /// Per row, whether the module has ever held one of its ops.
-    pub has_held: Vec<bool>,
+    held_rows: Vec<bool>,
     /// Values for globals whose data lives in another file.
     pub bound: FxHashMap<OpId, Attr>,
     pub ops: SlotMap<OpId, Op>,
@@ -193,12 +193,17 @@ impl Module {
             names: IndexSet::default(),
             symbols: FxHashMap::default(),
             escaped: FxHashSet::default(),
-            has_held: vec![false; dialects::rows().len()],
+            held_rows: vec![],
             bound: FxHashMap::default(),
             ops: SlotMap::default(),
             values: SlotMap::default(),
             blocks: SlotMap::default(),
         }
+    }
+
+    /// Whether an op of this row has ever been in the module.
+    pub fn has_held(&self, row: &Row) -> bool {
+        self.held_rows.get(row.number) == Some(&true)
     }
 
     pub fn intern(&mut self, name: &str) -> Name {
@@ -232,7 +237,8 @@ impl Module {
     pub fn add_op(&mut self, kind: OpKind, draft: Draft, place: Place) -> OpId {
         let Draft { operands, types, attrs, regions, successors, spelling } = draft;
         if let OpKind::Known(row) = kind {
-            self.has_held[row.number] = true;
+            self.held_rows.resize(self.held_rows.len().max(row.number + 1), false);
+            self.held_rows[row.number] = true;
         }
         let (values, blocks) = (&mut self.values, &mut self.blocks);
         let op = self.ops.insert_with_key(|op| {

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{FloatFormat, Sign, Type, TypeKind};
+use super::{Sign, Type, TypeKind};
+use crate::floats::FloatFormat;
 
 impl Type {
     /// Whether constants of this element type are understood, not just passed through.
@@ -10,7 +11,7 @@ impl Type {
         self.as_shaped().is_none() && (1..=128).contains(&self.part().bits())
     }
 
-    fn mask(&self) -> u128 {
+    pub fn mask(&self) -> u128 {
         u128::MAX >> (128 - self.bits().clamp(1, 128))
     }
 

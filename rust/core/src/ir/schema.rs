@@ -293,3 +293,15 @@ pub struct Row {
     /// Its position in the table.
     pub number: usize,
 }
+
+/// Dialects whose every op has a row or is known to pass through: any other is a mistake.
+pub const COMPLETE: [&str; 6] = ["arith", "builtin", "complex", "func", "linalg", "math"];
+/// MLIR's other dialects of ops that compute values.
+const PARTIAL: [&str; 4] = ["affine", "cf", "scf", "tensor"];
+
+/// Whether an attribute that no row lists is known to change no value. By MLIR's convention, one
+/// with a dialect's prefix may be discarded; yet the dialects of the known ops read their own.
+pub fn is_discardable(key: &str) -> bool {
+    let is_read = |dialect| COMPLETE.contains(&dialect) || PARTIAL.contains(&dialect);
+    key.split_once('.').is_some_and(|(dialect, _)| !is_read(dialect))
+}

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Attr, FloatFormat, text};
+use super::{Attr, text};
+use crate::floats::FloatFormat;
 
 /// An extent, offset or stride that is known only at run time.
 pub const DYNAMIC: i64 = i64::MIN;

@@ -159,6 +159,7 @@ impl Editor {
         } else {
             OpKind::Foreign(Arc::new(Foreign {
                 name: name.into(),
+                has_row: false,
                 properties: None,
                 pieces: None,
                 locals: vec![],

@@ -31,7 +31,7 @@ impl Worklist {
         let wanted = |name| names.as_ref().is_none_or(|names| names.contains(name));
         let rows: Vec<_> = dialects::rows().iter().map(|row| wanted(row.name)).collect();
         let is_absent =
-            |name: &String| dialects::row(name).is_some_and(|row| !module.has_held[row.number]);
+            |name: &String| dialects::row(name).is_some_and(|row| !module.has_held(row));
         let finds_nothing = names.as_ref().is_some_and(|names| names.iter().all(is_absent));
         let mut list = Self { rows, names, revisit, ..Self::default() };
         if !finds_nothing {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use padfold_core::ir::schema::{Effect, Family};
+use padfold_core::dialects::{Fold, Unfolded};
+use padfold_core::ir::schema::{Effect, Row};
 use padfold_core::ir::{self, OpId, OpRef, ValueId};
 use padfold_core::syntax::{self, Style};
 use padfold_core::{dialects, rewrite};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFrozenSet, PyList, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
@@ -44,12 +46,17 @@ pub fn register_view(name: &str, view: &Bound<'_, PyType>) -> PyResult<()> {
 
 #[pyfunction]
 pub fn op_names(family: &str) -> Vec<&'static str> {
-    let belongs = |of: &Family| match family {
-        "structured" => of.is_structured(),
-        "elementwise" => of.elementwise,
-        _ => true,
+    let belongs = |row: &&Row| match (family, dialects::fold_of(row.name)) {
+        ("structured", _) => row.family.is_structured(),
+        ("elementwise", _) => row.family.elementwise,
+        ("all", _)
+        | ("folded", Some(_))
+        | ("integer", Some(Fold::Integer(..) | Fold::Division(..) | Fold::Shift(..)))
+        | ("integer cast", Some(Fold::Resize(_)))
+        | ("float", Some(Fold::Float(_))) => true,
+        _ => false,
     };
-    dialects::rows().iter().filter(|row| belongs(row.family)).map(|row| row.name).collect()
+    dialects::rows().iter().filter(belongs).map(|row| row.name).collect()
 }
 
 #[pyfunction]
@@ -286,6 +293,17 @@ impl Op {
     #[getter]
     fn is_exact(&self, py: Python<'_>) -> PyResult<bool> {
         self.with(py, |op| op.is_exact())
+    }
+
+    #[pyo3(name = "_fold")]
+    #[expect(clippy::needless_pass_by_value, reason = "PyO3 extracts a list by value")]
+    fn fold(&self, py: Python<'_>, operands: Vec<PyBackedBytes>) -> PyResult<Py<PyAny>> {
+        let operands: Vec<&[u8]> = operands.iter().map(AsRef::as_ref).collect();
+        match self.with(py, |op| dialects::fold(op, &operands))? {
+            Ok(raw) => raw.into_py_any(py),
+            Err(Unfolded::Undefined(reason)) => reason.into_py_any(py),
+            Err(Unfolded::Unknown) => Ok(py.None()),
+        }
     }
 
     #[getter]

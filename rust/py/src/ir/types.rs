@@ -186,10 +186,6 @@ impl Type {
         Ok(Self(ir::Type::shaped(Shaped { shape: Some(extents(shape)?), ..shaped.clone() })))
     }
 
-    fn with_element(&self, element: &Self) -> PyResult<Self> {
-        Ok(Self(self.0.with_element(scalar(element)?)))
-    }
-
     fn encode(&self, number: &Bound<'_, PyAny>) -> PyResult<Vec<u8>> {
         let mut bytes = Vec::new();
         encode(self.number_element()?, number, &mut bytes).map(|()| bytes)

@@ -132,7 +132,8 @@ impl Parser<'_> {
         if name.is_empty() {
             return Err(self.error_at(start, "the op has no name"));
         }
-        let foreign = || Arc::new(Foreign { name, properties, pieces: None, locals: vec![] });
+        let foreign =
+            || Arc::new(Foreign { name, has_row: false, properties, pieces: None, locals: vec![] });
         Ok(row.map_or_else(|| OpKind::Foreign(foreign()), OpKind::Known))
     }
 

@@ -2,8 +2,9 @@
 
 use super::Parser;
 use crate::error::Result;
+use crate::floats::FloatFormat;
 use crate::ir::text::is_word_part;
-use crate::ir::{Aliased, Container, DYNAMIC, FloatFormat, MAX_RANK, Shaped, Sign, Type, TypeKind};
+use crate::ir::{Aliased, Container, DYNAMIC, MAX_RANK, Shaped, Sign, Type, TypeKind};
 
 /// MLIR's own limit.
 const MAX_INT_BITS: u32 = (1 << 24) - 1;

@@ -53,7 +53,9 @@ impl Parser<'_> {
         kept.flush();
         let Kept { pieces, locals, .. } = kept;
         self.file.has_local_names |= !locals.is_empty();
-        let foreign = Foreign { name: name.into(), properties: None, pieces: Some(pieces), locals };
+        let has_row = crate::dialects::row(name).is_some();
+        let foreign =
+            Foreign { name: name.into(), has_row, properties: None, pieces: Some(pieces), locals };
         Ok(OpKind::Foreign(Arc::new(foreign)))
     }
 
