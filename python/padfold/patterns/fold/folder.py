@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Literal, TypeAlias
 
-from padfold.ir import Builder, Constant, Module, Op, Type, Value, linalg, shape_of, tensor
+from padfold.ir import Builder, Constant, Module, Op, Value, linalg, shape_of, tensor
 from padfold.ir.builder import is_usable
 from padfold.ir.constant import Derivation
 from padfold.ir.view import static
 from padfold.rewriting.pattern import Declined
+from padfold.signatures import narrowed
 
 MaxGrowth: TypeAlias = int | Literal["unlimited"] | None
 
@@ -48,7 +49,8 @@ class Folder:
             value = op.source
         if (constant := self.known(value)) is None:
             return None
-        return constant if all(t.encoding is None and _fits(constant, t) for t in types) else None
+        fits = all(type.encoding is None and narrowed(type, constant.shape) for type in types)
+        return constant if fits else None
 
     def source(self, value: Value) -> Constant | Declined:
         """`known`, or why a constant op cannot be used."""
@@ -68,7 +70,7 @@ class Folder:
         type = op.type if len(op.results) == 1 else constant.type
         if type.encoding is not None:
             return Declined("the result has an encoding")
-        if type != constant.type and not _fits(constant, type):
+        if type != constant.type and not narrowed(type, constant.shape):
             return Declined(f"the result would be a {constant.type}, which is no {type}")
         # Only what is made from a constant of the file has an origin.
         if constant._origin is None and constant._data.size > 1 and _are_fills(sources):
@@ -147,14 +149,6 @@ class Folder:
             return True
         is_private: bool = definition.attr("sym_visibility") == "private"
         return is_private and self._symbol_uses.get(name, 0) <= len(holders)
-
-
-def _fits(constant: Constant, type: Type) -> bool:
-    """Whether a value of this type, which may have no rank, can have the shape of `constant`."""
-    if type.kind == "other":
-        return True
-    pairs = zip(constant.shape, type.shape, strict=False)
-    return len(constant.shape) == type.rank and all(want in (None, have) for have, want in pairs)
 
 
 def _are_fills(values: Sequence[Value]) -> bool:
