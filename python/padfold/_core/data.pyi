@@ -12,6 +12,7 @@ __all__ = [
     "Source",
     "_trace",
     "abort_on_interrupt",
+    "add_products",
     "cancel_abort",
     "cpu_features",
     "delinearize",
@@ -139,6 +140,15 @@ def remove_on_abort(path: str | os.PathLike[str]) -> None:
 
 def cancel_abort() -> None:
     """Lets the process finish by itself, for work that must not stop halfway."""
+
+def add_products(
+    total: Buffer, left: Buffer, right: Buffer, batch_axes: int, term_axes: int, format: str
+) -> None:
+    """`total[b, m, n] += left[b, m, k] * right[b, n, k]`, for each `k` in turn.
+
+    Each letter stands for any number of axes. `total` is contiguous, and shares no memory with the
+    factors. Each step is rounded to `format`: float64, or float32, bfloat16 or float16 in float32.
+    """
 
 def cpu_features() -> list[str]:
     """Those present of avx2, fma, avx512f, avx512bf16; or of neon, dotprod, i8mm, bf16."""

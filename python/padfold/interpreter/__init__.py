@@ -1,4 +1,4 @@
-"""Executes tensor programs in vectorised NumPy. It shares no kernel with the Rust core."""
+"""Executes tensor programs in vectorised NumPy. It shares no kernel with the folds it judges."""
 
 # Importing a dialect's module registers its ops.
 from padfold.interpreter import affine, arith, complex, linalg, math, structured  # noqa: F401

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,9 @@ from padfold.ir.dtypes import dtype_of
 
 Array: TypeAlias = Any
 """An array of `dtype_of` its type, or the scalar that NumPy makes of one of rank 0."""
+
+# The most elements of an undefined tensor that each get random bits of their own.
+_ALL_RANDOM = 1 << 14
 
 
 def signed(x: Array) -> Array:
@@ -96,6 +100,10 @@ def filler(shape: Sequence[int], type: Type, pattern: int) -> Array:
     if element.kind == "complex":
         part = filler(shape, element.part, pattern)
         return make_complex(part, part)
+    if pattern >= 2 and len(shape) > 1 and prod(shape) > _ALL_RANDOM:
+        # Most large tensors are only overwritten, so their diagonals share one random element.
+        line = filler([sum(shape)], type, pattern).copy()
+        return np.ndarray(shape, line.dtype, raw(line), strides=line.strides * len(shape))
     if pattern < 2:
         bits = np.array(pattern * (2**64 - 1), np.uint64)
     else:

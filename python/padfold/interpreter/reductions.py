@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
 from padfold.interpreter.access import Access, Tile, tiles
-from padfold.interpreter.contractions import contract
+from padfold.interpreter.contractions import IN_ORDER, contract, contract_in_order
 from padfold.interpreter.lanes import grids, is_lanewise
 from padfold.interpreter.machine import SEMANTICS, Frame, Instruction, plan
 from padfold.interpreter.numbers import Array, narrow, signed, widen, wrap
@@ -93,6 +93,13 @@ class Reduction:
         totals = [access.read(whole) for access in accesses[-len(self.combiners) :]]
         if self.factors and (self.combiners[0].name == "arith.addi" or not frame.machine.exact):
             return [self._contract(self.factors, frame, accesses, whole, serial, totals[0])]
+        if self.factors and totals[0].dtype.name in IN_ORDER:
+            total = totals[0].copy()
+            for tile, place in _pieces(accesses, whole, serial):
+                left, right = self.factors.run(frame, accesses, tile)
+                summed = {loop: len(tile[loop]) for loop in serial}
+                total[place] = contract_in_order(total[place], left, right, summed)
+            return [total]
         dtypes, shape = [total.dtype for total in totals], totals[0].shape
         for tile in tiles(extents, serial, _TERMS // prod(shape)):
             for at, terms in enumerate(self.terms.run(frame, accesses, tile)):
@@ -113,24 +120,34 @@ class Reduction:
         type = self.combiners[0].type
         integral = type.kind in ("int", "index")
         total = signed(start).astype(np.int64) if integral else widen(start).copy()
-        pending = [list(whole)]
-        while pending:
-            tile = pending.pop()
-            sizes = [list(map(min, access.shape, map(len, tile))) for access in accesses[:-1]]
-            largest = max(sizes, key=prod, default=[])
-            if prod(largest) > _FACTORS:
-                loop = largest.index(max(largest))
-                halves = tile[loop][: largest[loop] // 2], tile[loop][largest[loop] // 2 :]
-                pending += [[*tile[:loop], half, *tile[loop + 1 :]] for half in halves]
-                continue
+        for tile, place in _pieces(accesses, whole, serial):
             left, right = factors.run(frame, accesses, tile)
-            place = (
-                slice(None) if d in serial else slice(r.start, r.stop) for d, r in enumerate(tile)
-            )
-            total[tuple(place)] += contract(
-                left, right, {d: len(tile[d]) for d in serial}, len(tile)
-            )
+            total[place] += contract(left, right, {d: len(tile[d]) for d in serial}, len(tile))
         return wrap(total, type) if integral else narrow(total, start.dtype)
+
+
+def _pieces(
+    accesses: Sequence[Access], whole: Tile, serial: list[int]
+) -> Iterator[tuple[Tile, tuple[slice, ...]]]:
+    """Tiles whose factors are small enough to copy, each with its part of the result.
+
+    They come in an order that keeps that of each sum.
+    """
+    pending = [list(whole)]
+    while pending:
+        tile = pending.pop()
+        sizes = [list(map(min, access.shape, map(len, tile))) for access in accesses[:-1]]
+        largest = max(sizes, key=prod, default=[])
+        if prod(largest) <= _FACTORS:
+            kept = (slice(r.start, r.stop) for r in tile)
+            yield tile, tuple(slice(None) if d in serial else x for d, x in enumerate(kept))
+            continue
+        loop = largest.index(max(largest))
+        if loop in serial:
+            loop = next(outer for outer in serial if len(tile[outer]) > 1)
+        middle = len(tile[loop]) // 2
+        halves = tile[loop][middle:], tile[loop][:middle]
+        pending += [[*tile[:loop], half, *tile[loop + 1 :]] for half in halves]
 
 
 def _sources(op: Structured, ops: Sequence[Op]) -> list[set[int]]:

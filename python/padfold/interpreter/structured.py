@@ -27,12 +27,21 @@ def _reads_indices(op: Structured) -> bool:
     return bool(op.index_ops)
 
 
+def _covers(map: AffineMap, shape: Sequence[int]) -> bool:
+    """Whether each dimension has a loop of its own, or else has one element."""
+    loops = [loop for loop in map.positions if loop is not None]
+    units = all(n == 1 for loop, n in zip(map.positions, shape, strict=True) if loop is None)
+    return units and len(loops) == len(map.used) == len(set(loops))
+
+
 def _gathered(values: Array, map: AffineMap, extents: Sequence[int]) -> Array:
-    """The tensor in which iteration `i` put `values[i]` at `map(i)`, for a projection."""
+    """The tensor in which iteration `i` put `values[i]` at `map(i)`, for a map that covers it."""
     shape = [extent if loop in map.used else 1 for loop, extent in enumerate(extents)]
     unused = [loop for loop in range(len(extents)) if loop not in map.used]
     full: Array = values if list(values.shape) == shape else np.broadcast_to(values, shape)
-    return full.transpose([*map.positions, *unused])[(..., *[0] * len(unused))]
+    loops = [loop for loop in map.positions if loop is not None]
+    dims = (None if loop is None else slice(None) for loop in map.positions)
+    return full.transpose([*loops, *unused])[(*dims, ..., *[0] * len(unused))]
 
 
 @executes(*Structured.names)
@@ -54,7 +63,8 @@ def _loop_nest(op: Structured, frame: Frame, *operands: Array) -> Sequence[Array
         arguments = [access.read(tile) for access in accesses]
         return run_lanes(frame, body, arguments, grids(tile) if indexed else ())
 
-    if all(map.is_projection and map.used.isdisjoint(serial) for map in maps[first:]):
+    written = zip(maps[first:], operands[first:], strict=True)
+    if all(_covers(map, init.shape) and map.used.isdisjoint(serial) for map, init in written):
         reduction: Reduction | None = None
         if serial and not (machine.tracks_poison and has_flags(op)):
             reduction = machine.once(find_reduction, op)

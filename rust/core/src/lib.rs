@@ -1,9 +1,10 @@
 //! The core of padfold. A module imports only those listed before it:
-//! `error`, `floats`, `index`, `kernels`, `io`, `constants`, `ir`, `dialects`, `syntax`, `rewrite`,
-//! `compare`.
+//! `error`, `floats`, `index`, `kernels`, `io`, `contraction`, `constants`, `ir`, `dialects`,
+//! `syntax`, `rewrite`, `compare`.
 
 pub mod compare;
 pub mod constants;
+pub mod contraction;
 pub mod dialects;
 pub mod error;
 pub mod floats;

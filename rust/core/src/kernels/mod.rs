@@ -65,6 +65,11 @@ pub fn vectors() -> &'static str {
     CHOSEN.name()
 }
 
+/// Runs `work`. If it is inlined, the compiler may use the chosen instructions for its loops.
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    CHOSEN.vectorised(work)
+}
+
 /// Those features of this processor that decide the tiles of a packed matmul, by LLVM's names.
 pub fn cpu_features() -> Vec<&'static str> {
     macro_rules! detected {

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 
 mod abort;
 mod buffers;
+mod contraction;
 mod files;
 mod lazy;
 mod offsets;
@@ -22,6 +23,8 @@ pub mod data {
     use super::PyData;
     #[pymodule_export]
     use super::abort::{abort_on_interrupt, cancel_abort, remove_on_abort};
+    #[pymodule_export]
+    use super::contraction::add_products;
     #[pymodule_export]
     use super::files::{PyDocument, PySource};
     #[pymodule_export]

@@ -266,6 +266,23 @@ impl Op {
         self.module.clone_ref(py)
     }
 
+    /// Its `loc(...)` as the input has it, or else nothing.
+    #[getter]
+    fn _written_location(&self, py: Python<'_>) -> PyResult<String> {
+        self.read(py, |module| {
+            let text = &module.file.source.bytes()[module[self.id].place.written.clone()];
+            String::from_utf8_lossy(text).into_owned()
+        })
+    }
+
+    /// The `loc(...)` that an alias such as `#loc3` stands for in its file.
+    fn _aliased_location(&self, py: Python<'_>, alias: &str) -> PyResult<Option<String>> {
+        self.read(py, |module| match &module.file.aliases.get(alias)?.value {
+            ir::Aliased::Location(text) => Some(text.clone()),
+            _ => None,
+        })
+    }
+
     #[getter]
     fn location<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         location(py, self.read(py, |module| module.locate(self.id))?)
