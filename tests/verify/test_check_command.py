@@ -157,7 +157,7 @@ def test_a_long_chain_needs_no_deep_stack():
     assert check(chain("andi"), chain("ori")).verdict == "proved"
 
 
-def test_a_large_program_is_screened_before_the_solver(monkeypatch):
+def test_a_large_program_is_run_before_the_solver(monkeypatch):
     type = "tensor<220x220xf32>"
     body = f"""%y = arith.negf %x : {type}
       %r = linalg.matmul ins(%x, § : {type}, {type}) outs(%x : {type}) -> {type}"""

@@ -1,17 +1,12 @@
 """A call of a function that only checks constants changes nothing, if its asserts hold."""
 
-from unittest import mock
-
 import pytest
-from support.proofs import main_claim
 
 import padfold
 from padfold.ir import Attribute, Builder
 from padfold.passes import CSE, Pass
-from padfold.smt import Budget
 from padfold.verify import RewriteError, check
 from padfold.verify.programs.idle import is_idle
-from padfold.verify.refuting import replay
 
 SELF_CHECK = """
 util.global private @fixed = 0.0 : f32
@@ -72,25 +67,13 @@ COSTLY = """func.func @main(%a: tensor<256x256xf32>) -> tensor<256x256xf32> {
   // Call.
   %r = linalg.matmul ins(%a, %a : tensor<256x256xf32>, tensor<256x256xf32>)
     outs(%a : tensor<256x256xf32>) -> tensor<256x256xf32>
-  // More.
   return %r : tensor<256x256xf32>
 }"""
-STEERED = """%c0 = arith.constant 0 : index
-  %v = tensor.extract %r[%c0, %c0] : tensor<256x256xf32>
-  %is_number = arith.cmpf ord, %v, %v : f32
-  cf.assert %is_number, "NaN"
-"""
 
 
-@pytest.mark.parametrize("more", ["", STEERED], ids=["plain", "steered"])
-def test_a_large_original_keeps_the_order_of_sums_only_if_they_can_make_it_trap(more):
-    text = COSTLY.replace("// More.", more)
-    before = padfold.parse(text)
-    tester = replay.Tester(main_claim(before, calling(FAILING + text)), Budget(60))
-    with mock.patch.object(tester, "_run", wraps=tester._run) as run:
-        assert "wrong code" in tester.replay(tester.screen(60)).after
-    ordered = [call.args[0] for call in run.call_args_list if call.kwargs.get("exact", True)]
-    assert (tester.claim.before in ordered) == bool(more)
+def test_a_large_program_whose_self_check_fails_differs():
+    (result,) = check(padfold.parse(COSTLY), calling(FAILING + COSTLY)).functions
+    assert "wrong code" in result.counterexample.after
 
 
 def test_a_self_check_that_fails_only_on_its_last_trip_differs():

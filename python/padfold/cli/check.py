@@ -10,6 +10,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from padfold.cli.common import Parser
+from padfold.cli.parameters import scoped
 from padfold.errors import Error, OptionError
 from padfold.outputs import Outputs, document_of
 from padfold.passes import SetInputShapes
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _EXAMPLES = """\
 padfold check model.mlir padded.mlir
 padfold check dynamic.mlir static.mlir --input-shapes=1x128,_
+padfold check a.mlir b.mlir --before-parameters a.irpa --after-parameters b.irpa
 padfold check before.mlir after.mlir --junit report.xml --counterexample inputs/
 
 The first line of output is the verdict. The exit status is 0 for proved, 1 for differs,
@@ -43,7 +45,7 @@ def _stems(names: list[str]) -> list[str]:
     return list(stems.values())
 
 
-def _save(found: list[tuple[str, Counterexample]], args: Namespace) -> list[str]:
+def _save(found: list[tuple[str, Counterexample]], args: Namespace, inputs: list[str]) -> list[str]:
     from padfold.interpreter.arguments import has_npy_form
     from padfold.outputs.npy import save_arguments
 
@@ -51,8 +53,7 @@ def _save(found: list[tuple[str, Counterexample]], args: Namespace) -> list[str]
         stem: [x if has_npy_form(x.dtype) else x.astype("float32") for x in one.inputs]
         for stem, (_, one) in zip(_stems([name for name, _ in found]), found, strict=True)
     }
-    programs = [args.before, args.after]
-    return save_arguments(args.counterexample, arguments, inputs=programs, overwrite=args.overwrite)
+    return save_arguments(args.counterexample, arguments, inputs=inputs, overwrite=args.overwrite)
 
 
 def _input_shapes(text: str | None, function: str | None) -> tuple[Shapes | None, str | None]:
@@ -61,6 +62,14 @@ def _input_shapes(text: str | None, function: str | None) -> tuple[Shapes | None
         return None, function
     options = SetInputShapes.parse(text)
     return options.shapes, function or options.function
+
+
+def _files_of(checkpoints: list[str]) -> list[str]:
+    if not checkpoints:
+        return []
+    from padfold.parameters.files import files_of
+
+    return files_of(checkpoints)
 
 
 def _announce(name: str) -> None:
@@ -89,6 +98,9 @@ def main(argv: list[str]) -> int:
         help="compare only on inputs of these shapes, as in 1x128,_",
     )
     add("--function", metavar="NAME", help="the function that has those inputs (default: main)")
+    for side in ("before", "after"):
+        text = f"a file with the external weights of {side.upper()}; repeat it for more"
+        add(f"--{side}-parameters", metavar="[SCOPE=]FILE", action="append", default=[], help=text)
     add("--json", metavar="FILE", help="write a JSON report; - prints it in place of the text")
     add("--junit", metavar="FILE", help="write a JUnit XML report, likewise")
     add("--counterexample", metavar="DIR", help="save the inputs of each difference as .npy files")
@@ -98,7 +110,9 @@ def main(argv: list[str]) -> int:
         raise OptionError("only one file can be the standard stream")
     # Made before the check, so that a mistake in a path costs no time.
     files = [path for path in (args.json, args.junit) if path and path != "-"]
-    outputs = Outputs(files, inputs=[args.before, args.after])
+    olds, news = (list(map(scoped, x)) for x in (args.before_parameters, args.after_parameters))
+    inputs = [args.before, args.after, *_files_of([path for _, path in olds + news])]
+    outputs = Outputs(files, inputs=inputs)
 
     shapes, function = _input_shapes(args.input_shapes, args.function)
 
@@ -115,6 +129,8 @@ def main(argv: list[str]) -> int:
             input_shapes=shapes,
             function=function,
             progress=progress,
+            before_parameters=olds,
+            after_parameters=news,
         )
     except (Error, OSError, MemoryError):
         raise
@@ -130,7 +146,7 @@ def main(argv: list[str]) -> int:
     unsaved = None
     if args.counterexample:
         try:
-            lines += [f"wrote {path}" for path in _save(found, args)]
+            lines += [f"wrote {path}" for path in _save(found, args, inputs)]
         except Error as error:
             # The verdict and the reports took long to make, and still come out.
             unsaved = error

@@ -49,8 +49,8 @@ def files(args: Namespace) -> Files:
         raise OptionError("give --parameters-out FILE, for the parameters of the rewritten model")
     if not args.parameters and not args.export_resources:
         raise OptionError("--parameters-out needs --parameters or --export-resources")
-    inputs = [_scoped(text)[1] for text in args.parameters]
-    outputs = [_scoped(text)[1] for text in args.parameters_out]
+    inputs = [scoped(text)[1] for text in args.parameters]
+    outputs = [scoped(text)[1] for text in args.parameters_out]
     for path in outputs:
         if path == "-" or same_file(path, args.input) or same_file(path, args.output or "-"):
             raise OptionError(f"--parameters-out needs a file of its own, not {path}")
@@ -71,15 +71,15 @@ def around(args: Namespace, module: Module, outputs: Outputs) -> Iterator[None]:
     from padfold.cli.progress import progress
     from padfold.parameters import Parameters
 
-    parameters = Parameters(module, map(_scoped, args.parameters))
-    targets = parameters._targets(map(_scoped, args.parameters_out))
+    parameters = Parameters(module, map(scoped, args.parameters))
+    targets = parameters._targets(map(scoped, args.parameters_out))
     yield
     for scope, document in parameters._externalise(targets, args.export_resources).items():
         with progress(targets[scope]) as callback:
             outputs.write(targets[scope], document, callback)
 
 
-def _scoped(text: str) -> tuple[str | None, str]:
+def scoped(text: str) -> tuple[str | None, str]:
     """Splits `SCOPE=FILE`. A folder such as `lr=0.1/` is part of the path."""
     scope, equals, path = text.partition("=")
     if not equals or os.sep in scope or os.path.exists(text):

@@ -9,7 +9,7 @@ from math import gcd
 from typing import TypeAlias
 
 from padfold._core import Attribute, Editor, Module, Op
-from padfold._core.data import Document
+from padfold._core.data import Data, Document
 from padfold.checkpoints import formats, irpa, safetensors
 from padfold.checkpoints.index import open_checkpoint
 from padfold.checkpoints.tensor import Entry, Tensor, nbytes
@@ -21,7 +21,7 @@ from padfold.parameters.export import Exporter, fresh
 from padfold.parameters.references import Reference, Survey, value_type
 
 _Path: TypeAlias = str | os.PathLike[str]
-_Files: TypeAlias = _Path | Mapping[str, _Path] | Iterable[tuple[str | None, _Path]]
+Files: TypeAlias = _Path | Mapping[str, _Path] | Iterable[tuple[str | None, _Path]]
 
 # JSON must escape these, and IREE looks for a key in a safetensors header without reading escapes.
 _ESCAPED = re.compile(r'["\\\x00-\x1f]')
@@ -42,7 +42,7 @@ class Parameters:
     checkpoints. A path alone serves the module's only scope, or else the unnamed one.
     """
 
-    def __init__(self, module: Module, files: _Files = ()) -> None:
+    def __init__(self, module: Module, files: Files = ()) -> None:
         self._module = module
         self._tensors: dict[str, dict[str, Entry | Tensor]] = {}
         self._metadata: dict[str, str | None] = {}
@@ -88,10 +88,19 @@ class Parameters:
             editor.bind_global(op, constant)
             editor.set_attribute(op, "sym_name", symbol)
             self._bound[op] = self._origins[symbol or reference.key] = reference
+        others = [r for op, r in survey.references.items() if op not in constants]
+        self._other_keys = {(r.scope, r.key) for r in others}
+        self._other_keys |= {(scope, key) for scope in self._tensors for key in survey.foreign_keys}
+
+    @property
+    def _unread(self) -> dict[tuple[str, str], Data]:
+        """By scope and key, the bytes of what the module names and does not read as a constant."""
+        found = ((name, self._tensors.get(name[0], {}).get(name[1])) for name in self._other_keys)
+        return {name: (x.tensor() if isinstance(x, Entry) else x).data for name, x in found if x}
 
     def save(
         self,
-        files: _Files,
+        files: Files,
         *,
         resources: bool = False,
         overwrite: bool = False,
@@ -123,14 +132,14 @@ class Parameters:
             raise ArgumentError(f"parameter {key}: {error.message}", op.location) from None
 
     @staticmethod
-    def _by_scope(files: _Files, scopes: Iterable[str]) -> list[tuple[str, str]]:
+    def _by_scope(files: Files, scopes: Iterable[str]) -> list[tuple[str, str]]:
         if isinstance(files, str | os.PathLike):
             files = [(None, files)]
         pairs = files.items() if isinstance(files, Mapping) else files
         default = names[0] if len(names := list(scopes)) == 1 else ""
         return [(default if scope is None else scope, os.fspath(path)) for scope, path in pairs]
 
-    def _targets(self, files: _Files) -> dict[str, str]:
+    def _targets(self, files: Files) -> dict[str, str]:
         targets: dict[str, str] = {}
         for scope, path in self._by_scope(files, self._tensors):
             if scope in targets or any(same_file(path, other) for other in targets.values()):

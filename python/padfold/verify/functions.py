@@ -5,17 +5,17 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from padfold import interrupts
-from padfold._core import load
 from padfold.errors import ArgumentError
 from padfold.ir import Module
 from padfold.ir.control import RETURNS, Function
 from padfold.signatures import Shapes, entry_function, input_types
 from padfold.smt import Budget
 from padfold.verify.calls import callees_first, proofs_serve_callers
+from padfold.verify.external import Files, bound, unread_change
 from padfold.verify.limits import last_before
 from padfold.verify.programs.idle import without_idle_code
 from padfold.verify.programs.modules import Modules, functions, is_private
@@ -23,16 +23,12 @@ from padfold.verify.programs.program import Program, makes_poison
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.replay import Tester
 from padfold.verify.symbolic.prover import Claim, Failure, prove
-from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult, Verdict
+from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult, Place, Verdict
 
 _Source: TypeAlias = Module | str | os.PathLike[str]
 
 TIMEOUT = 60.0
 _FOREVER = 1e8
-_UNCONFIRMED = (
-    "the results were far apart in a run that sums in any order, "
-    "and the time limit passed before an exact run could confirm it"
-)
 _CUT_OFF = "the time limit passed, or memory ran out"
 # The name under which a change outside the functions is reported.
 _OUTSIDE = "<module>"
@@ -49,6 +45,8 @@ def check(
     input_shapes: Shapes | None = None,
     function: str | None = None,
     progress: Callable[[str], object] | None = None,
+    before_parameters: Files = (),
+    after_parameters: Files = (),
 ) -> CheckResult:
     """Whether each function of `after` computes what its namesake in `before` does.
 
@@ -57,13 +55,16 @@ def check(
 
     With `input_shapes`, such as `[(1, 128), None]`, one function is compared only on inputs of
     those shapes: the one named `function`, or else @main or the only public one.
+
+    `before_parameters` and `after_parameters` are the files of each program's external weights, as
+    `padfold.parameters.Parameters` takes them.
     """
     if not timeout > 0:
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
     if function is not None and input_shapes is None:
         raise ArgumentError("a function is named only to say which one the input shapes are for")
-    loaded = (x if isinstance(x, Module) else load(x) for x in (before, after))
-    first, second = map(without_idle_code, loaded)
+    loaded = bound(before, before_parameters), bound(after, after_parameters)
+    first, second = (without_idle_code(side.module) for side in loaded)
     modules = Modules(first, second)
     entry = None if input_shapes is None else entry_function(modules.before, function)
     if entry is not None and input_shapes is not None:
@@ -86,7 +87,7 @@ def check(
         if result is not None:
             found[name] = dataclasses.replace(result, seconds=time.monotonic() - start)
     results = [found[name] for name in {**olds, **news} if name in found]
-    if change := modules.outside_change():
+    if change := modules.outside_change() or unread_change(*loaded):
         results.append(FunctionResult(_OUTSIDE, "unknown", change))
     if not results:
         cause = next((f": {op.why_opaque}" for op in first._set_aside() if op.why_opaque), "")
@@ -156,15 +157,12 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
     """What is known so far, before each step that may not end in time. The last is the verdict."""
     tester, limit = Tester(claim, budget), budget.left
 
+    suspected: Place | None = None
+
     def unproved(failure: Failure) -> FunctionResult:
         verdict: Verdict = "tested" if tester.runs else "unknown"
-        return FunctionResult(name, verdict, explain(tester, failure), runs=tester.runs)
-
-    def screened(seconds: float) -> Generator[FunctionResult, None, Counterexample | None]:
-        if (arrays := tester.screen(seconds)) is None:
-            return None
-        yield FunctionResult(name, "unknown", _UNCONFIRMED)
-        return tester.replay(arrays)
+        reason = explain(tester, failure)
+        return FunctionResult(name, verdict, reason, runs=tester.runs, place=suspected)
 
     found = None
     if claim.derived is not None:
@@ -172,8 +170,9 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         pass
     elif not tester.is_costly:
         found = tester.glance(_FIRST_ROUNDS, min(1.0, limit / 10))
-    elif not (found := (yield from screened(limit / 20))) and budget.left <= 0:
-        return
+    elif not (found := tester.glance(1, limit / 3)) and (suspected := tester.suspicion()):
+        yield unproved(Failure(_CUT_OFF))
+        found = tester.pursue(suspected, limit / 4)
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and straight:
         yield unproved(Failure(_CUT_OFF))
@@ -184,14 +183,16 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         failure = stopped
     if not found:
         yield unproved(failure)
-        # A large model's proof is quicker than even one run, so the run gets its time only now.
-        is_owed = tester.screen_was_cut
-        if is_owed and not (found := (yield from screened(budget.left))) and budget.left <= 0:
-            return
-    if found := found or refute(tester, failure):
-        yield FunctionResult(name, "differs", found.summary, found, tester.runs)
-    else:
+        found = refute(tester, failure)
+    if not (found or suspected) and (suspected := tester.suspicion()):
         yield unproved(failure)
+        found = tester.pursue(suspected, min(limit / 4, budget.left))
+    if not found:
+        yield unproved(failure)
+        return
+    result = FunctionResult(name, "differs", found.summary, found, tester.runs)
+    yield result
+    yield dataclasses.replace(result, place=tester.locate(found))
 
 
 def refute(tester: Tester, failure: Failure, seconds: float = 4.0) -> Counterexample | None:

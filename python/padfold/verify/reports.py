@@ -7,10 +7,25 @@ import re
 from typing import Any
 from xml.etree import ElementTree
 
-from padfold.verify.verdicts import CheckResult, FunctionResult
+from padfold.verify.verdicts import CheckResult, FunctionResult, Place, Site
 
 _VERSION = 1
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def _site(site: Site) -> dict[str, Any]:
+    file, line, column, _ = site.location
+    fields = "op", "type", "index", "value", "source", "resource"
+    return {"file": file, "line": line, "column": column} | {x: getattr(site, x) for x in fields}
+
+
+def _place(place: Place) -> dict[str, Any]:
+    return {
+        "before": _site(place.before),
+        "after": _site(place.after),
+        "cause": place.cause and _place(place.cause),
+        "since": place.since and _site(place.since),
+    }
 
 
 def _entry(function: FunctionResult) -> dict[str, Any]:
@@ -29,6 +44,7 @@ def _entry(function: FunctionResult) -> dict[str, Any]:
             "before": found.before,
             "after": found.after,
         },
+        "place": function.place and _place(function.place),
     }
 
 
@@ -59,6 +75,10 @@ def as_junit(result: CheckResult, before: str, after: str) -> str:
         if function.verdict != "proved":
             tag = "failure" if function.verdict == "differs" else "skipped"
             message = f"{function.verdict}: {function.reason}"
+            if place := function.place:
+                old, new = place.before.location, place.after.location
+                message += f"; they part at {old.file}:{old.line} and {new.file}:{new.line}"
+                case.attrib.update(file=new.file, line=str(new.line))
             ElementTree.SubElement(case, tag, message=message).text = str(function)
     ElementTree.indent(suites)
     text = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, encoding="unicode"))

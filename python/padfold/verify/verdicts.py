@@ -6,6 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -66,6 +67,60 @@ def _listed(array: NDArray[Any]) -> str:
     return f"[{', '.join(_listed(array[row, ...]) for row in range(len(array)))}]"
 
 
+def texts(old: np.generic, new: np.generic) -> tuple[str, str]:
+    """Two elements, with their bits if they print alike."""
+    left, right = str(old).lower(), str(new).lower()
+    if left != right:
+        return left, right
+    return f"{left} (0x{old.tobytes()[::-1].hex()})", f"{right} (0x{new.tobytes()[::-1].hex()})"
+
+
+@dataclass(frozen=True)
+class Site:
+    """An op of one program, and what it gave in a run."""
+
+    location: Location
+    op: str
+    """Its name, or `argument N`."""
+    type: str
+    index: tuple[int, ...] | None = None
+    """In this program's own layout. None if no element is singled out."""
+    value: str | None = None
+    source: str | None = None
+    """The `loc(...)` that the op carries."""
+    is_constant: bool = False
+    resource: str | None = None
+    """The name of the resource or the global that holds a constant."""
+
+    def __str__(self) -> str:
+        name = self.op if self.resource is None else f"weight {self.resource!r}"
+        element = f" at {list(self.index)}" if self.index else ""
+        value = "" if self.value is None else f"{element} is {self.value}"
+        source = "" if self.source is None else f", from {self.source}"
+        return f"{self.location.file}:{self.location.line}: {name} : {self.type}{value}{source}"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Two values that should be equal, one of each program."""
+
+    before: Site
+    after: Site
+    cause: Place | None = None
+    """A weight that the two ops read, or else the first ops in their bodies that differ."""
+    since: Site | None = None
+    """An earlier op without a partner, which `before` depends on. It may have been fused away."""
+
+    def __str__(self) -> str:
+        lines = [str(self.before), str(self.after)]
+        if self.cause:
+            title = "a constant differs" if self.cause.before.is_constant else "the bodies differ"
+            lines += [f"{title}:", f"  {self.cause.before}", f"  {self.cause.after}"]
+        if self.since:
+            lines += ["the first tensor without a partner:", f"  {self.since}"]
+        return "\n".join(lines)
+
+
 @dataclass(frozen=True)
 class FunctionResult:
     name: str
@@ -76,10 +131,16 @@ class FunctionResult:
     runs: int = 0
     """On how many inputs the two were run and agreed."""
     seconds: float = 0.0
+    place: Place | None = None
+    """Where the programs part. Short of `differs`, it is where they did in a run that agreed."""
 
     def __str__(self) -> str:
         detail = str(self.counterexample or self.reason)
         name = self.name if self.name.isprintable() else repr(self.name)
+        if self.place and self.verdict == "differs":
+            detail = f"they part at\n{indent(str(self.place), '    ')}\n{indent(detail, '  ')}"
+        elif self.place:
+            detail += f"\n  they seem to part at\n{indent(str(self.place), '    ')}"
         return f"@{name}: {self.verdict}" + (f": {detail}" if detail else "")
 
 

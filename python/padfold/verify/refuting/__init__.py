@@ -1,1 +1,1 @@
-"""The last stage of a check: without a proof, look for inputs on which the programs differ."""
+"""Looks for inputs on which the programs differ, before a proof and after one that fails."""

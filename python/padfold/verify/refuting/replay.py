@@ -19,22 +19,26 @@ from padfold.smt.budget import Budget, OutOfTimeError
 from padfold.smt.ops import EITHER_ZERO, LICENCES
 from padfold.smt.scalars import is_scalar_type
 from padfold.verify.limits import metered
-from padfold.verify.programs.program import Program, entry_values, is_then
+from padfold.verify.locating import places
+from padfold.verify.locating.pairing import Pairing
+from padfold.verify.locating.traces import Trace, unread
+from padfold.verify.programs.program import Program, entry_values, is_then, makes_poison
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.inputs import Array
-from padfold.verify.refuting.sums import sums_may_steer
 from padfold.verify.symbolic.prover import Claim
-from padfold.verify.verdicts import Counterexample
+from padfold.verify.verdicts import Counterexample, Place, texts
 
 _LARGEST = 2**27
-# In iterations.
-_QUICK_RUN, _ITERATIONS_PER_SECOND = 10**7, 10**9
+# In iterations, most of which are those of products.
+_QUICK_RUN, _ITERATIONS_PER_SECOND = 10**7, 10**10
 # An element is defined if it is the same under each of these fillings of `tensor.empty`.
 _FILLINGS = (0, 1, *range(4, 20))
 # And under these too, where the other program's element is undefined: `max(empty, x)` is often x.
 _MORE_FILLINGS = range(20, 120)
 # How far two libraries may be apart on `tanh` and the like, in units of the last place.
 _ULPS = 4
+# How many more inputs a costly program gets, where its tensors differ and its results do not.
+_PURSUITS = 4
 _LATE = "the time limit passed"
 
 
@@ -51,8 +55,17 @@ def _inexact(program: Program) -> Counter[str]:
     return Counter(op.name for op in ops if not (op.is_elementwise and smt.is_exact(op)))
 
 
+def _may_be_undefined(program: Program) -> bool:
+    """False only if no element that it reads is poison, or comes from a `tensor.empty`."""
+    ops = program.every_op
+    fresh = (op for op in ops if op.name in ("tensor.empty", "bufferization.alloc_tensor"))
+    is_read = any(at not in unread(user) for op in fresh for user, at in op.result.uses)
+    return is_read or makes_poison(ops) or any(op.name == "ub.poison" for op in ops)
+
+
 class Tester:
-    def __init__(self, claim: Claim, budget: Budget) -> None:
+    def __init__(self, claim: Claim, budget: Budget, any_order: bool = False) -> None:
+        """With `any_order`, a sum may add its terms in another order."""
         self.claim, self.budget = claim, budget
         self.runs = 0
         """Those in which the original did not trap."""
@@ -61,14 +74,20 @@ class Tester:
         self.obstacle: str | None = None
         """Why no more runs are possible."""
         self.is_costly = (claim.after if claim.narrowed else claim.before).work >= _QUICK_RUN
-        """A run that keeps the order of sums takes longer than most proofs."""
-        self.screen_was_cut = False
-        """Whether `screen` ran out of time before it could tell."""
+        """There is time for only a few runs."""
+        self.pairing: Pairing | None = None
+        """Of the latest run. Only that of a costly function is traced without being asked for."""
+        self._agreed: Sequence[Array] | None = None
+        """The inputs of the latest run that agreed."""
+        # A rewrite says itself where it is, and a function that branches runs as one op.
+        self._is_traced = claim.derived is None and not any(
+            isinstance(op, control.Function) for op in (*claim.before.ops, *claim.after.ops)
+        )
         self._fillings = _FILLINGS[:3] if self.is_costly else _FILLINGS
         ops = (*claim.before.every_op, *claim.after.every_op)
         # Where nothing computes a float, a NaN's payload is data like any other.
         self._by_bits = not any(map(_computes_floats, ops))
-        self._is_licensed = any(op.flags & LICENCES for op in claim.before.every_op)
+        self._is_licensed = any_order or any(op.flags & LICENCES for op in claim.before.every_op)
         # What replaces an inexact op may give another of its right results than the interpreter.
         self._replaced = set(_inexact(claim.before) - _inexact(claim.after))
         self._samples: Iterator[list[Array]] = inputs.samples(claim, budget, self._is_licensed)
@@ -106,23 +125,43 @@ class Tester:
             self.obstacle = "the time limit passed before any input was found"
         return None
 
-    def screen(self, seconds: float) -> list[Array] | None:
-        """Inputs on which a quick run, which sums in any order, traps or ends far apart."""
-        if self.obstacle or (arrays := self._sample()) is None:
-            return None
-        before, after = self.claim.before, self.claim.after
-        part = self.budget.part(seconds, timed=True)
-        with suppress(Error, OutOfTimeError, MemoryError), metered(part), np.errstate(all="ignore"):
-            olds = self._run(before, arrays, 2, exact=False)
-            try:
-                news = self._run(after, arrays, 2, exact=False)
-            except TrapError:
-                return arrays
-            for position, mask in enumerate(map(_far_apart, olds, news)):
-                if self._steady(mask, before, arrays, position, self._fillings).any():
-                    return arrays
-        self.screen_was_cut = part.left <= 0
+    def locate(self, found: Counterexample) -> Place | None:
+        """Where the programs part on these inputs. A trap says itself where it is."""
+        if found.result is not None and self._is_traced:
+            with suppress(Error, MemoryError), np.errstate(all="ignore"):
+                return places.place_of(self._pairing_for(found.inputs), found.result)
         return None
+
+    def suspicion(self) -> Place | None:
+        """Where the programs part in a run whose results agree, if they seem to."""
+        if self._agreed is not None and self._is_traced:
+            with suppress(Error, MemoryError), np.errstate(all="ignore"):
+                return places.suspicion(self._pairing_for(self._agreed))
+        return None
+
+    def pursue(self, place: Place, seconds: float) -> Counterexample | None:
+        """Try a few more inputs, to make the difference at a suspected place reach a result."""
+        stop = self.budget.left - seconds
+        for arrays in (
+            places.aimed_at(place, self._agreed or ()) if place.before.is_constant else ()
+        ):
+            if self.budget.left > stop and (found := self.replay(arrays)):
+                return found
+        return self.search(_PURSUITS, self.budget.left - stop)
+
+    def _pairing_for(self, arrays: Sequence[Array]) -> Pairing:
+        known = self.pairing.before.arguments if self.pairing else None
+        if self.pairing is None or known is None or _bytes(known) != _bytes(arrays):
+            traces = (
+                self._trace(self.claim.before, arrays, 2),
+                self._trace(self.claim.after, arrays, 3),
+            )
+            self.pairing = Pairing(*traces, is_rough=self._is_licensed)
+        return self.pairing
+
+    def _trace(self, program: Program, arrays: Sequence[Array], filling: int) -> Trace:
+        self.budget.charge(program.work / _ITERATIONS_PER_SECOND)
+        return Trace.of(program, arrays, Machine(True, filling, hides_nans=not self._by_bits))
 
     def replay(self, arrays: Sequence[Array]) -> Counterexample | None:
         try:
@@ -138,20 +177,16 @@ class Tester:
             self.obstacle = "the tensors are too large to run"
         return None
 
-    def _run(
-        self, program: Program, arrays: Sequence[Array], filling: int, exact: bool = True
-    ) -> Sequence[Array]:
+    def _run(self, program: Program, arrays: Sequence[Array], filling: int) -> Sequence[Array]:
         # Counting Python's calls misses the work that NumPy does inside them.
-        self.budget.charge((program.work if exact else program.largest) / _ITERATIONS_PER_SECOND)
+        self.budget.charge(program.work / _ITERATIONS_PER_SECOND)
         # A run that reads the bits of a computed NaN has many right results, and shows nothing.
         hides = not self._by_bits
         if isinstance(function := next(iter(program.ops), None), control.Function):
-            return call(Machine(exact, filling, hides_nans=hides), function, arrays)
+            return call(Machine(True, filling, hides_nans=hides), function, arrays)
         bindings = dict(zip(program.inputs, arrays, strict=True))
         results, ops = program.results, program.ops
-        return evaluate(
-            results, bindings, ops=ops, exact=exact, undefined=filling, hides_nans=hides
-        )
+        return evaluate(results, bindings, ops=ops, undefined=filling, hides_nans=hides)
 
     def _is_reached(self, arrays: Sequence[Array]) -> bool:
         """Whether the loops and branches around a rewrite let these inputs come to it."""
@@ -178,64 +213,71 @@ class Tester:
             labels = tuple(map(_label, before.inputs, arrays))
             return Counterexample(tuple(map(np.array, arrays)), labels, result, index, old, new)
 
-        # Should the new program trap, the original's costly run need not keep the order of sums.
-        is_deferred = self.is_costly and not sums_may_steer(before)
-        olds = () if is_deferred else self._run(before, arrays, 2)
+        traces: list[Trace] = []
+
+        def first_run(program: Program, filling: int) -> Sequence[Array]:
+            if not (self.is_costly and self._is_traced):
+                return self._run(program, arrays, filling)
+            traces.append(self._trace(program, arrays, filling))
+            return traces[-1].arrays
+
+        olds = first_run(before, 2)
         try:
-            news = self._run(after, arrays, 3)
+            news = first_run(after, 3)
         except OpenResultError:
             raise
         except TrapError as trap:
-            if is_deferred:
-                self._run(before, arrays, 2, exact=False)
             if self.claim.is_hoisted:
                 # The original ran one iteration here, and might have trapped in another.
                 self.runs, self.obstacle = 0, f"a hoisted op trapped ({trap.message})"
                 return None
-            for filling in self._fillings:
-                self._run(before, arrays, filling, exact=not self.is_costly)
+            for filling in self._fillings if self._needs_fillings(before) else ():
+                self._run(before, arrays, filling)
             return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")
-        if is_deferred:
-            olds = self._run(before, arrays, 2)
+        if traces:
+            self.pairing = Pairing(traces[0], traces[1], is_rough=self._is_licensed)
         for position, (old, new) in enumerate(zip(olds, news, strict=True)):
             mask = self._differences(old, new) & ~self._excused(old, new)
-            mask = self._steady(mask, before, arrays, position, self._fillings)
+            mask = self._steady(mask, old, before, arrays, position, self._fillings)
             if not mask.any():
                 continue
             if old.shape != new.shape:
                 return found(position, None, *(f"of shape {list(x.shape)}" for x in (old, new)))
-            steady = self._steady(mask, after, arrays, position, (3, *_FILLINGS[:3]))
+            again = (1,) if self.is_costly else (2, *_FILLINGS[:3])
+            steady = self._steady(mask, new, after, arrays, position, again)
             if is_undefined := not steady.any():
                 others = (self._run(after, arrays, filling)[position] for filling in _FILLINGS)
                 count = sum(self._differences(old, other).astype(int) for other in others)
                 mask = mask & (3 * count >= len(_FILLINGS))
-                mask = self._steady(mask, before, arrays, position, _MORE_FILLINGS)
+                mask = self._steady(mask, old, before, arrays, position, _MORE_FILLINGS)
             else:
                 mask = steady
             if mask.any():
                 index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
-                was, now = _texts(old[index], new[index])
+                was, now = texts(old[index], new[index])
                 return found(position, index, was, "undefined" if is_undefined else now)
-        self.runs += 1
+        self.runs, self._agreed = self.runs + 1, arrays
         return None
+
+    def _needs_fillings(self, program: Program) -> bool:
+        return not (self.is_costly and self._is_traced) or _may_be_undefined(program)
 
     def _steady(
         self,
         mask: Array,
+        first: Array,
         program: Program,
         arrays: Sequence[Array],
         position: int,
         fillings: Iterable[int],
     ) -> Array:
-        """`mask`, less the elements of a result that are undefined, as these fillings show."""
-        exact = not self.is_costly
-        runs = (self._run(program, arrays, n, exact)[position] for n in (2, *fillings))
-        first: Array | None = None
+        """`mask`, less the elements of the result `first` that these fillings show undefined."""
+        if not mask.any() or not self._needs_fillings(program):
+            return mask
+        runs = (self._run(program, arrays, n)[position] for n in fillings)
         while mask.any() and (again := next(runs, None)) is not None:
-            if first is None:
-                first = again
             # A mask of another shape stands for a difference in shape.
-            elif mask.shape == first.shape or first.shape != again.shape:
+            if mask.shape == first.shape or first.shape != again.shape:
                 mask = mask & ~self._differences(first, again)
         return mask
 
@@ -265,14 +307,8 @@ class Tester:
         return mask
 
 
-def _far_apart(old: Array, new: Array) -> Array:
-    """Where they differ by more than the order of a sum is likely to explain."""
-    if old.shape != new.shape:
-        return np.array(True)
-    left, right = old.astype(np.complex128), new.astype(np.complex128)
-    scale = np.abs(left[np.isfinite(left)]).max(initial=0)
-    share = 0 if old.dtype.kind in "iub" else max(1e-4, 8 * _unit(old))
-    return np.asarray(~np.isclose(left, right, rtol=0, atol=share * scale, equal_nan=True))
+def _bytes(arrays: Sequence[Array]) -> list[object]:
+    return [(array.shape, array.tobytes()) for array in arrays]
 
 
 def _unit(array: Array) -> float:
@@ -284,11 +320,3 @@ def _unit(array: Array) -> float:
 def _label(value: Value, array: Array) -> str:
     type = value.type.with_shape(array.shape) if value.type.is_tensor else value.type
     return f"%{value.name or f'arg{value.index}'} : {type}"
-
-
-def _texts(old: np.generic, new: np.generic) -> tuple[str, str]:
-    """Two elements, with their bits if they print alike."""
-    left, right = str(old).lower(), str(new).lower()
-    if left != right:
-        return left, right
-    return f"{left} (0x{old.tobytes()[::-1].hex()})", f"{right} (0x{new.tobytes()[::-1].hex()})"
