@@ -88,6 +88,9 @@ class Data:
     def read_into(self, buffer: Buffer, first: int = 0) -> None:
         """Fills a buffer, which must not be one that this constant borrows."""
 
+    def halved(self, format: str, rounds_up: bool) -> Data:
+        """Half of each f16, bf16, f32 or f64. The two roundings add up to the element exactly."""
+
     def mean_row(self, format: str) -> bytes:
         """The mean of the rows of a matrix of f16, bf16, f32 or f64, summed in f64."""
 

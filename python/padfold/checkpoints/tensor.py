@@ -104,6 +104,12 @@ class Tensor(NamedTuple):
         format = DTYPES[self.dtype].mlir
         return Data.collect([columns], width, (strip.mean_row(format) for strip in strips))
 
+    def halves(self) -> tuple[Tensor, Tensor]:
+        """Two tensors that add up to this one exactly. They differ only where it is subnormal."""
+        format = DTYPES[self.dtype].mlir
+        larger, smaller = (self.data.halved(format, rounds_up) for rounds_up in (True, False))
+        return self._replace(data=larger), self._replace(data=smaller)
+
     def sliced(self, ranges: Sequence[range]) -> Tensor:
         shape = tuple(map(len, ranges))
         if shape == self.shape:

@@ -1,7 +1,8 @@
 //! Stored elements, and how a move reads them in the encoding that the output wants.
 
 use super::buffer::{Buffer, row_pitch, spaced};
-use super::render::TILE;
+use super::halving::Halves;
+use super::render::{Renderer, TILE};
 use crate::error::{Error, Kind, Result};
 use crate::index::Move;
 use crate::io::Span;
@@ -31,14 +32,24 @@ pub enum Leaf {
     Splat(Box<[u8]>),
     Memory(Box<dyn AsRef<[u8]> + Send + Sync>),
     File(Span, Encoding),
+    /// Computed from another constant whenever it is read.
+    Halves(Halves),
 }
 
 /// Executes moves from leaves. It keeps one thread's buffers.
 #[derive(Default)]
 pub struct Reader {
     staged: Buffer,
-    unconverted: Buffer,
+    fetching: Fetching,
     arranged: Buffer,
+}
+
+/// What it takes to bring a stretch of a leaf into memory.
+#[derive(Default)]
+struct Fetching {
+    unconverted: Buffer,
+    /// Computes the constant that a leaf of halves is made from.
+    below: Option<Box<Renderer>>,
 }
 
 impl Reader {
@@ -88,7 +99,7 @@ impl Reader {
             let out = &mut out[wanted.to.cast_unsigned() * size..];
             let out = &mut out[..wanted.count().cast_unsigned() * size];
             let start = wanted.from.cast_unsigned() * width;
-            return fetch(leaf, start, out, encoding, &mut self.unconverted);
+            return fetch(leaf, start, out, encoding, &mut self.fetching);
         }
         // The inner loops stay within one stretch, and the outer ones go from stretch to stretch.
         let (mut stretch, mut outer) = (1, wanted.loops.len());
@@ -116,7 +127,7 @@ impl Reader {
         let staged = self.staged.prefix(pitch.cast_unsigned() * size);
         fetches.try_for_each(|from, to| {
             let out = &mut staged[to * size..][..stretch.cast_unsigned() * size];
-            fetch(leaf, from * width, out, encoding, &mut self.unconverted)
+            fetch(leaf, from * width, out, encoding, &mut self.fetching)
         })?;
         // A broadcast yields far more than it reads, and would not fit the small buffer.
         if out.len() < COLD || wanted.count() > total {
@@ -146,13 +157,20 @@ fn fetch(
     start: usize,
     out: &mut [u8],
     encoding: Encoding,
-    unconverted: &mut Buffer,
+    Fetching { unconverted, below }: &mut Fetching,
 ) -> Result<()> {
     let count = out.len() / encoding.size(1);
     let (span, stored) = match leaf {
         Leaf::Splat(element) => return convert(element, Encoding::Raw, out, encoding),
         Leaf::Memory(owner) => {
             return convert(&(**owner).as_ref()[start..][..count], Encoding::Raw, out, encoding);
+        }
+        Leaf::Halves(halves) => {
+            let (raw, width) = (unconverted.prefix(count), halves.source.width());
+            let wanted = Move::run((start / width).cast_signed(), (count / width).cast_signed());
+            below.get_or_insert_default().fill(&halves.source, wanted, Encoding::Raw, raw)?;
+            halves.apply(raw);
+            return convert(raw, Encoding::Raw, out, encoding);
         }
         Leaf::File(span, stored) => (span, *stored),
     };

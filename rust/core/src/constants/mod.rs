@@ -4,6 +4,7 @@ mod buffer;
 mod collector;
 mod data;
 mod document;
+mod halving;
 mod leaf;
 mod mean;
 mod packing;

@@ -187,6 +187,10 @@ impl PyData {
         self.fill(buffer.py(), *first, Bytes::of(buffer)?.writable()?)
     }
 
+    fn halved(&self, format: &str, rounds_up: bool) -> PyResult<Self> {
+        self.0.halved(format, rounds_up).map(Self).or_raise()
+    }
+
     fn mean_row<'py>(&self, py: Python<'py>, format: &str) -> PyResult<Bound<'py, PyBytes>> {
         Ok(PyBytes::new(py, &watched(py, None, |watch| self.0.mean_row(format, watch))?))
     }
