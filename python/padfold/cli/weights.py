@@ -49,6 +49,7 @@ def main(argv: list[str]) -> int:
     add("--recipe", metavar="FILE", help="rules in TOML, applied before any flags")
     add("--max-shard-size", metavar="SIZE", help="cut into new shards, such as of 5GB or 512MiB")
     add("--dry-run", action="store_true", help="print shapes and write nothing")
+    add("--move-quantised", action="store_true", help="let steps move quantised tensors")
     parser.add_overwrite()
     group = parser.add_argument_group("rules and their steps, applied in order")
     for name, (example, text) in _RULE_FLAGS.items():
@@ -66,7 +67,7 @@ def main(argv: list[str]) -> int:
         rules = load_recipe(args.recipe) + rules
     notes: list[str] = []
     options = {"max_shard_size": args.max_shard_size, "overwrite": args.overwrite}
-    options["warn"] = notes.append
+    options |= {"move_quantised": args.move_quantised, "warn": notes.append}
     if args.dry_run:
         print(_table(rewrite(args.input, None, rules or [Rule("*", [])], **options)))
     else:

@@ -44,6 +44,7 @@ class Rename(Named):
     """Give each tensor another name."""
 
     key = "rename"
+    moves_elements = False
     usage = "'model.{1}'", "give a new name; {1} is what the first * matched"
 
     def _each(self, picked: Picked) -> Iterable[Picked]:
@@ -54,6 +55,7 @@ class Drop(RuleStep):
     """Leave the tensors out."""
 
     key = "drop"
+    moves_elements = False
     usage = "", "leave the tensors out"
     # A shard may be left empty, and the others are then numbered anew.
     spans_shards = True

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from padfold.checkpoints.index import open_checkpoint
+from padfold.checkpoints.index import CONFIG, open_checkpoint
+from padfold.checkpoints.quantised import quantisation_settings, quantised_tensors
+from padfold.checkpoints.text import read_json_if_valid
 from padfold.errors import ArgumentError, OptionError
 from padfold.outputs import Progress, same_file
 from padfold.units import parse_size
@@ -23,6 +25,7 @@ def rewrite(
     rules: Sequence[Rule] | str | os.PathLike[str],
     *,
     max_shard_size: int | str | None = None,
+    move_quantised: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
     warn: Callable[[str], object] | None = None,
@@ -31,7 +34,8 @@ def rewrite(
 
     `source` is a safetensors or `.irpa` file, the index of a sharded checkpoint, or a folder that
     holds one of these. With `output` None, nothing is written. `max_shard_size`, such as "5GB",
-    cuts the output into new shards. `overwrite` lets it replace files that padfold did not write.
+    cuts the output into new shards. `move_quantised` lets steps move the elements of quantised
+    layers. `overwrite` lets it replace files that padfold did not write.
     `progress` gets the bytes done and their total, and `warn` each thing that the user should know.
     The result has an entry for each name that a rule matches or makes.
     """
@@ -44,7 +48,7 @@ def rewrite(
             f"the largest shard size is a size such as 5GB or 512MiB, not {max_shard_size!r}"
         )
     source = os.fspath(source)
-    plan = plan_rules(source, listed)
+    plan = plan_rules(source, listed, move_quantised=move_quantised)
     if output is not None:
         from_folder = os.path.isdir(source)
         sharding = shard_output(plan, os.fspath(output), limit, from_folder=from_folder)
@@ -63,8 +67,11 @@ def rewrite(
     return plan.changes()
 
 
-def plan_rules(source: str, rules: Sequence[Rule]) -> Plan:
-    plan = Plan(open_checkpoint(source))
-    apply_rules(plan, rules)
+def plan_rules(source: str, rules: Sequence[Rule], *, move_quantised: bool = False) -> Plan:
+    plan, quantised = Plan(open_checkpoint(source)), set[str]()
+    if not move_quantised and any(step.moves_elements for rule in rules for step in rule.steps):
+        config = read_json_if_valid(os.path.join(os.path.dirname(plan.checkpoint.path), CONFIG))
+        quantised = quantised_tensors(plan.tensors, is_declared=any(quantisation_settings(config)))
+    apply_rules(plan, rules, quantised)
     plan.notes += outdated_config(plan)
     return plan

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from padfold.errors import ArgumentError, Error, Location, suggest
@@ -43,12 +43,25 @@ class Rule:
                 raise ArgumentError(f"a name uses {{{needed}}}, but {glob!r} has {stars} of *")
 
 
-def apply_rules(plan: Plan, rules: Sequence[Rule]) -> None:
-    """Edits the plan. Every error shows here, from the headers alone."""
+def apply_rules(plan: Plan, rules: Sequence[Rule], quantised: Collection[str] = ()) -> None:
+    """Edits the plan. Every error shows here, from the headers alone.
+
+    The `quantised` tensors may be renamed or dropped, but no step may move their elements.
+    """
+    packed = {id(plan.tensors[name]) for name in quantised}
     for number, rule in enumerate(rules, 1):
         picked = _pick(plan, rule, number)
         results = picked
         for step in rule.steps:
+            for each in results if step.moves_elements and packed else ():
+                if id(each.tensor) in packed:
+                    raise _error(
+                        rule,
+                        f"rule {number} ({rule.match[each.glob]!r}): {each.name} belongs to a "
+                        f"quantised layer, whose tensors each have axes and packing of their own, "
+                        f"so {step.key} would most likely spoil it. `padfold align` grows such "
+                        "a model; if the rule is written for this layout, give --move-quantised",
+                    )
             try:
                 before, results = results, step._apply(results)
             except Misfit as misfit:

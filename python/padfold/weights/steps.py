@@ -56,6 +56,8 @@ class RuleStep:
     """An example of its argument, and what it does, for `--help`."""
     spans_shards: ClassVar[bool] = False
     """Whether a shard's output can depend on other shards."""
+    moves_elements: ClassVar[bool] = True
+    """Whether its result depends on what the axes of a tensor mean."""
     kinds: ClassVar[dict[str, type[RuleStep]]] = {}
     """Every step, by its key."""
 
