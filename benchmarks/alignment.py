@@ -1,12 +1,13 @@
 """`padfold align` on a generated decoder, beside `cp` and a NumPy script that it must equal.
 
-As a program, this is that script: alignment.py IN OUT VOCAB WIDTH GROUP
+As a program, this is that script: alignment.py IN OUT VOCAB WIDTH KV_HEADS
 """
 
 import json
 import sys
 from pathlib import Path
 
+import aligned_gptq
 import numpy as np
 from checkpoints import assert_equal, shards, write_index
 from measure import PADFOLD, Figure, best, copy, heading, once, ratio, remove, row
@@ -22,10 +23,11 @@ LAYER = {
     **{f"mlp.{name}_proj": (WIDTH, HIDDEN) for name in ("gate", "up")},
     "mlp.down_proj": (HIDDEN, WIDTH),
 }
-# The flags, and the vocabulary, width and group that they lead to.
+# The flags, and the vocabulary, width and key-value heads that they lead to.
 REQUESTS = {
-    "--tensor-parallel=8 --group-size=128": (151_672, 11_264, 128),
-    "--vocab=64 --mlp=256": (151_680, 11_008, 32),
+    "--tensor-parallel=8 --group-size=128": (151_672, 11_264, 8),
+    "--vocab=64 --mlp=256": (151_680, 11_008, 4),
+    "--mlp=7168": (151_665, 14_336, 4),
 }
 
 
@@ -46,19 +48,20 @@ def generate(folder: Path) -> None:
     (folder / "config.json").write_text(json.dumps(CONFIG))
 
 
-def with_numpy(source: Path, out: Path, vocab: int, width: int, group: int) -> None:
-    shares = np.array_split(np.arange(WIDTH), width // group)
-    places = np.concatenate([n * group + np.arange(len(share)) for n, share in enumerate(shares)])
+def with_numpy(source: Path, out: Path, vocab: int, width: int, kv_heads: int) -> None:
+    runs = np.array_split(np.arange(WIDTH), width - WIDTH)
+    sources = np.concatenate([[*run, run[0]] for run in runs])
+    is_real = np.concatenate([[*[True] * len(run), False] for run in runs])
 
     def grown(array: np.ndarray) -> np.ndarray:
         if len(array) == VOCAB:
             mean = array.mean(0, np.float64).astype(array.dtype)
             return np.concatenate([array, np.tile(mean, (vocab - VOCAB, 1))])
-        if WIDTH not in array.shape:
-            return array
-        result = np.zeros([width if n == WIDTH else n for n in array.shape], array.dtype)
-        result[tuple(places if n == WIDTH else slice(None) for n in array.shape)] = array
-        return result
+        if len(array) == HIDDEN // 4:
+            return array.reshape(4, -1).repeat(kv_heads // 4, 0).reshape(-1, HIDDEN)
+        if len(array) == WIDTH:
+            return array[sources]
+        return np.where(is_real, array.take(sources, 1), 0) if WIDTH in array.shape else array
 
     out.mkdir()
     for shard in shards(source):
@@ -78,6 +81,8 @@ def run(work: Path) -> None:
         row(f"`{flags}`", size, ours, Figure(copied.seconds), ratio(ours, copied), peer)
         remove(out)
         remove(expected)
+    remove(source)
+    aligned_gptq.run(work)
 
 
 if __name__ == "__main__":

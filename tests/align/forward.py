@@ -215,3 +215,11 @@ def t5(config, weights):
     encoded = weights.rms("encoder.final_layer_norm", dense(encoder[1], attend(encoder[0], x)))
     x = dense(decoder[2], attend(decoder[1], attend(decoder[0], x, causal=True), encoded))
     return weights("shared", weights.rms("decoder.final_layer_norm", x) * config["d_model"] ** -0.5)
+
+
+def assert_same_model(folder, expected):
+    real, added = np.split(logits(folder), [len(expected[0])], -1)
+    np.testing.assert_allclose(real, expected, atol=2e-4)
+    assert (added < real.max(-1, keepdims=True)).all()
+    odds = softmax(np.concatenate([real, added], -1))
+    assert (odds[:, real.shape[1] :] <= 1 / odds.shape[1]).all()

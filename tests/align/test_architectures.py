@@ -1,88 +1,155 @@
 """Each architecture gives the logits that `transformers` gave, before and after it is aligned."""
 
+import re
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
-from align.forward import logits, softmax
-from align.tiny_models import read_model, seeded, stored, write_model
+from align.forward import assert_same_model
+from align.tiny_models import (
+    ANSWERS,
+    REQUESTS,
+    digest,
+    model_types,
+    read_model,
+    seeded,
+    stored,
+    write_model,
+)
+from ml_dtypes import bfloat16, finfo
+from numpy.lib.stride_tricks import sliding_window_view
 from support.checkpoints import contents
 
 from padfold._core.data import Data
 from padfold.align import align
 from padfold.align.architecture import shipped
-from padfold.align.tensors import stretched
+from padfold.align.growth import stretched
 from padfold.checkpoints.tensor import Tensor
 from padfold.cli.align import main
+from padfold.errors import ArgumentError
 from padfold.indexing.alignment import Stretch
 
+MODEL_TYPES = model_types()
 
-def assert_same_model(folder, expected):
-    real, added = np.split(logits(folder), [len(expected[0])], -1)
-    np.testing.assert_allclose(real, expected, atol=2e-4)
-    assert (added < real.max(-1, keepdims=True)).all()
-    odds = softmax(np.concatenate([real, added], -1))
-    assert (odds[:, real.shape[1] :] <= 1 / odds.shape[1]).all()
+
+def assert_no_zeros_in_a_row(folder, group):
+    """No projection has a row of zeros, or `group` zeros next to each other in a row."""
+    config, tensors = read_model(folder)
+    for name, array in tensors.items():
+        matrix = array.T if config["model_type"] == "gpt2" else array
+        if matrix.ndim > 1:
+            windows = sliding_window_view(matrix, min(group, matrix.shape[-1]), -1)
+            assert windows.any(-1).all(), name
 
 
 @pytest.mark.parametrize("kind", shipped())
+def test_each_type_gets_the_output_that_transformers_found_right(tmp_path, kind):
+    model = MODEL_TYPES[kind]
+    source = write_model(tmp_path / "in", model)
+    for name, request in REQUESTS.items():
+        if expected := model["digests"][name]:
+            align(source, tmp_path / name, **request)
+            assert digest(tmp_path / name, model["shapes"]) == expected, name
+        else:
+            with pytest.raises(ArgumentError, match="cannot meet"):
+                align(source, None, **request)
+
+
+def test_the_manual_lists_each_type():
+    manual = (Path(__file__).parents[2] / "docs/align.md").read_text()
+    table = manual.partition("## Architectures")[2].partition("\n## ")[0]
+    assert set(shipped()) <= set(re.findall(r"`([\w-]+)`", table))
+
+
+@pytest.mark.parametrize("kind", sorted(path.stem for path in ANSWERS.glob("*.json")))
 def test_an_aligned_model_is_the_same_model(tmp_path, kind):
     answer, out, again = stored(kind), tmp_path / "out", tmp_path / "again"
     source = write_model(tmp_path / "in", answer)
     assert_same_model(source, answer["logits"])
     main([str(source), "-o", str(out), *answer["flags"].split()])
-    config, tensors = read_model(out)
-    assert config == answer["aligned_config"] != answer["config"]
+    assert read_model(out)[0] == answer["aligned_config"] != answer["config"]
     assert_same_model(out, answer["logits"])
-    for name, array in tensors.items():
-        for axis, (old, new) in enumerate(zip(answer["shapes"][name], array.shape, strict=True)):
-            if new != old and new % 7 == 0:
-                assert np.moveaxis(array, axis, 0).reshape(new // 7, -1).any(1).all(), name
+    assert_no_zeros_in_a_row(out, 2)
     main([str(out), "-o", str(again), *answer["flags"].split()])
     assert contents(again) == contents(out)
 
 
 @pytest.mark.parametrize("kind", ["mistral", "qwen2", "gemma3_text", "phi3", "t5"])
-@pytest.mark.parametrize("asked", [{"heads": 8}, {"heads": 12}, {"mlp": 64}, {"mlp": 21}], ids=str)
+@pytest.mark.parametrize(
+    "asked",
+    [{"heads": 8}, {"heads": 12}, {"mlp": 64}, {"mlp": 21}, {"tensor_parallel": 24}],
+    ids=str,
+)
 def test_other_requests(tmp_path, kind, asked):
     answer = stored(kind)
     result = align(write_model(tmp_path / "in", answer), tmp_path / "out", **asked)
     assert result.new_bytes > result.old_bytes
     assert_same_model(tmp_path / "out", answer["logits"])
+    assert_no_zeros_in_a_row(tmp_path / "out", 4)
 
 
 def test_the_head_counts_are_the_fewest_that_work(tmp_path):
     answer = stored("mistral")
-    for kv_heads, group in product([1, 2, 3, 5], [1, 2, 3]):
+    for kv_heads, group in product([1, 2, 3, 5], [1, 2, 3, 7]):
         sizes = {"num_attention_heads": kv_heads * group, "num_key_value_heads": kv_heads}
         config = answer["config"] | sizes
         source = write_model(tmp_path / "in", {"config": config, "shapes": {"norm.weight": [24]}})
         for heads, ranks in [(1, 4), (6, 1), (4, 6), (7, 1)]:
             expected = min(
-                (shared * each, shared)
-                for shared, each in product(range(kv_heads, 40), range(group, 40))
-                if all(
-                    shared * each % n == 0 and (shared % n == 0 or n % shared == 0)
-                    for n in (heads, ranks)
-                )
+                (shared, shared * each)
+                for shared, each in product(range(kv_heads, 40), range(1, 40))
+                if shared // kv_heads * each >= group and shared % ranks == 0
+                if shared * each % heads == 0 and (shared % heads == 0 or heads % shared == 0)
             )
             axes = align(source, None, heads=heads, tensor_parallel=ranks).axes
-            assert tuple(axis.new for axis in axes if "heads" in axis.name) == expected
+            assert tuple(axis.new for axis in axes if "heads" in axis.name) == expected[::-1]
 
 
-def test_entries_go_where_the_proofs_say():
-    stretches = [Stretch(2, 3, 3, 4), Stretch(0, 9, 0, 2), Stretch(3, 1, 3, 2)]
-    array = np.arange(1, 55, dtype=np.uint8).reshape(2, 9, 3)
-    grown = stretched(Tensor("U8", array.shape, Data.from_bytes([54], 1, array)), stretches)
-    expected = np.zeros((2, 18, 3), np.uint8)
-    expected[:, [0, 1, 2, 4, 5, 6, 12, 14, 16]] = array
+@pytest.mark.parametrize(
+    ("fill", "sources", "shares"),
+    [
+        ("zeros", [0, 1, 2, 0, 3, 4, 5, 3, 6, 7, 6, 7, 6], [1, 1, 1, 0] * 2 + [1, 1, 0, 0, 0]),
+        ("copies", [0, 1, 2, 0, 3, 4, 5, 3, 6, 7, 6, 7, 6], [1] * 13),
+        (
+            "halves",
+            [0, 1, 2, 0, 3, 4, 5, 3, 6, 7, 6, 7, 6],
+            [0.5, 1, 1, 0.5] * 2 + [0.25, 0.5, 0.5, 0.5, 0.25],
+        ),
+    ],
+)
+def test_entries_go_where_the_proofs_say(fill, sources, shares):
+    stretches = [Stretch(2, 3, 4), Stretch(0, 9, 2), Stretch(1, 2, 5)]
+    array = np.arange(1, 49, dtype=np.float32).reshape(2, 8, 3)
+    grown = stretched(Tensor("F32", array.shape, Data.from_bytes([48], 4, array)), stretches, fill)
+    expected = array[:, sources] * np.float32(shares)[:, None]
     assert (grown.shape, grown.data.read()) == (expected.shape, expected.tobytes())
 
 
-def test_channels_are_spread_for_common_groups_without_being_asked(tmp_path):
-    align(write_model(tmp_path / "in", stored("mistral")), tmp_path / "out", mlp=256)
-    up = read_model(tmp_path / "out")[1]["model.layers.0.mlp.up_proj.weight"]
-    assert up.any(1).reshape(8, 32).sum(1).tolist() == [3, 3, 3, 3, 2, 2, 2, 2]
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.float32, np.float64])
+def test_two_halves_add_up_to_each_float_exactly(dtype):
+    """Every 16-bit pattern, at the top of a wider float and at its bottom."""
+    width = np.dtype(dtype).itemsize
+    bits = np.arange(1 << 16, dtype=f"u{width}")
+    array = np.tile(np.concatenate([bits, bits << 8 * width - 16]), 4).view(dtype).reshape(-1, 512)
+    name = {np.float16: "F16", bfloat16: "BF16", np.float32: "F32", np.float64: "F64"}[dtype]
+    tensor = Tensor(name, array.shape, Data.from_bytes(array.shape, width, array.tobytes()))
+    with np.errstate(invalid="ignore"):
+        # Transposing on both sides makes the halves be read in scattered pieces.
+        larger, smaller = (
+            np.frombuffer(half.transposed([1, 0]).data.read(), dtype).astype(np.float64)
+            for half in tensor.transposed([1, 0]).halves()
+        )
+        whole = array.ravel().astype(np.float64)
+        np.testing.assert_array_equal(larger + smaller, whole)
+        gap = (abs(larger) - abs(smaller))[np.isfinite(whole)]
+    assert set(gap) == {0, float(finfo(dtype).smallest_subnormal)}
+
+
+def test_new_channels_are_spread_among_the_real_ones(tmp_path):
+    align(write_model(tmp_path / "in", stored("mistral")), tmp_path / "out", mlp=26)
+    down = read_model(tmp_path / "out")[1]["model.layers.0.mlp.down_proj.weight"]
+    assert np.flatnonzero(~down.any(0)).tolist() == [4, 9, 13, 17, 21, 25]
 
 
 def test_stacked_experts_grow_as_separate_ones_do(tmp_path):

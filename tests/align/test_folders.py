@@ -115,6 +115,7 @@ def test_a_tied_table_stored_twice_stays_tied(model):
         ("llama", {}, {NORM: np.ones(20, "f4")}, {}, "does not explain the tensor.*sub_norm"),
         ("llama", {"vocab_size": 36}, {}, {}, r"shape \[37, 24\], but .* make it \[36, 24\]"),
         ("llama", {}, {}, {"heads": 5}, "divides hidden_size, 24.* works is --heads 4$"),
+        ("llama", {}, {}, {"mlp": 1024}, "group of 32 without a real channel.* --mlp 512$"),
         ("llama", {}, {}, {"mlp": 64, "group_size": 2}, "without a real channel.* --mlp 32$"),
         ("gpt2", {}, {}, {"tensor_parallel": 8}, "must stay 6.* works is --tensor-parallel 6$"),
         ("bert", {}, {}, {"heads": 4, "vocab": 8}, "works is --vocab 8 --heads 3$"),
@@ -157,9 +158,10 @@ def test_a_model_that_the_user_describes(model):
     extra = seeded({"model.layers.0.mlp.side.weight": [3, 40]})
     write_model(model, LLAMA, extra, model_type="own")
     own = describe('[tensors]\n"layers.#.mlp.side.weight" = "?, mlp * 2"')
-    align("in", "out", mlp=24, architecture=own)
+    (note,) = align("in", "out", mlp=24, architecture=own).notes
+    assert "side.weight is its input, so the new entries along mlp are zeros" in note
     for name, array in extra.items():
-        expected = np.pad(array, [(0, 0), (0, 8)])
+        expected = np.pad(array.reshape(3, 4, 10), [(0, 0), (0, 0), (0, 2)]).reshape(3, 48)
         np.testing.assert_array_equal(read_model(Path("out"))[1][name], expected)
 
 
@@ -208,6 +210,7 @@ def test_describing_an_inexact_axis_does_not_make_it_grow(model, config, asked, 
         ("[sizes]\nwide = { default = 3 }", "4:1: error: the size wide needs the `key`"),
         ('[sizes]\nhidden = { default = "heads" }', "defined above"),
         ('[[fixed]]\naxis = "hidden"', "3:1: error: .*needs a `reason`"),
+        ('[tensors]\na = "mlp -> hidden -> 2"', "more than one arrow"),
         ("prefix = 3", "did you mean prefixes"),
         ("tensors = [", "not valid TOML"),
     ],

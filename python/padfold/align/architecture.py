@@ -5,15 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache, reduce
 from math import prod
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
+from padfold.align.shapes import (
+    AXES,
+    Shape,
+    Term,
+    axis_of,
+    parse_shape,
+    parse_term,
+    with_known_input,
+)
 from padfold.checkpoints.text import Toml, only_keys
 from padfold.errors import ArgumentError, LimitError, ParseError, suggest
 
 VERSION = 1
-AXES = ("vocab", "mlp", "heads")
-"""What a request can grow."""
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "architectures")
 _NUMBER = re.compile(r"(?<![^.])[0-9]+(?![^.])")
@@ -21,19 +29,12 @@ _CHOICE = re.compile(r"\{([^{}]*)\}")
 _MOST_CHOICES = 10_000
 _TOML_KINDS: dict[type, str] = {str: "a string", dict: "a table", list: "a list of tables"}
 
-Term: TypeAlias = tuple[str, ...]
-"""A product of sizes and numbers, outermost first."""
-Extent: TypeAlias = tuple[Term, ...]
-"""The terms that lie one after the other along a dimension. With none, any extent will do."""
-Shape: TypeAlias = tuple[Extent, ...] | None
-"""None stands for any shape at all."""
-
 
 class SizeRule(NamedTuple):
     keys: tuple[str, ...]
     """The config keys that state it. The first is the usual one."""
     default: Term = ()
-    """Its value if the config has none. A factor that starts with `/` divides."""
+    """Its value if the config has none. A default of 0 makes the size optional."""
     divides: str | None = None
     """A size that it must divide."""
 
@@ -52,7 +53,7 @@ class Architecture(NamedTuple):
     """The key of the config under which the sizes stand, if they are not at its top."""
     prefixes: tuple[str, ...]
     sizes: dict[str, SizeRule]
-    tensors: dict[str, Shape]
+    tensors: dict[str, Shape | None]
     """By name, with `#` for each number. A name that ends in `.*` stands for all below it."""
     fixed: tuple[Fixed, ...]
 
@@ -67,27 +68,24 @@ class Architecture(NamedTuple):
         return next((key for key in trees for name in names if name.startswith(key[:-1])), None)
 
 
-def axis_of(size: str) -> str | None:
-    """The axis that grows a size, which follows from the size's name."""
-    if size == "kv_heads":
-        return "heads"
-    return size if size in AXES else "mlp" if size.endswith("_mlp") else None
-
-
-def value_of(term: Term, sizes: Mapping[str, int]) -> int:
-    def value(factor: str) -> int:
-        return int(factor) if factor.isdecimal() else sizes[factor]
-
-    divisor = prod(value(factor[1:]) for factor in term if factor[0] == "/")
-    return prod(value(factor) for factor in term if factor[0] != "/") // divisor
-
-
 def shipped() -> list[str]:
-    return sorted(name.removesuffix(".toml") for name in os.listdir(_FOLDER))
+    """The model types. A file whose name starts with `_` is only a part of others."""
+    return sorted(name for name in (*_files(), *_families()) if not name.startswith("_"))
 
 
+@cache
 def load_shipped(name: str) -> Architecture:
-    return load_architecture(os.path.join(_FOLDER, f"{name}.toml"))
+    if name in _files():
+        return load_architecture(os.path.join(_FOLDER, f"{name}.toml"))
+    return combined(_strings(_families(), name))._replace(name=name)
+
+
+def combined(names: tuple[str, ...]) -> Architecture:
+    """Shipped architectures, each adding to those before it or replacing their entries."""
+    for name in names:
+        if name not in _files() and name not in _families():
+            raise ArgumentError(f"padfold has no architecture {name!r}{suggest(name, shipped())}")
+    return reduce(_merged, map(load_shipped, names), Architecture("", None, (), {}, {}, ()))
 
 
 def load_architecture(path: str) -> Architecture:
@@ -96,14 +94,16 @@ def load_architecture(path: str) -> Architecture:
     try:
         known = ("version", "extends", "section", "prefixes", "sizes", "tensors", "fixed")
         only_keys(table, known, "an architecture")
-        base = _base(table.get(key := "extends"))
+        base = combined(_strings(table, key := "extends"))
         section = _typed(table, key := "section", str, base.section)
         prefixes = base.prefixes + _strings(table, key := "prefixes")
         sizes, tensors = dict(base.sizes), dict(base.tensors)
         for key, given in _typed(table, "sizes", dict, {}).items():
             sizes[key] = _size(key, given, sizes)
         for key, given in _typed(table, "tensors", dict, {}).items():
-            tensors |= dict.fromkeys(_choices(_NUMBER.sub("#", key)), _shape(given, sizes))
+            shape = parse_shape(given, sizes)
+            for name in _choices(_NUMBER.sub("#", key)):
+                tensors[name] = shape and with_known_input(name, shape)
         fixed = base.fixed + tuple(map(_fixed, _typed(table, key := "fixed", list, [])))
         if (key := "kv_heads") in sizes and "heads" not in sizes:
             raise ArgumentError("kv_heads needs the size heads")
@@ -114,12 +114,27 @@ def load_architecture(path: str) -> Architecture:
     return Architecture(name, section, prefixes, sizes, tensors, fixed)
 
 
-def _base(name: object) -> Architecture:
-    if name is None:
-        return Architecture("", None, (), {}, {}, ())
-    if name not in shipped():
-        raise ArgumentError(f"padfold has no architecture {name!r}{suggest(str(name), shipped())}")
-    return load_shipped(str(name))
+@cache
+def _files() -> frozenset[str]:
+    return frozenset(name.removesuffix(".toml") for name in os.listdir(_FOLDER))
+
+
+@cache
+def _families() -> dict[str, Any]:
+    """The model types that only extend others."""
+    path = os.path.join(os.path.dirname(__file__), "families.toml")
+    return dict(Toml(path, "a list of families", VERSION).table["extends"])
+
+
+def _merged(base: Architecture, more: Architecture) -> Architecture:
+    return Architecture(
+        more.name,
+        more.section or base.section,
+        tuple(dict.fromkeys(base.prefixes + more.prefixes)),
+        base.sizes | more.sizes,
+        base.tensors | more.tensors,
+        base.fixed + more.fixed,
+    )
 
 
 def _size(name: str, table: Any, earlier: Mapping[str, SizeRule]) -> SizeRule:
@@ -134,42 +149,13 @@ def _size(name: str, table: Any, earlier: Mapping[str, SizeRule]) -> SizeRule:
     above = list(earlier)[: list(earlier).index(name)] if name in earlier else list(earlier)
     default = base.default
     if "default" in table:
-        default = _term(str(table["default"]).replace("/", "*/"), above)
+        text = str(table["default"]).replace("/", "*/")
+        is_optional = text == "0" and axis_of(name) in (None, "mlp") and name != "head_size"
+        default = (text,) if is_optional else parse_term(text, above)
     divides = _typed(table, "divides", str, base.divides)
     if divides and (name != "heads" or divides not in above or axis_of(divides)):
         raise ArgumentError("only heads takes `divides`, with a fixed size that stands above it")
     return SizeRule(keys, default, divides)
-
-
-def _shape(text: Any, sizes: Mapping[str, SizeRule]) -> Shape:
-    if not isinstance(text, str):
-        raise ArgumentError('a tensor is written as in `"up_proj.weight" = "mlp, hidden"`')
-    if text.strip() == "...":
-        return None
-    return tuple(_extent(part, list(sizes)) for part in text.split(",") if text.strip())
-
-
-def _extent(text: str, sizes: list[str]) -> Extent:
-    if text.strip() == "?":
-        return ()
-    terms = tuple(_term(part, sizes) for part in text.split("+"))
-    for term in terms:
-        if "/" in text or sum(axis_of(factor) is not None for factor in term) > 1:
-            raise ArgumentError(
-                f"{text.strip()!r} has a division, or two sizes that grow in a term"
-            )
-        if "vocab" in term and terms != (("vocab",),):
-            raise ArgumentError("vocab takes a dimension of its own")
-    return terms
-
-
-def _term(text: str, sizes: list[str]) -> Term:
-    factors = tuple("".join(factor.split()) for factor in text.split("*"))
-    for factor in (factor.removeprefix("/") for factor in factors):
-        if factor not in sizes and not re.fullmatch(r"[1-9][0-9]{0,17}", factor):
-            hint = suggest(factor, sizes)
-            raise ArgumentError(f"{factor!r} is neither a number nor a size defined above{hint}")
-    return factors
 
 
 def _choices(name: str) -> Iterator[str]:

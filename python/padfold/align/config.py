@@ -5,36 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from padfold.align.architecture import (
-    Architecture,
-    load_architecture,
-    load_shipped,
-    shipped,
-    value_of,
-)
+from padfold.align.architecture import Architecture, load_architecture, load_shipped, shipped
+from padfold.align.shapes import value_of
 from padfold.checkpoints.text import read_json
 from padfold.errors import ArgumentError, ParseError, suggest
+from padfold.indexing.alignment import Heads
 
-QUANTISED = "align the model that it was made from, and quantise the result"
-_QUANTISATION_KEYS = ("quantization_config", "quantization", "compression_config")
+
+def read_config(path: str) -> dict[str, Any]:
+    if not isinstance(whole := read_json(path), dict):
+        raise ParseError(f"{path} is not a model's config: it is no JSON object")
+    return whole
+
+
+def heads_of(sizes: Mapping[str, int]) -> Heads:
+    return Heads(sizes["heads"], sizes.get("kv_heads", sizes["heads"]))
 
 
 class Config:
     def __init__(self, path: str, architecture: str | None) -> None:
         """`architecture` is the path of a file to use instead of the one for the `model_type`."""
         self.path = path
-        self.whole = read_json(path)
-        if not isinstance(self.whole, dict):
-            raise ParseError(f"{path} is not a model's config: it is no JSON object")
-        for key, value in self.settings():
-            if key.rpartition(".")[2] in _QUANTISATION_KEYS and value:
-                raise ArgumentError(f"{path} has a {key}, so the model is quantised; {QUANTISED}")
+        self.whole = read_config(path)
+        self.is_shipped = not architecture
         self.architecture = load_architecture(architecture) if architecture else self._shipped()
         section = self.architecture.section
         table = self.whole if section is None else self.whole.get(section)
         if not isinstance(table, dict):
             raise ParseError(f"{path} has no {section}")
-        self._section = table
+        self.section: dict[str, Any] = table
+        """The table that holds the sizes."""
         self.sizes: dict[str, int] = {}
         for name in self.architecture.sizes:
             self.sizes[name] = self._size(name)
@@ -45,7 +45,7 @@ class Config:
     def key(self, size: str) -> str:
         """The key that states a size, or that would."""
         keys = self.architecture.sizes[size].keys
-        return next((key for key in keys if self._section.get(key) is not None), keys[0])
+        return next((key for key in keys if self.section.get(key) is not None), keys[0])
 
     def settings(self) -> Iterator[tuple[str, Any]]:
         """Every key and its value. Those of a nested table have the form `outer.inner`."""
@@ -56,13 +56,17 @@ class Config:
                 if isinstance(value, dict):
                     pending.append((f"{prefix}{key}.", value))
 
+    def model_types(self) -> set[str]:
+        """Its own, and those of the models nested in it."""
+        return {str(v) for key, v in self.settings() if key.rpartition(".")[2] == "model_type"}
+
     def resized(self, sizes: Mapping[str, int]) -> dict[str, Any]:
         """The config with these sizes.
 
         A size that stays is written too if it was left to a default that would now change, as the
         head size is when it followed from the number of heads.
         """
-        section = dict(self._section)
+        section = dict(self.section)
         for name, rule in self.architecture.sizes.items():
             stated = [key for key in rule.keys if section.get(key) is not None]
             implied = self.sizes[name] if stated else value_of(rule.default, sizes)
@@ -77,16 +81,16 @@ class Config:
             what = f"the model_type {kind!r} is unknown" if kind else "there is no model_type"
             raise ArgumentError(
                 f"{self.path}: {what}. Describe the model in a file for --architecture, which may "
-                f"extend one of {', '.join(known)}{suggest(str(kind), known)}"
+                f"extend any of the {len(known)} known types{suggest(str(kind), known)}"
             )
         return load_shipped(kind)
 
     def _size(self, name: str) -> int:
         key, default = self.key(name), self.architecture.sizes[name].default
-        size = self._section.get(key)
+        size = self.section.get(key)
         if size is None and not default:
             raise ParseError(f"{self.path} does not state {key}")
         size = value_of(default, self.sizes) if size is None else size
-        if type(size) is not int or not 0 < size < 2**31:
+        if type(size) is not int or not (default != ("0",)) <= size < 2**31:
             raise ParseError(f"{self.path}: {key} must be one positive integer, not {size!r}")
         return size

@@ -13,6 +13,7 @@ from padfold.errors import ArgumentError, ParseError
 from padfold.outputs import file_errors
 
 CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"
 STANDARD_NAMES = ("model.safetensors", "model.safetensors.index.json")
 """What `transformers` looks for in a model's folder, in its order."""
 

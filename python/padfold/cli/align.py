@@ -5,22 +5,16 @@ from __future__ import annotations
 import sys
 
 from padfold.align import Alignment, align
+from padfold.cli.align_flags import add_align_flags, align_keywords, require_multiple
 from padfold.cli.common import Parser
 from padfold.cli.progress import progress
 from padfold.cli.tables import table
 from padfold.errors import OptionError
 
 _EXAMPLES = """\
+padfold align model/ --dry-run
 padfold align model/ -o aligned/ --tensor-parallel 8 --group-size 128
-padfold align model/ --vocab 64 --dry-run"""
-
-_MULTIPLES = {
-    "tensor-parallel": ("RANKS", "--vocab, --heads and --mlp at RANKS; the width at RANKS times G"),
-    "group-size": ("G", "MLP widths in whole groups of G, none of which is all padding"),
-    "vocab": ("N", "a vocabulary that is a multiple of N"),
-    "mlp": ("N", "MLP widths that are multiples of N, those of experts included"),
-    "heads": ("N", "query heads a multiple of N, and key-value heads a multiple or a divisor"),
-}
+padfold align lora/ -o aligned-lora/ --tensor-parallel 8 --group-size 128 --base model/"""
 
 
 def main(argv: list[str]) -> int:
@@ -29,23 +23,24 @@ def main(argv: list[str]) -> int:
     add = parser.add_argument
     add("input", metavar="MODEL_DIR", help="a folder with config.json and safetensors weights")
     add("-o", "--output", metavar="OUT_DIR", help="the new folder")
-    for name, (metavar, text) in _MULTIPLES.items():
-        add(f"--{name}", metavar=metavar, type=int, help=text)
-    add("--architecture", metavar="FILE.toml", help="describes a model that padfold does not know")
     add("--dry-run", action="store_true", help="print the sizes and write nothing")
     parser.add_overwrite()
+    add_align_flags(parser)
     args = parser.parse_args(argv)
     if not args.output and not args.dry_run:
         raise OptionError("give an output folder with -o, or --dry-run")
-    given = {key: getattr(args, key) for key in (name.replace("-", "_") for name in _MULTIPLES)}
-    request = {key: value for key, value in given.items() if value is not None}
-    if not request and not args.dry_run:
-        raise OptionError(f"ask for at least one of --{', --'.join(_MULTIPLES)}")
-    output = None if args.dry_run else args.output
-    request |= {"architecture": args.architecture, "overwrite": args.overwrite}
+    if not args.dry_run:
+        require_multiple(args)
+    output, keywords = None if args.dry_run else args.output, align_keywords(args)
     with progress(output or "") as bar:
-        result = align(args.input, output, progress=bar, **request)
+        result = align(args.input, output, overwrite=args.overwrite, progress=bar, **keywords)
     print(_table(result))
+    if not keywords.keys() - {"engine", "architecture", "group_size"} and args.dry_run:
+        print(f"ranks that it fits as it is: {', '.join(map(str, result.ranks)) or 'none'}")
+    if args.base and output:
+        print("Set base_model_name_or_path in its adapter_config.json to the aligned model.")
+    elif output and any(axis.old != axis.new for axis in result.axes):
+        print("An adapter of the old model must be carried over, with the same flags and --base.")
     for note in result.notes:
         print(f"warning: {note}", file=sys.stderr)
     return 0
