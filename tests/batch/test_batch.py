@@ -7,12 +7,17 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
 import pytest
 from safetensors.numpy import load_file, save_file
 from support.checkpoints import INDEX, PADFOLD, command, contents, start, wait_until
+
+import padfold
+from padfold.batch.job import Job, Options, execute
+from padfold.cli.batch import main as batch_main
 
 MODELS = {"a.mlir", "trap.mlir", "deep/é b.mlir"}
 SHARDED = {f"big/{INDEX}", "big/model-1.safetensors", "big/model-2.safetensors"}
@@ -78,6 +83,24 @@ def test_only_what_changed_is_redone(flags):
     assert written("--cse") == CHECKPOINTS
     Path("trap.py").write_text(Path("trap.py").read_text() + "\n")
     assert written("--cse") == MODELS
+
+
+@pytest.mark.parametrize(("target", "is_redone"), [("host", True), ("avx2", False)])
+def test_a_model_packed_for_another_host_is_redone(flags, monkeypatch, target, is_redone):
+    words = ["in/a.mlir", "--out-dir=out", f"--pack-matmuls=target={target}", "--report=r.json"]
+    command("batch", *words)
+    monkeypatch.setattr("padfold.batch.staging.cpu_features", lambda: ["another"])
+    batch_main(words)
+    assert json.loads(Path("r.json").read_text())["counts"]["written"] == is_redone
+
+
+def test_reorder_sums_redoes_the_models_and_reaches_the_rewrite(flags, monkeypatch):
+    run(flags)
+    assert run(flags, "--reorder-sums")[0]["written"] == MODELS
+    monkeypatch.setattr(padfold, "rewrite", rewrite := Mock(wraps=padfold.rewrite))
+    job = Job("model", "in/a.mlir", ".", "a.mlir")
+    execute(job, Options(reorder_sums=True), os.path.abspath, lambda done, total: None)
+    assert rewrite.call_args.kwargs["reorder_sums"]
 
 
 def test_bad_files_and_a_dead_worker_stop_nothing_else(flags):

@@ -7,10 +7,12 @@ the file that a loader opens first comes after those that it needs.
 
 from __future__ import annotations
 
+from concurrent.futures import Executor
+
 from padfold import interrupts
 from padfold.batch import staging
 from padfold.batch.inputs import Group
-from padfold.batch.job import Job, JobResult, Options, whole_sharding
+from padfold.batch.job import Job, JobResult, Options, plan_of, whole_sharding
 from padfold.batch.staging import Staged, Stages
 from padfold.checkpoints.index import shards_of
 from padfold.errors import Error
@@ -19,18 +21,20 @@ from padfold.outputs.access import Access
 from padfold.outputs.records import Records
 from padfold.outputs.sets import FileSet
 from padfold.weights.replacing import check_folder
-from padfold.weights.rewriting import plan_rules
 
 NOT_DONE = "error: the batch ended before this file was done"
 
 
 class Delivery:
-    def __init__(self, group: Group, options: Options, outputs: Outputs, overwrite: bool) -> None:
+    def __init__(
+        self, group: Group, options: Options, outputs: Outputs, overwrite: bool, cleaner: Executor
+    ) -> None:
+        """`cleaner` removes the stages that have been published."""
         self.group = group
         self.results: dict[Job, JobResult] = {}
         self.pending: dict[Job, str] = {}
         """The jobs to run, with their fingerprints."""
-        self._options = options
+        self._options, self._cleaner = options, cleaner
         self._staged: dict[Job, tuple[Staged, float]] = {}
         self._entries = [job for job in group.jobs if job.kind in ("checkpoint", "index")]
         self._is_replacing = False
@@ -68,7 +72,7 @@ class Delivery:
         with interrupts.deferred():
             expected = self.pending.pop(job)
             # A worker may also have finished without the news getting through.
-            if staged := staging.read(job, result.inputs or expected):
+            if staged := staging.read(self._files.root, job, result.inputs or expected):
                 self._staged[job] = staged, result.seconds
             elif result.status == "failed":
                 self.results[job] = result
@@ -99,7 +103,7 @@ class Delivery:
         current = {e for e in jobs if self._is_current([e.name, *names], inputs[e], records)}
         if len(current) < len(jobs) and (job.kind == "index" or job.writes_shards):
             # Only the whole checkpoint shows whether each rule matches, and which shards it has.
-            plan = plan_rules(job.source, self._options.rules)
+            plan = plan_of(job, self._options)
             names = list(whole_sharding(job, plan).files) if job.writes_shards else []
             current.discard(job)
         if job.writes_shards:
@@ -151,6 +155,6 @@ class Delivery:
                     self.results[job] = JobResult("failed", error=str(error))
                 return
             for job, (staged, seconds) in ready.items():
-                staging.discard(staged.folder)
+                self._cleaner.submit(staging.discard, staged.folder)
                 notes = staging.shown_notes(job, staged.notes)
                 self.results[job] = JobResult("written", seconds, notes=notes)

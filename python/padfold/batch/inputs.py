@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from padfold.batch.job import Job, Kind
+from padfold.batch.job import Job, Kind, Options
 from padfold.checkpoints.formats import SUFFIXES
 from padfold.checkpoints.index import (
+    ADAPTER_CONFIG,
     CONFIG,
     STANDARD_NAMES,
     holds_tensors,
@@ -22,6 +24,9 @@ from padfold.errors import Error, FileError, OptionError
 from padfold.outputs import same_file
 from padfold.weights.replacing import checkpoint_name
 from padfold.weights.side_files import ModelFolder, SideFiles, side_files
+
+if TYPE_CHECKING:
+    from padfold.align.request import Request
 
 MODELS = (".mlir", ".mlirbc")
 
@@ -49,14 +54,14 @@ class Group:
 
 
 def find_groups(
-    inputs: Sequence[str], out_dir: str, *, whole: bool, report: str | None
+    inputs: Sequence[str], out_dir: str, options: Options, report: str | None
 ) -> list[Group]:
-    """A job for each model, checkpoint and side file. With `whole`, one writes all its shards."""
+    """A job for each model, checkpoint and side file."""
     out_dir = os.path.abspath(out_dir)
     paths = list(dict.fromkeys(map(os.path.abspath, inputs)))
+    search, groups = _Search(out_dir, options, report), []
     # The files of different models have the same names, so each then needs a folder of its own.
-    models = set(filter(_is_model_folder, paths))
-    search, groups = _Search(out_dir, whole, report), []
+    models = set(filter(search.is_model_folder, paths))
     for given in paths:
         if not os.path.isdir(given):
             groups.append(Group(out_dir, None, [search.job(given, out_dir)]))
@@ -79,27 +84,28 @@ def is_input(name: str) -> bool:
     return name.lower().endswith(MODELS) or holds_tensors(name)
 
 
-def _is_model_folder(folder: str) -> bool:
-    """Whether it is laid out as `transformers` saves a model."""
-    try:
-        names = visible_names(folder)
-    except FileError:
-        return False
-    is_standard = any(name in names for name in STANDARD_NAMES)
-    return is_standard or (CONFIG in names and any(map(holds_tensors, names)))
-
-
-@dataclass
 class _Search:
-    out_dir: str
-    whole: bool
-    report: str | None
+    def __init__(self, out_dir: str, options: Options, report: str | None) -> None:
+        self.out_dir, self.report, self.align = out_dir, report, options.align
+        steps = (step for rule in options.rules for step in rule.steps)
+        self.whole = bool(self.align) or any(step.spans_shards for step in steps)
+        """Whether one job writes all the shards of a checkpoint."""
+
+    def is_model_folder(self, folder: str) -> bool:
+        """Whether it is laid out as `transformers` saves a model, or for `align`, an adapter."""
+        try:
+            names = visible_names(folder)
+        except FileError:
+            return False
+        is_standard = any(name in names for name in STANDARD_NAMES)
+        has_config = CONFIG in names or bool(self.align and ADAPTER_CONFIG in names)
+        return is_standard or (has_config and any(map(holds_tensors, names)))
 
     def walk(self, folder: str, target: str, barred: set[str]) -> Iterator[Group]:
         """It follows links, except into `barred`: the outputs, and the folders around this one."""
         try:
             names = visible_names(folder)
-            is_model = _is_model_folder(folder)
+            is_model = self.is_model_folder(folder)
             model = ModelFolder(folder) if is_model else None
             sides = side_files(folder, (), self.out_dir) if is_model else SideFiles([], [], [])
         except FileError:
@@ -142,16 +148,33 @@ class _Search:
     def _model(self, group: Group, sides: SideFiles, others: list[Group]) -> Group:
         """Adds the side files, and a note of what no job takes."""
         assert group.like
+        if self.align:
+            group.jobs = _aligning(group, self.align)
         taken = {os.path.relpath(job.source, group.like) for job in all_jobs([group, *others])}
         for name in sides.copied:
             path = os.path.join(group.like, name)
             if name not in taken and not (self.report and same_file(path, self.report)):
-                kind: Kind = "checkpoint" if holds_tensors(name) else "file"
+                kind: Kind = "checkpoint" if holds_tensors(name) and not self.align else "file"
                 group.jobs.append(Job(kind, path, group.folder, name))
         taken |= {name.split(os.sep)[0] + os.sep for name in taken}
         weights, rest = ([name for name in names if name not in taken] for names in sides[1:])
         group.notes = [f"warning: {note}" for note in SideFiles([], weights, rest).notes()]
         return group
+
+
+def _aligning(group: Group, request: Request) -> list[Job]:
+    """The jobs for a model's checkpoint and config. Any other checkpoint would be stale."""
+    from padfold.align.planning import files_read
+
+    assert group.like
+    try:
+        config, checkpoint, *others = files_read(group.like, request)
+    except Error:
+        # The job meets the same error, and reports it.
+        return [replace(job, aligned_by=(job.source,)) for job in group.jobs[:1]]
+    jobs = [job for job in group.jobs if job.source == checkpoint]
+    jobs.append(Job("file", config, group.folder, os.path.basename(config)))
+    return [replace(job, aligned_by=(config, checkpoint, *others)) for job in jobs]
 
 
 def _merged(groups: list[Group]) -> list[Group]:

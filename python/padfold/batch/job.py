@@ -11,13 +11,22 @@ from padfold import saving
 from padfold._core import VERSION
 from padfold._core.data import Document
 from padfold.checkpoints.index import is_index
+from padfold.errors import ArgumentError
 from padfold.outputs import Outputs, Progress
 from padfold.weights.plan import Plan
 from padfold.weights.rewriting import plan_rules
 from padfold.weights.saving import checkpoint_files, whole_file, write
-from padfold.weights.sharding import Sharding, index_document, kept_shards, shard_output
+from padfold.weights.sharding import (
+    Sharding,
+    index_document,
+    json_document,
+    kept_shards,
+    shard_output,
+)
 
 if TYPE_CHECKING:
+    from padfold.align.planning import Aligned
+    from padfold.align.request import Request
     from padfold.passes.base import Pass
     from padfold.weights import Rule
 
@@ -31,7 +40,11 @@ class Options:
     passes: tuple[Pass | str, ...] = ()
     """A string is the absolute path of a file of patterns."""
     verify: bool | Literal["strict"] = False
+    reorder_sums: bool = False
     rules: tuple[Rule, ...] = ()
+    move_quantised: bool = False
+    align: Request | None = None
+    """Its paths are absolute."""
     version: str = VERSION
 
 
@@ -48,6 +61,8 @@ class Job:
     """The shards of the index at `source`. They are jobs of their own if the kind is "index"."""
     group: str = ""
     """Tells its group from the others in the folder, also from one run to the next."""
+    aligned_by: tuple[str, ...] = field(default=(), compare=False)
+    """For the checkpoint and the config of a folder to align, all the files that decide how."""
 
     @property
     def output(self) -> str:
@@ -71,6 +86,17 @@ class JobResult(NamedTuple):
     """From a worker: the fingerprint under which it staged the files."""
 
 
+def plan_of(job: Job, options: Options) -> Plan:
+    """What becomes of the checkpoint or shard at the job's source."""
+    if options.align:
+        return _aligned(job, options.align).plan
+    rules = options.rules
+    if job.kind == "shard":
+        # A glob may match in another shard only. The batch has checked the whole checkpoint.
+        rules = tuple(replace(rule, optional=True) for rule in rules)
+    return plan_rules(job.source, rules, move_quantised=options.move_quantised)
+
+
 def whole_sharding(job: Job, plan: Plan) -> Sharding:
     """The files of a job that writes its own shards, by their paths from the job's folder."""
     return shard_output(plan, job.output, None, from_folder=False)
@@ -86,13 +112,12 @@ def execute(job: Job, options: Options, place: Place, progress: Progress) -> lis
             outputs.write(path, document, advance)
 
     if job.kind == "file":
-        put(job.name, whole_file(job.source), progress)
+        if options.align and job.aligned_by:
+            put(job.name, json_document(_aligned(job, options.align).new_config), progress)
+        else:
+            put(job.name, whole_file(job.source), progress)
         return []
-    if job.kind == "shard":
-        # A glob may match in another shard only. The batch has checked the whole checkpoint.
-        plan = plan_rules(job.source, [replace(rule, optional=True) for rule in options.rules])
-    else:
-        plan = plan_rules(job.source, options.rules)
+    plan = plan_of(job, options)
     if job.writes_shards:
         write(checkpoint_files(plan, whole_sharding(job, plan)), put, progress)
     elif job.kind == "index":
@@ -100,6 +125,16 @@ def execute(job: Job, options: Options, place: Place, progress: Progress) -> lis
     else:
         put(job.name, kept_shards(plan).popitem()[1].document(), progress)
     return [] if job.kind == "shard" else [f"warning: {note}" for note in plan.notes]
+
+
+def _aligned(job: Job, request: Request) -> Aligned:
+    from padfold.align.planning import plan_alignment
+
+    if not job.aligned_by:
+        raise ArgumentError(
+            f"{job.source} cannot be aligned by itself; give the folder that also holds its config"
+        )
+    return plan_alignment(os.path.dirname(job.source), request)
 
 
 def _model(job: Job, options: Options, path: str, progress: Progress) -> list[str]:
@@ -111,7 +146,9 @@ def _model(job: Job, options: Options, path: str, progress: Progress) -> list[st
     steps: list[Pass | padfold.Pattern] = []
     for step in options.passes:
         steps += load_patterns(step) if isinstance(step, str) else [step]
-    report = padfold.rewrite(module, steps, verify=options.verify)
+    report = padfold.rewrite(
+        module, steps, verify=options.verify, reorder_sums=options.reorder_sums
+    )
     with _outputs(job, path) as outputs:
         saving.write(outputs, path, [module], False, False, progress)
     notes = [note for done in report.passes for note in notes_of(done)]

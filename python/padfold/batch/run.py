@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from queue import Empty, SimpleQueue
 
@@ -17,6 +17,8 @@ from padfold.outputs import Outputs, Progress
 from padfold.outputs.records import Records
 
 _REDRAW_SECONDS = 0.25
+# Removing a folder can wait for the disk for longer than a small job takes.
+_CLEANERS = 4
 
 
 class Batch:
@@ -25,7 +27,8 @@ class Batch:
     def __init__(
         self, groups: list[Group], options: Options, outputs: Outputs, *, overwrite: bool
     ) -> None:
-        self._deliveries = [Delivery(group, options, outputs, overwrite) for group in groups]
+        self._cleaner = cleaner = ThreadPoolExecutor(_CLEANERS)
+        self._deliveries = [Delivery(g, options, outputs, overwrite, cleaner) for g in groups]
         self._folders = {group.folder for group in groups}
 
     @property
@@ -48,6 +51,7 @@ class Batch:
         stages = {} if has_workers else {folder: Stages(folder) for folder in self._folders}
         for delivery in self._deliveries:
             delivery.close(stages.get(delivery.group.folder))
+        self._cleaner.shutdown()
         self._old.remove_outdated()
         for each in stages.values():
             each.remove_if_empty()

@@ -15,10 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from padfold._core.data import cpu_features
 from padfold.batch.job import Job, Options, Place
 from padfold.checkpoints.text import read_json_if_valid
 from padfold.errors import Error
-from padfold.outputs import Outputs, document_of, file_errors
+from padfold.outputs import file_errors
 from padfold.outputs.paths import HIDDEN
 from padfold.outputs.records import digest
 
@@ -39,34 +40,41 @@ class Staged(NamedTuple):
 
 
 def fingerprint(job: Job, options: Options) -> str:
-    """Changes whenever the output might: with an input, an option that it uses, or padfold."""
+    """Changes whenever the output might: with an input, an option that it uses, padfold, or the
+    CPU that it is packed for."""
     parts: list[object] = [options.version]
-    for source in job.sources:
+    for source in (*job.sources, *job.aligned_by):
         with file_errors("read", source):
             status = os.stat(source)
         # The change time also moves when a file is replaced by one of the same size and date.
         parts += os.path.realpath(source), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    if job.aligned_by:
+        return digest([*parts, options.align])
     if job.kind == "file":
         return digest(parts)
     if job.kind != "model":
-        return digest([*parts, options.rules])
+        return digest([*parts, options.rules, options.move_quantised, bool(options.align)])
     for path in (step for step in options.passes if isinstance(step, str)):
         with file_errors("read", path):
             parts.append(Path(path).read_bytes())
-    return digest([*parts, options.passes, options.verify])
+    if any(getattr(step, "target", None) == "host" for step in options.passes):
+        parts.append(cpu_features())
+    return digest([*parts, options.passes, options.verify, options.reorder_sums])
 
 
 def stage(job: Job, inputs: str, work: Callable[[Place], list[str]]) -> None:
     """Runs `work`, which writes the job's files and returns its notes."""
-    folder, paths = _folder(job, inputs), dict[str, str]()
+    folder, paths = _folder(job.folder, job, inputs), dict[str, str]()
     try:
         with file_errors("write", job.output):
             os.makedirs(folder, exist_ok=True)
         notes = work(lambda name: paths.setdefault(name, _file(folder, name)))
         notes = [note.replace(job.source, _INPUT) for note in notes]
         listing = json.dumps({"version": VERSION, "files": list(paths), "notes": notes})
-        with Outputs([path := os.path.join(folder, _LIST)], warn=lambda text: None) as outputs:
-            outputs.write(path, document_of(listing.encode()))
+        # A list that is cut off is no JSON, so it needs no draft. The publisher would also reserve
+        # a block on the disk for it, which is slow to free again.
+        with file_errors("write", job.output):
+            Path(folder, _LIST).write_text(listing, "ascii")
     except BaseException as error:
         discard(folder)
         if isinstance(error, Error):
@@ -79,9 +87,9 @@ def shown_notes(job: Job, stored: Iterable[str]) -> tuple[str, ...]:
     return tuple(note.replace(_INPUT, job.source) for note in stored)
 
 
-def read(job: Job, inputs: str) -> Staged | None:
-    """The job's stage, if it is complete."""
-    folder = _folder(job, inputs)
+def read(root: str, job: Job, inputs: str) -> Staged | None:
+    """The job's stage, if it is complete. `root` is the real path of the job's folder."""
+    folder = _folder(root, job, inputs)
     match read_json_if_valid(os.path.join(folder, _LIST)):
         case {"version": 1, "files": [*names], "notes": [*notes]} if job.name in names:
             files = {name: _file(folder, name) for name in map(str, names)}
@@ -94,6 +102,7 @@ class Stages:
     """The stages that lie in one output folder."""
 
     def __init__(self, folder: str) -> None:
+        self._root = os.path.realpath(folder)
         self._hidden = os.path.join(folder, HIDDEN)
         self._by_group: dict[str, list[str]] = {}
         with suppress(OSError):
@@ -107,7 +116,7 @@ class Stages:
         found = {}
         for name in self._by_group.pop(digest(group), ()):
             job, path = jobs.get(name), os.path.join(self._hidden, name)
-            if job and not os.path.islink(path) and (staged := read(job, wanted[job])):
+            if job and not os.path.islink(path) and (staged := read(self._root, job, wanted[job])):
                 found[job] = staged
             else:
                 discard(path)
@@ -126,8 +135,8 @@ def _name(job: Job, inputs: str) -> str:
     return f"{digest(job.group)}.{digest([job.name, inputs])}{_SUFFIX}"
 
 
-def _folder(job: Job, inputs: str) -> str:
-    return os.path.join(os.path.realpath(job.folder), HIDDEN, _name(job, inputs))
+def _folder(root: str, job: Job, inputs: str) -> str:
+    return os.path.join(root, HIDDEN, _name(job, inputs))
 
 
 def _file(folder: str, name: str) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import time
+from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from padfold import interrupts
 from padfold.batch import pools
@@ -12,6 +14,7 @@ from padfold.batch.inputs import all_jobs, find_groups
 from padfold.batch.job import Options
 from padfold.batch.report import problems, report, summary
 from padfold.batch.run import Batch
+from padfold.cli.align_flags import add_align_flags, align_keywords, require_multiple
 from padfold.cli.common import Parser
 from padfold.cli.progress import progress
 from padfold.errors import OptionError
@@ -20,8 +23,12 @@ from padfold.rewriting.loading import load_patterns
 from padfold.weights import load_recipe
 from padfold.weights.sharding import json_document
 
+if TYPE_CHECKING:
+    from padfold.align.request import Request
+
 _EXAMPLES = """\
 padfold batch models/ --out-dir padded/ --pad-to-multiple=32 --jobs 4
+padfold batch hub/ --out-dir aligned/ --tensor-parallel 8 --group-size 128
 padfold batch checkpoints/ --out-dir out/ --recipe recipe.toml --scheduler tcp://head:8786"""
 
 
@@ -31,6 +38,7 @@ def main(argv: list[str]) -> int:
     add("inputs", metavar="IN", nargs="+", help="models, checkpoints, and folders of them")
     add("--out-dir", metavar="DIR", required=True, help="where outputs go, laid out as the inputs")
     add("--recipe", metavar="FILE", help="rules for the checkpoints, in TOML")
+    add("--move-quantised", action="store_true", help="as in weights")
     add(
         "--patterns",
         metavar="FILE.py",
@@ -41,7 +49,9 @@ def main(argv: list[str]) -> int:
     add("--report", metavar="FILE", help="write what became of each file, as JSON")
     add("-j", "--jobs", metavar="N", type=int, help="files at a time (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster that shares these files")
+    parser.add_reorder_sums()
     parser.add_overwrite()
+    add_align_flags(parser)
     parser.add_passes()
     args = parser.parse_args(argv)
     if args.jobs is not None and args.jobs < 1:
@@ -54,15 +64,16 @@ def main(argv: list[str]) -> int:
         load_patterns(path)
         steps.insert(position, os.path.abspath(path))
     rules = load_recipe(args.recipe) if args.recipe else ()
-    options = Options(tuple(steps), args.verify, tuple(rules))
-    whole = any(step.spans_shards for rule in rules for step in rule.steps)
-    groups = find_groups(args.inputs, args.out_dir, whole=whole, report=args.report)
+    for_models = tuple(steps), args.verify, args.reorder_sums
+    options = Options(*for_models, tuple(rules), args.move_quantised, _request(args))
+    groups = find_groups(args.inputs, args.out_dir, options, args.report)
     jobs = all_jobs(groups)
     if args.report:
         real = os.path.realpath(args.report)
         if any(os.path.realpath(path) == real for job in jobs for path in (job.source, job.output)):
             raise OptionError(f"--report {args.report} is also an input or an output")
     settings = [*filter(None, [args.recipe]), *(step for step in steps if isinstance(step, str))]
+    settings += dict.fromkeys(path for job in jobs for path in job.aligned_by)
     outputs = Outputs(also_read=[*settings, *(job.source for job in jobs)])
     batch, cut_short = Batch(groups, options, outputs, overwrite=args.overwrite), None
     reports = [args.report] if args.report else []
@@ -95,3 +106,19 @@ def main(argv: list[str]) -> int:
     if cut_short:
         raise cut_short
     return int(result["counts"]["failed"] > 0)
+
+
+def _request(args: Namespace) -> Request | None:
+    if not (keywords := align_keywords(args)):
+        return None
+    from padfold.align.architecture import load_architecture
+    from padfold.align.request import Request
+
+    require_multiple(args)
+    if args.recipe:
+        raise OptionError("a batch applies a recipe or aligns, and not both; run it once for each")
+    if args.architecture:
+        load_architecture(args.architecture)
+    for key in keywords.keys() & {"base", "architecture"}:
+        keywords[key] = os.path.abspath(keywords[key])
+    return Request.of(**keywords)

@@ -42,7 +42,7 @@ class FileSet:
         self.files = dict(files)
         self.is_folder = is_folder
         self.overwrite = overwrite
-        self._outputs, self._root = outputs, os.path.realpath(folder)
+        self._outputs, self.root = outputs, os.path.realpath(folder)
         self._like = like and os.path.realpath(like)
         self._entries: Sequence[str] = ()
         self.stale: list[str] = []
@@ -71,7 +71,7 @@ class FileSet:
         if self.is_folder:
             earlier += (record for record in records.by_name.values() if record.with_folder)
         self._replaceable = {record.name for record in earlier}
-        going = self._replaceable | {name for name in rivals if is_inside(self._root, name)}
+        going = self._replaceable | {name for name in rivals if is_inside(self.root, name)}
         self.stale = [
             name
             for name in sorted(going - self.files.keys())
@@ -81,7 +81,7 @@ class FileSet:
         if os.path.islink(hidden := os.path.join(self.folder, HIDDEN)):
             raise FileError(f"cannot write to {hidden}: it is a link")
         for name in self.files:
-            if not is_inside(self._root, name):
+            if not is_inside(self.root, name):
                 raise FileError(f"cannot write {self._target(name).shown}: its folder is a link")
         self.protect_inputs([*self.files, *self.stale])
         self._refuse_losses([*self.files, *self.stale])
@@ -185,7 +185,7 @@ class FileSet:
     def _remove_empty_folders(self, name: str) -> None:
         with suppress(OSError):
             while name := os.path.dirname(name):
-                os.rmdir(os.path.join(self._root, name))
+                os.rmdir(os.path.join(self.root, name))
 
     def _is_dir(self, name: str) -> bool:
         """A folder is never replaced or removed. Publishing a file in its place fails."""
@@ -193,4 +193,4 @@ class FileSet:
 
     def _target(self, name: str) -> Target:
         shown = self.folder if name == os.curdir else os.path.join(self.folder, name)
-        return Target(self._root, name, shown)
+        return Target(self.root, name, shown)
