@@ -10,7 +10,7 @@ def _is_number(tensor):
     return tensor.element != "i1"
 
 
-def _emit(w, extents, reduced, inputs, inits, body):
+def emit(w, extents, reduced, inputs, inits, body):
     """A generic. `inputs` and `inits` are pairs of a tensor and the results of its map."""
     loops = listed(f"d{loop}" for loop in range(len(extents)))
     maps = listed(f"affine_map<({loops}) -> ({listed(results)})>" for _, results in inputs + inits)
@@ -100,7 +100,7 @@ def generic(w, reduces=False):
                 )
             yield new, element
 
-    _emit(w, extents, reduced, inputs, inits, body)
+    emit(w, extents, reduced, inputs, inits, body)
 
 
 def _is_injective(axes):
@@ -129,7 +129,7 @@ def copy(w):
             extents.append(extent)
     written = w.shuffled(written) if w.chance(15) else written
     init = _access(w.operand if w.chance(20) else w.empty, written, source.element)
-    _emit(w, extents, [], [(source, read)], [init], lambda element, _: [element])
+    emit(w, extents, [], [(source, read)], [init], lambda element, _: [element])
 
 
 def gather(w):
@@ -144,11 +144,14 @@ def gather(w):
         return [(w.value(f"tensor.extract {table}[{index}] : {table.type}"), table.element)]
 
     init = w.empty(places.shape, table.element)
-    return _emit(w, places.shape, [], [(places, loops)], [(init, loops)], body)
+    return emit(w, places.shape, [], [(places, loops)], [(init, loops)], body)
 
 
-def _named(w, name, inputs, init, attributes=""):
-    text = f"linalg.{name} {attributes}ins({typed(inputs)}) outs({typed([init])}) -> {init.type}"
+def named(w, name, inputs, init, attributes="", scalars=()):
+    """`scalars` are pairs of a name and a type, and follow the `inputs`."""
+    names, types = zip(*((x.name, x.type) for x in inputs), *scalars, strict=True)
+    operands = f"ins({listed(names)} : {listed(types)}) outs({typed([init])})"
+    text = f"linalg.{name} {attributes}{operands} -> {init.type}"
     return w.define([w.like(init)], text)
 
 
@@ -156,7 +159,7 @@ def pointwise(w):
     a = w.source(accepts=_is_number)
     name = w.pick(["add", "mul", "max", "copy", *(["exp", "div"] if is_float(a.element) else [])])
     others = [] if name in ("copy", "exp") else [w.operand(a.shape, a.element)]
-    _named(w, name, [a, *others], w.empty(a.shape, a.element))
+    named(w, name, [a, *others], w.empty(a.shape, a.element))
 
 
 def reduce(w):
@@ -187,21 +190,21 @@ def matmul(w):
     *batch, m, k = a.shape
     n, element = w.extent(), _wider(w, a.element)
     if not batch and w.chance(15):
-        _named(w, "matvec", [a, w.operand([k], a.element)], w.accumulator([m], element))
+        named(w, "matvec", [a, w.operand([k], a.element)], w.accumulator([m], element))
     elif not batch and w.chance(15):
         maps = listed(f"affine_map<(m, n, k) -> ({side})>" for side in ("m, k", "n, k", "m, n"))
         inputs = [a, w.operand([n, k], a.element)]
-        _named(w, "matmul", inputs, w.accumulator([m, n], element), f"indexing_maps = [{maps}] ")
+        named(w, "matmul", inputs, w.accumulator([m, n], element), f"indexing_maps = [{maps}] ")
     else:
         inputs = [a, w.operand([*batch, k, n], a.element)]
-        _named(w, "batch_" * len(batch) + "matmul", inputs, w.accumulator([*batch, m, n], element))
+        named(w, "batch_" * len(batch) + "matmul", inputs, w.accumulator([*batch, m, n], element))
 
 
 def mmt4d(w):
     a = w.source([4], _is_number)
     (m, k, rows, depth), n, columns = a.shape, w.extent(), w.extent()
     b = w.operand([n, k, columns, depth], a.element)
-    _named(w, "mmt4d", [a, b], w.accumulator([m, n, rows, columns], _wider(w, a.element)))
+    named(w, "mmt4d", [a, b], w.accumulator([m, n, rows, columns], _wider(w, a.element)))
 
 
 def convolution(w):
@@ -231,7 +234,7 @@ def convolution(w):
     result = [batch, features, *out] if channels_first else [batch, *out, features]
     vector = f"tensor<{rank}xi64>"
     how = f"{{dilations = dense<{dilations}> : {vector}, strides = dense<{strides}> : {vector}}} "
-    _named(w, name, [image, weights], w.accumulator(result, _wider(w, image.element)), how)
+    named(w, name, [image, weights], w.accumulator(result, _wider(w, image.element)), how)
 
 
 def tiled_matmul(w):

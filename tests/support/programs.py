@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import padfold
 from padfold._core import Editor
 from support import linalg_ops as linalg
+from support import networks
 from support import tensor_ops as tensor
 from support.writer import Writer
 
@@ -49,6 +50,8 @@ THEMES = {
 class Program:
     text: str
     inputs: list
+    sums_are_exact: bool = False
+    """Whether these inputs give the same results in whatever order each sum is taken."""
 
     def __repr__(self):
         return f"{self.text}// inputs: {self.inputs}"
@@ -93,6 +96,18 @@ def _write(rng, theme, steps, junk):
 def generate(seed, theme=None, junk=False):
     """With `junk`, some programs have unknown attributes, and run only through `runnable`."""
     return _write(random.Random(seed), theme, None, junk)
+
+
+def generate_network(seed):
+    """A few layers, large enough for the forms that `--pack-matmuls` picks by their cost."""
+    w = Writer(random.Random(seed).randrange)
+    w.usual = w.pick(["f32"] * 8 + ["f16", "bf16", "i8"])
+    w.dynamism, w.numbers = w.pick([0] * 5 + [15]), w.pick(["ordinary", "whole"] * 2 + ["any"])
+    layers = w.pick([networks.TEXT, networks.IMAGES])
+    w.pick(layers[:7])(w)
+    for _ in range(w.choose(4)):
+        w.pick(LAYOUT + POINTWISE if w.numbers != "whole" and w.chance(10) else layers)(w)
+    return Program(w.text(), w.inputs, w.numbers == "whole")
 
 
 def generate_with(seed, write):

@@ -63,6 +63,10 @@ class Writer:
         self.dynamism = self.pick([0, 0, 30, 70])
         self.constancy = self.pick([20, 0, 50, 100])
         self.usual = self.pick(ELEMENTS)
+        # Or "ordinary", or "whole". A long sum of "any" numbers is nearly always NaN.
+        self.numbers = "any"
+        # The dimensions of the latest image, as in "nchw".
+        self.layout = ""
 
     def pick(self, options):
         return options[self.choose(len(options))]
@@ -113,14 +117,20 @@ class Writer:
         return name
 
     def array(self, shape, element):
-        array = random_array(self.rng, shape, element)
+        dtype = edge_values(element).dtype
+        if self.numbers == "any" or not is_float(element):
+            array = random_array(self.rng, shape, element)
+        elif self.numbers == "whole":
+            array = np.asarray(self.rng.choice([-2, -1, -0.0, 0, 1, 2], shape)).astype(dtype)
+        else:
+            array = np.asarray(self.rng.normal(0, 0.5, shape)).astype(dtype)
         if self.signed_zeros and is_float(element):
             return np.full_like(array, self.rng.choice([-0.0, -0.0, 1.0]))
         return array
 
     def number(self, element):
         edges = edge_values(element)
-        number = self.pick(edges if self.chance(40) else [0, 1, 2, -3])
+        number = self.pick(edges if self.numbers == "any" and self.chance(40) else [0, 1, 2, -3])
         if self.signed_zeros and is_float(element):
             number = -0.0
         return np.array(number).astype(edges.dtype)[()]
@@ -167,15 +177,16 @@ class Writer:
     def like(self, tensor):
         return self.tensor(tensor.shape, tensor.element, tensor.dynamic)
 
-    def fill(self, shape, element, dynamic=None):
-        init, value = self.empty(shape, element, dynamic), self.scalar(element)
+    def fill(self, shape, element, dynamic=None, value=None):
+        init, value = self.empty(shape, element, dynamic), value or self.scalar(element)
         text = f"linalg.fill ins({value} : {element}) outs({typed([init])}) -> {init.type}"
         return self.define([self.like(init)], text)
 
     def constant(self, shape, element):
         result = self.tensor(shape, element, [False] * len(shape))
         array = self.array(shape, element)
-        form = self.pick(["list", "splat", "hex", "resource"])
+        forms = ["list", "splat", "hex", "resource"]
+        form = self.pick(forms if array.size < 100 else forms[2:] * 5 + ["splat"])
         if form == "splat" or not array.size:
             attribute = f"dense<{literal(self.number(element), element) if array.size else ''}>"
         elif form == "list" or element in ("i1", "i4"):

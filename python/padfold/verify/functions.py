@@ -165,14 +165,14 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         return FunctionResult(name, verdict, reason, runs=tester.runs, place=suspected)
 
     found = None
-    if claim.derived is not None:
-        # An edit by a pass is nearly always right, so its proof comes first.
-        pass
-    elif not tester.is_costly:
-        found = tester.glance(_FIRST_ROUNDS, min(1.0, limit / 10))
-    elif not (found := tester.glance(1, limit / 3)) and (suspected := tester.suspicion()):
-        yield unproved(Failure(_CUT_OFF))
-        found = tester.pursue(suspected, limit / 4)
+    # An edit by a pass is nearly always right, so its proof comes first.
+    if claim.derived is None:
+        rounds, seconds = (
+            (1, limit / 3) if tester.is_costly else (_FIRST_ROUNDS, min(1, limit / 10))
+        )
+        if not (found := tester.glance(rounds, seconds)) and (suspected := tester.suspicion()):
+            yield unproved(Failure(_CUT_OFF))
+            found = tester.pursue(suspected, seconds)
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and straight:
         yield unproved(Failure(_CUT_OFF))
@@ -184,9 +184,6 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
     if not found:
         yield unproved(failure)
         found = refute(tester, failure)
-    if not (found or suspected) and (suspected := tester.suspicion()):
-        yield unproved(failure)
-        found = tester.pursue(suspected, min(limit / 4, budget.left))
     if not found:
         yield unproved(failure)
         return

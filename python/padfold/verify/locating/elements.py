@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations, product
 from math import prod
 from typing import NamedTuple, TypeAlias
 
@@ -65,19 +65,26 @@ def differing(old: Array, new: Array, guides: Sequence[tuple[Array, Array]] = ()
     olds, news = hashes(old), hashes(new)
     is_lacking, is_extra = _suspects(olds, news), _suspects(news, olds)
     lacking = np.flatnonzero(is_lacking)[: max(2, min(_TRIES, _READS // (16 * new.size)))].tolist()
-    if len(lacking) == np.count_nonzero(is_extra) == 1:
-        return Pair(_index(lacking[0], old), _index(int(is_extra.argmax()), new))
     keys = [(hashes(left), hashes(right)) for left, right in guides]
-    for at in lacking:
-        shown = [_place(*pair, at) for pair in keys]
-        shown += (x for x in _between(olds, news, at) if is_extra.flat[x])
+    for at in (_index(flat, old) for flat in lacking):
+        shown = chain((_place(*pair, at) for pair in keys), _next_in_line(olds, news, at))
         for place in shown:
-            if place is not None and olds.flat[at] != news.flat[place]:
-                return Pair(_index(at, old), _index(place, new))
-    # A pack, a transpose and padding at the high end all leave the first element first.
-    if olds.flat[0] != news.flat[0]:
-        return Pair(_index(0, old), _index(0, new))
-    return Pair(_index(lacking[0], old), None) if lacking else None
+            if place is not None and olds[at] != news[place] and is_extra[place]:
+                return Pair(at, place)
+    if not lacking:
+        return None
+    # Packs, transposes and padding at the high end all keep the first corner of a box first.
+    at, place = _index(lacking[0], old), _index(int(is_extra.argmax()), new)
+    is_box = not any(at + place) or (is_lacking.sum() == is_extra.sum() and _is_box(is_lacking))
+    if is_box and olds[at] != news[place]:
+        return Pair(at, place)
+    return None if is_lacking.all() and holds(new, old) else Pair(at, None)
+
+
+def _is_box(mask: Array) -> bool:
+    dims = range(mask.ndim)
+    sides = (mask.any(tuple(other for other in dims if other != dim)).sum() for dim in dims)
+    return bool(prod(sides) == mask.sum())
 
 
 def _is_in_order(old: Array, new: Array) -> bool:
@@ -105,7 +112,8 @@ def _suspects(keys: Array, others: Array) -> Array:
     A row or a column that the other array has too is cleared, which finds one changed element even
     among bytes, whose every value is there many times.
     """
-    known = np.concatenate([np.empty(0, np.uint32), *(x.ravel() for x in _checksums(others))])
+    # A slice of padding has the checksum 0.
+    known = np.concatenate([np.zeros(1, np.uint32), *(x.ravel() for x in _checksums(others))])
     mask = np.ones(keys.shape, np.bool_)
     for sums in _checksums(keys):
         if (narrower := mask & ~np.isin(sums, known)).any():
@@ -116,19 +124,26 @@ def _suspects(keys: Array, others: Array) -> Array:
     return mask
 
 
-def _place(olds: Array, news: Array, at: int) -> int | None:
+def _place(olds: Array, news: Array, at: Index) -> Index | None:
     """Where the second array has the first one's element, if each holds that value once."""
-    key = olds.flat[at]
-    places = np.flatnonzero(news == key)
-    return int(places[0]) if len(places) == 1 == np.count_nonzero(olds == key) else None
+    places = np.flatnonzero(news == olds[at])
+    is_single = len(places) == 1 == np.count_nonzero(olds == olds[at])
+    return _index(places[0], news) if is_single else None
 
 
-def _between(olds: Array, news: Array, at: int) -> Iterator[int]:
+def found_in(source: Array, moved: Array, at: Index) -> Index | None:
+    """Where `source` has the element of a tensor that was moved from it, if that is clear."""
+    return _place(hashes(moved), hashes(source), at)
+
+
+def _next_in_line(olds: Array, news: Array, at: Index) -> Iterator[Index]:
     """Where the second array would have an element, going by its next two neighbours on a line."""
-    for dim, (index, extent) in enumerate(zip(_index(at, olds), olds.shape, strict=True)):
-        for sign in (1, -1):
-            if 0 <= index + 2 * sign < extent:
-                step = sign * prod(olds.shape[dim + 1 :])
-                near, far = (_place(olds, news, at + n * step) for n in (1, 2))
-                if near is not None and far is not None and 0 <= 2 * near - far < news.size:
-                    yield 2 * near - far
+    for dim, sign in product(range(olds.ndim), (1, -1)):
+        if 0 <= at[dim] + 2 * sign < olds.shape[dim]:
+            neighbours = ((*at[:dim], at[dim] + n * sign, *at[dim + 1 :]) for n in (1, 2))
+            near, far = (_place(olds, news, index) for index in neighbours)
+            # Neighbours that differ in several dimensions lie in different tiles.
+            if near and far and sum(a != b for a, b in zip(near, far, strict=True)) == 1:
+                place = tuple(2 * a - b for a, b in zip(near, far, strict=True))
+                if all(0 <= n < extent for n, extent in zip(place, news.shape, strict=True)):
+                    yield place

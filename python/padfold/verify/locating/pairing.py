@@ -11,7 +11,7 @@ two tensors equal.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from padfold.interpreter.machine import Machine
@@ -25,6 +25,8 @@ ROUNDING = 1e-5
 """How far apart the sums of two tensors may be, where only their last digits differ."""
 # A tensor with fewer values than this lies within many another by chance.
 _FEWEST_VALUES = 3
+# How many hashes of a sample are looked up, to find the tensors that share values with it.
+_LOOKED_UP = 16
 # How much larger padding may make a tensor, in the first program and in the second.
 _GROWTH = 1.5, 8
 
@@ -39,7 +41,7 @@ class _Side:
     """The nodes of one trace, by their sketches."""
 
     def __init__(self, trace: Trace) -> None:
-        self.nodes = set(trace.nodes)
+        self.nodes = dict.fromkeys(trace.nodes)
         self.by_key: dict[Hashable, list[Node]] = defaultdict(list)
         self.sketches: dict[Hashable, Sketch] = {}
         for node in trace.nodes:
@@ -48,11 +50,17 @@ class _Side:
                 self.sketches.setdefault(sketch.key, sketch)
 
     @cached_property
-    def by_hash(self) -> dict[int, list[Sketch]]:
+    def by_hash(self) -> dict[int, list[tuple[Node, Sketch]]]:
+        """The nodes that are no moves, under each hash of their samples."""
         found = defaultdict(list)
-        for sketch in self.sketches.values():
-            for hash in sketch.sample.tolist() if len(sketch.sample) >= _FEWEST_VALUES else ():
-                found[hash].append(sketch)
+        for node in self.nodes:
+            if (
+                (sketch := node.sketch)
+                and not node.is_move
+                and len(sketch.sample) >= _FEWEST_VALUES
+            ):
+                for hash in sketch.sample.tolist():
+                    found[hash].append((node, sketch))
         return found
 
 
@@ -85,33 +93,36 @@ class Pairing:
         if (sketch := node.sketch) is None:
             return []
         others = self._others(node)
-        if (same := others.by_key.get(sketch.key)) or not self.is_rough or node.is_given:
-            return same or []
+        same = others.by_key.get(sketch.key, [])
+        if node.is_computed and len(sketch.sample) < _FEWEST_VALUES:
+            # Many a fill has these few values by chance.
+            same = [x for x in same if x.is_computed or (x.shape == node.shape and not x.is_move)]
+        if same or not self.is_rough or node.is_given:
+            return same
         near = (x for x in others.sketches.values() if sketch.is_near(x, ROUNDING))
         return [twin for x in near for twin in others.by_key[x.key]]
 
     def partners_of(self, node: Node) -> list[Node]:
-        """Its twins. Without any, the nodes that it lies within, or that it holds with padding."""
+        """Its twins. Without any, the nodes that it lies within, or that it holds with padding.
+
+        Moves are left out of that: a slice or an im2col copy says no more than its source does.
+        """
         if (twins := self.twins(node)) or (own := node.sketch) is None:
             return twins
-        if len(own.sample) < _FEWEST_VALUES:
+        if node.is_move or len(own.sample) < _FEWEST_VALUES:
             return []
         others, found = self._others(node), []
         growth = _GROWTH[others is self._sides[0]]
-        for other in self.overlapping(node):
-            nodes = others.by_key[other.key]
-            # A maximum lies within its operand, and is no partner of that operand's twin.
-            is_part = (
-                own.size < other.size and not self.twins(nodes[0]) and own.share_in(other) == 1
-            )
-            if is_part or (
-                other.size < own.size <= growth * other.size and other.share_in(own) == 1
-            ):
-                found += nodes
+        hashes = own.sample[:_LOOKED_UP].tolist()
+        for other, sketch in dict.fromkeys(
+            x for hash in hashes for x in others.by_hash.get(hash, ())
+        ):
+            if own.size < sketch.size:
+                # A maximum lies within its operand, and is no partner of that operand's twin.
+                is_partner = not self.twins(other) and own.share_in(sketch) == 1
+            else:
+                is_partner = (
+                    sketch.size < own.size <= growth * sketch.size and sketch.share_in(own) == 1
+                )
+            found += [other] * is_partner
         return found
-
-    def overlapping(self, node: Node) -> Iterable[Sketch]:
-        """The other program's sketches that share one of the first values of its sample."""
-        by_hash = self._others(node).by_hash
-        firsts = () if node.sketch is None else node.sketch.sample[:16].tolist()
-        return dict.fromkeys(sketch for hash in firsts for sketch in by_hash.get(hash, ()))

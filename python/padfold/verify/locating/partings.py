@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from padfold._core.compare import Digests
 from padfold.interpreter.numbers import Array
+from padfold.ir import linalg
 from padfold.verify.locating import elements
 from padfold.verify.locating.pairing import ROUNDING, Pairing
 from padfold.verify.locating.traces import Node
@@ -64,7 +65,7 @@ class Search:
         old, new, since = self._choose(*roots)
         self._keep(old, new)
         # A sample misses a few wrong elements, which the arrays of the second run show.
-        if self._drop_false_partners():
+        while self._drop_false_partners():
             old, new, since = self._choose(*roots)
             self._keep(old, new)
         return self.between(old, new, (old, new) == roots)._replace(since=since)
@@ -79,7 +80,19 @@ class Search:
             element = elements.in_place(*arrays) if old.shape == new.shape else None
         else:
             element = elements.differing(*arrays, self._guides(old, new))
+        if element and element.new is not None and old.is_computed and new.is_move:
+            # The op that computed the element says more than the reshape or the concat after it.
+            for maker in self._makers(new):
+                if (
+                    at := elements.found_in(self._arrays[maker], arrays[1], element.new)
+                ) is not None:
+                    arrays = arrays[0], self._arrays[maker]
+                    return Parting(old, maker, element._replace(new=at), arrays)
         return Parting(old, new, element, arrays)
+
+    def _makers(self, move: Node) -> list[Node]:
+        ends = (x for node in behind([move], lambda x: x.is_move) for x in node.inputs)
+        return [x for x in ends if x.is_computed and x in self._arrays]
 
     def _partners_of(self, node: Node) -> list[Node]:
         if node not in self._partners:
@@ -110,11 +123,11 @@ class Search:
         self, olds: Sequence[Node], news: Sequence[Node], folded: Sequence[Node]
     ) -> tuple[Node, Node]:
         for old in olds:
-            for new in folded:
-                if prod(old.shape) > 2 and likeness(old, new) >= 0.5:
+            for new in folded if all(x.is_given for x in self.sources(old)) else ():
+                if prod(old.shape) > 2 and _score(old, new) >= 0.5:
                     return old, new
         misfits = {(old, new): self._misfit(old, new) for old in olds for new in news}
-        fitting = [pair for pair, misfit in misfits.items() if not misfit]
+        fitting = [pair for pair, misfit in misfits.items() if not misfit and _may_hold(*pair)]
         if not fitting:
             computed = (new for new in news if new.is_computed)
             return olds[0], min(computed, key=lambda new: misfits[olds[0], new])
@@ -126,7 +139,25 @@ class Search:
             scores = {new: _score(old, new) for other, new in fitting if other is old}
             if scores[best := max(scores, key=scores.__getitem__)] > 0:
                 return old, best
-        return next((pair for pair in fitting if pair[1].is_computed), fitting[0])
+        return self._by_structure(fitting)
+
+    def _by_structure(self, fitting: Sequence[tuple[Node, Node]]) -> tuple[Node, Node]:
+        """Picks among pairs with the same sources, where no value helps."""
+        olds = list(dict.fromkeys(old for old, _ in fitting))
+        news = [new for old, new in fitting if old is olds[0] and new.is_computed]
+        if not news:
+            return fitting[0]
+        if isinstance(op := olds[0].value.op, linalg.Structured) and not op.is_parallel:
+            # The ops that only the second program has are most likely partial sums.
+            chain = [new for new in news if news[0] in behind([new], self._is_lost)]
+            return olds[0], chain[max(0, len(chain) - len(olds))]
+        # A fused op does as much arithmetic as those that it came from.
+        steps = self._steps(news[0])
+        return min(olds, key=lambda old: abs(self._steps(old) - steps)), news[0]
+
+    def _steps(self, node: Node) -> int:
+        ops = (x.value.op for x in behind([node], self._is_lost) if x.is_computed)
+        return sum(inner.is_elementwise for op in ops if op for inner in (op, *op.walk()))
 
     def sources(self, node: Node) -> list[Node]:
         """The arguments, the constants and the tensors with partners that it is computed from."""
@@ -154,7 +185,7 @@ class Search:
     def _keep(self, old: Node, new: Node) -> None:
         """Runs the programs again, for the arrays of these two and of what lies just behind."""
         for trace, node in ((self._pairing.before, old), (self._pairing.after, new)):
-            if node in self._arrays:
+            if node in self._arrays and self._are_kept(self.sources(node)):
                 continue
             wanted, room = {node}, _KEPT
             for other in behind([node], lambda _: True)[1:]:
@@ -164,6 +195,9 @@ class Search:
             for other in trace.nodes:
                 self._arrays.pop(other, None)
             self._arrays |= trace.again(wanted)
+
+    def _are_kept(self, nodes: Iterable[Node]) -> bool:
+        return all(node in self._arrays or prod(node.shape) > _KEPT // 8 for node in nodes)
 
     def _drop_false_partners(self) -> bool:
         def is_false(*pair: Node) -> bool:
@@ -204,6 +238,11 @@ class Search:
         olds, news = alike(old), alike(new)
         pairs = ((a, b) for a in olds for b in news if b in self._partners_of(a))
         return [(self._arrays[a], self._arrays[b]) for a, b in pairs][:2]
+
+
+def _may_hold(old: Node, new: Node) -> bool:
+    """Whether `new` is large enough to stand for `old`, or else shares its values, as a strip."""
+    return prod(new.shape) >= prod(old.shape) or likeness(old, new) >= 0.5
 
 
 def _score(old: Node, new: Node) -> float:

@@ -90,7 +90,8 @@ class Sketch:
         places = np.searchsorted(other.sample, self.sample[known]) % len(other.sample)
         is_held = other.sample[places] == self.sample[known]
         is_held &= other.counts[places] >= self.counts[known]
-        return float(is_held.mean()) if len(is_held) else 0.0
+        # A far larger tensor's sample ends too early to tell, and holds a value or two by chance.
+        return float(is_held.mean()) if len(is_held) >= max(1, min(4, len(known))) else 0.0
 
     def is_near(self, other: Sketch, tolerance: float) -> bool:
         """Whether the two may differ by no more than rounding. False if either is not finite."""

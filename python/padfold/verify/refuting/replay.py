@@ -78,7 +78,7 @@ class Tester:
         self.pairing: Pairing | None = None
         """Of the latest run. Only that of a costly function is traced without being asked for."""
         self._agreed: Sequence[Array] | None = None
-        """The inputs of the latest run that agreed."""
+        """The inputs of the first run that agreed. Later ones are more awkward, and tell less."""
         # A rewrite says itself where it is, and a function that branches runs as one op.
         self._is_traced = claim.derived is None and not any(
             isinstance(op, control.Function) for op in (*claim.before.ops, *claim.after.ops)
@@ -256,7 +256,7 @@ class Tester:
                 index = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
                 was, now = texts(old[index], new[index])
                 return found(position, index, was, "undefined" if is_undefined else now)
-        self.runs, self._agreed = self.runs + 1, arrays
+        self.runs, self._agreed = self.runs + 1, arrays if self._agreed is None else self._agreed
         return None
 
     def _needs_fillings(self, program: Program) -> bool:
