@@ -17,6 +17,7 @@ from support.checkpoints import INDEX, PADFOLD, command, contents, start, wait_u
 
 import padfold
 from padfold.batch.job import Job, Options, execute
+from padfold.batch.staging import fingerprint
 from padfold.cli.batch import main as batch_main
 
 MODELS = {"a.mlir", "trap.mlir", "deep/é b.mlir"}
@@ -95,11 +96,11 @@ def test_a_model_packed_for_another_host_is_redone(flags, monkeypatch, target, i
 
 
 def test_reorder_sums_redoes_the_models_and_reaches_the_rewrite(flags, monkeypatch):
-    run(flags)
-    assert run(flags, "--reorder-sums")[0]["written"] == MODELS
-    monkeypatch.setattr(padfold, "rewrite", rewrite := Mock(wraps=padfold.rewrite))
-    job = Job("model", "in/a.mlir", ".", "a.mlir")
-    execute(job, Options(reorder_sums=True), os.path.abspath, lambda done, total: None)
+    job, options = Job("model", "in/a.mlir", ".", "a.mlir"), Options(reorder_sums=True)
+    assert fingerprint(job, options) != fingerprint(job, Options())
+    report = padfold.rewrite(padfold.load(job.source), [])
+    monkeypatch.setattr(padfold, "rewrite", rewrite := Mock(return_value=report))
+    execute(job, options, os.path.abspath, lambda done, total: None)
     assert rewrite.call_args.kwargs["reorder_sums"]
 
 

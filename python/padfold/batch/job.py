@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from padfold import saving
 from padfold._core import VERSION
@@ -146,9 +146,8 @@ def _model(job: Job, options: Options, path: str, progress: Progress) -> list[st
     steps: list[Pass | padfold.Pattern] = []
     for step in options.passes:
         steps += load_patterns(step) if isinstance(step, str) else [step]
-    report = padfold.rewrite(
-        module, steps, verify=options.verify, reorder_sums=options.reorder_sums
-    )
+    asked: dict[str, Any] = {"reorder_sums": True} if options.reorder_sums else {}
+    report = padfold.rewrite(module, steps, verify=options.verify, **asked)
     with _outputs(job, path) as outputs:
         saving.write(outputs, path, [module], False, False, progress)
     notes = [note for done in report.passes for note in notes_of(done)]

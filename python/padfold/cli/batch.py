@@ -49,7 +49,7 @@ def main(argv: list[str]) -> int:
     add("--report", metavar="FILE", help="write what became of each file, as JSON")
     add("-j", "--jobs", metavar="N", type=int, help="files at a time (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster that shares these files")
-    parser.add_reorder_sums()
+    add("--reorder-sums", action="store_true", help="as in opt")
     parser.add_overwrite()
     add_align_flags(parser)
     parser.add_passes()
