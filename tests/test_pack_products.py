@@ -1,106 +1,16 @@
-"""Every kind of contraction and convolution is packed, and keeps every bit of its result."""
+"""Every kind of contraction and convolution becomes an `mmt4d`, and keeps every bit."""
 
-import numpy as np
 import pytest
-from support import assert_same
 from support.mlir import mlir_opt
-from support.values import random_array
+from support.products import F32, PRODUCTS, assert_same_results, in_main, program
 
 import padfold
-from padfold.ir import Type
-from padfold.ir.dtypes import dtype_of
 from padfold.passes import PackMatmuls
-from padfold.signatures import entry_function
 
-# Sizes are written as `?5` for a dynamic extent that is 5 in the test.
-F32 = "f32 f32 f32"
-
-
-def maps(loops, *operands):
-    """`indexing_maps` for loops named by letters, as in `maps("mnk", "m k", "k n", "m n")`."""
-    results = (", ".join(operand.split()) for operand in operands)
-    listed = ", ".join(f"affine_map<({', '.join(loops)}) -> ({result})>" for result in results)
-    return f"indexing_maps = [{listed}]"
-
-
-def contract(loops, *operands):
-    return f"contract {maps(loops, *operands)}"
-
-
-def window(name, strides, dilations):
-    type = f"vector<{len(strides)}xi64>"
-    return (
-        f"{name} {{strides = dense<{strides}> : {type}, dilations = dense<{dilations}> : {type}}}"
-    )
-
-
-NCHW, NHWC = "conv_2d_nchw_fchw", "conv_2d_nhwc_hwcf"
-PRODUCTS = {
-    "matmul": ("matmul", "5x7 7x9 5x9"),
-    "whole tiles": ("matmul", "8x4 4x16 8x16"),
-    "one row": ("matmul", "1x7 7x9 1x9"),
-    "one column": ("matmul", "9x7 7x1 9x1"),
-    "transposed left": (f"matmul {maps('mnk', 'k m', 'k n', 'm n')}", "7x5 7x9 5x9"),
-    "transposed right": (f"matmul {maps('mnk', 'm k', 'n k', 'm n')}", "5x7 9x7 5x9"),
-    "matmul_transpose_a": ("matmul_transpose_a", "7x5 7x9 5x9"),
-    "batch_matmul_transpose_b": ("batch_matmul_transpose_b", "2x5x7 2x9x7 2x5x9"),
-    "batch_matmul": ("batch_matmul", "3x5x7 3x7x9 3x5x9"),
-    "batch of one": ("batch_matmul", "1x5x7 1x7x9 1x5x9"),
-    "shared right": (f"batch_matmul {maps('bmnk', 'b m k', 'k n', 'b m n')}", "3x5x7 7x9 3x5x9"),
-    "shared left": (f"batch_matmul {maps('bmnk', 'm k', 'b k n', 'b m n')}", "5x7 3x7x9 3x5x9"),
-    "batch_reduce_matmul": ("batch_reduce_matmul", "3x5x7 3x7x9 5x9"),
-    "matvec": ("matvec", "9x7 7 9"),
-    "vecmat": ("vecmat", "7 7x9 9"),
-    "batch_matvec": ("batch_matvec", "3x9x7 3x7 3x9"),
-    "batch_vecmat": ("batch_vecmat", "3x7 3x7x9 3x9"),
-    "transposed result": (contract("mnk", "m k", "k n", "n m"), "5x7 7x9 9x5"),
-    "heads": (contract("bhqtd", "b q h d", "b t h d", "b h q t"), "2x5x3x7 2x6x3x7 2x3x5x6"),
-    "two sums": (contract("mnjk", "k m j", "j k n", "m n"), "3x5x2 2x3x9 5x9"),
-    "rows apart": (contract("amnk", "a k m", "n k", "m n a"), "2x7x5 9x7 5x9x2"),
-    "dynamic rows": ("matmul", "?5x7 7x9 ?5x9"),
-    "no rows": ("matmul", "?0x7 7x9 ?0x9"),
-    "extents that one operand gives": ("matmul", "5x?7 7x?9 ?5x9"),
-    "ones that one operand gives": ("batch_matmul", "?1x1x?7 1x7x9 ?1x?1x9"),
-    "dynamic batch": ("batch_matmul", "?3x?5x7 ?3x7x9 ?3x?5x9"),
-    "dynamic batch and rows": (contract("bmnk", "b m k", "n k", "b m n"), "?3x?5x7 9x7 ?3x?5x9"),
-    "dynamic matvec": ("matvec", "?9x7 7 ?9"),
-    "conv_1d": ("conv_1d", "9 3 7"),
-    "conv_2d": ("conv_2d", "6x7 2x3 5x5"),
-    "ncw": (window("conv_1d_ncw_fcw", [2], [3]), "2x3x21 5x3x3 2x5x8"),
-    "nwc": (window("conv_1d_nwc_wcf", [3], [2]), "2x14x3 3x3x5 2x4x5"),
-    "nchw": (window(NCHW, [1, 1], [1, 1]), "1x3x6x10 9x3x3x3 1x9x4x8"),
-    "nchw in blocks": (window(NCHW, [1, 1], [1, 1]), "2x3x6x6 9x3x3x3 2x9x4x4"),
-    "nchw, ragged": (window(NCHW, [2, 1], [1, 2]), "2x3x8x9 9x3x3x3 2x9x3x5"),
-    "nchw, pointwise": (window(NCHW, [1, 1], [1, 1]), "2x3x4x5 9x3x1x1 2x9x4x5"),
-    "nchw, strided pointwise": (window(NCHW, [2, 2], [1, 1]), "1x3x8x8 9x3x1x1 1x9x4x4"),
-    "nchw, image to spare": (window(NCHW, [1, 1], [1, 1]), "1x3x6x7 9x3x1x2 1x9x4x4"),
-    "nchw, patches": (window(NCHW, [2, 2], [1, 1]), "1x3x6x6 9x3x2x2 1x9x3x3"),
-    "nchw, one position": (window(NCHW, [1, 1], [1, 1]), "1x3x3x3 9x3x3x3 1x9x1x1"),
-    "nchw, dynamic batch": (window(NCHW, [2, 2], [1, 1]), "?2x3x9x9 9x3x3x3 ?2x9x4x4"),
-    "nchw, dynamic image": (window(NCHW, [1, 1], [1, 1]), "1x3x?6x?7 9x3x3x3 1x9x?4x?5"),
-    "nhwc": (window(NHWC, [2, 1], [1, 2]), "2x8x9x3 3x3x3x9 2x3x5x9"),
-    "nhwc, dynamic batch": (window(NHWC, [1, 1], [1, 1]), "?2x5x5x3 2x2x3x9 ?2x4x4x9"),
-    "nhwc_fhwc": (window("conv_2d_nhwc_fhwc", [1, 2], [2, 1]), "1x7x9x3 9x2x3x3 1x5x4x9"),
-    "three dimensions": ("conv_3d_ncdhw_fcdhw", "1x2x3x4x5 5x2x2x2x2 1x5x2x3x4"),
-}
 # Those in which both factors differ from one batch to the next.
-BATCHED = {"batch_matmul", "batch_matmul_transpose_b", "batch_matvec", "batch_vecmat"}
-BATCHED |= {"heads", "dynamic batch"}
-PASSES = {"tiles": PackMatmuls(tiles=(4, 2, 2)), "avx2": PackMatmuls(target="avx2")}
-
-
-def program(op, shapes, elements=F32):
-    """The text of a function that applies `op` to its arguments, and their shapes in the test."""
-    sizes = [shape.split("x") for shape in shapes.split()]
-    a, b, c = (
-        f"tensor<{'x'.join(n[0] if n[0] == '?' else n for n in shape)}x{element}>"
-        for shape, element in zip(sizes, elements.split(), strict=True)
-    )
-    text = f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
-      %r = linalg.{op} ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
-      return %r : {c}
-    }}"""
-    return text, [[int(n.lstrip("?")) for n in shape] for shape in sizes]
+BATCHED = {"batch_matmul", "batch_matmul_transpose_b", "batch_matvec", "batch_vecmat", "heads"}
+BATCHED |= {"dynamic batch", "all dynamic", "groups", "groups, strided"}
+PASSES = {"tiles": PackMatmuls(tiles=(4, 2, 2)), "neon": PackMatmuls(target="neon+i8mm")}
 
 
 def packed(text, step):
@@ -109,27 +19,12 @@ def packed(text, step):
     return padfold.parse(str(module)), report
 
 
-def in_main(module):
-    """The ops outside the self-checks."""
-    return entry_function(module, "main").walk()
-
-
 def assert_packed(kind, elements, step):
-    op, shapes = PRODUCTS[kind]
-    text, sizes = program(op, shapes, elements)
+    text, sizes = program(*PRODUCTS[kind], elements)
     before, (after, report) = padfold.parse(text), packed(text, step)
     sums = [op.name for op in in_main(after) if "reduction" in getattr(op, "iterators", ())]
     assert sums == ["linalg.batch_mmt4d" if kind in BATCHED else "linalg.mmt4d"], report.remarks
-    rng, operands = np.random.default_rng(0), list(zip(sizes, elements.split(), strict=True))
-    # Sums of these round differently in any other order.
-    spread = [
-        (rng.normal(0, 40, shape) / 2.0 ** rng.integers(0, 6, shape)).astype(dtype_of(Type(type)))
-        for shape, type in operands
-    ]
-    edges = ([random_array(rng, *operand) for operand in operands] for _ in range(3))
-    for inputs in (spread, *edges):
-        expected = padfold.run(before, *inputs, exact=True)
-        assert_same(padfold.run(after, *inputs, exact=True), expected)
+    assert_same_results(before, after, sizes)
 
 
 @pytest.mark.parametrize("step", PASSES)
@@ -138,7 +33,7 @@ def test_each_kind_of_product(kind, step):
     assert_packed(kind, F32, PASSES[step])
 
 
-@pytest.mark.parametrize("target", ["avx512bf16", "neon+i8mm+bf16"])
+@pytest.mark.parametrize("target", ["neon+dotprod", "neon+i8mm+bf16"])
 @pytest.mark.parametrize("kind", ["matmul", "nchw"])
 @pytest.mark.parametrize(
     "elements", ["f16 f16 f16", "f16 f16 f32", "bf16 bf16 bf16", "bf16 bf16 f32", "i8 i8 i32"]
@@ -157,8 +52,10 @@ def test_mlir_accepts_every_output():
 @pytest.mark.parametrize(
     ("op", "shapes", "elements", "reason"),
     [
-        ("matmul", "5x7 7x?9 5x?9", F32, "N is dynamic"),
-        ("matmul", "5x?7 ?7x9 5x9", F32, "K is dynamic"),
+        ("batch_matmul", "99x4x4 99x4x4 99x4x4", F32, "too small to gain"),
+        ("matmul", "5x7 7x9 5x9", "bf16 bf16 bf16", "no fast kernel for bf16 into bf16"),
+        ("matmul {cast = #linalg.type_fn<cast_unsigned>}", "5x7 7x9 5x9", "i16 i16 i32", "extui"),
+        ("depthwise_conv_2d_nchw_chw", "1x3x?6x6 3x3x3 1x3x?4x4", F32, "image is dynamic"),
         ("matmul", "5x0 0x9 5x9", F32, "no elements"),
         ("matmul", "5x7 7x9 5x9", "f64 f64 f64", "no kernel for f64 into f64"),
         ("matmul", "5x7 7x9 5x9", "i8 i8 i8", "no kernel for i8 into i8"),
@@ -166,14 +63,11 @@ def test_mlir_accepts_every_output():
         ("matmul", "5x7 7x9 5x9", "i4 i4 i32", "products of i4"),
         ("matmul", "5x7 7x9 5x9", "complex<f32> " * 3, "products of complex<f32>"),
         ("matmul {my.tiles = 4}", "5x7 7x9 5x9", F32, "attribute my.tiles"),
-        ("matmul {cast = #linalg.type_fn<cast_unsigned>}", "5x7 7x9 5x9", "i8 i8 i32", "extui"),
-        ("depthwise_conv_2d_nchw_chw", "1x3x6x6 3x3x3 1x3x4x4", F32, "grouped or depthwise"),
-        ("conv_2d_ngchw_gfchw", "1x2x3x6x6 2x5x3x3x3 1x2x5x4x4", F32, "grouped or depthwise"),
     ],
 )
 def test_what_is_left_has_a_remark(op, shapes, elements, reason):
     text, _ = program(op, shapes, elements)
-    after, report = packed(text, PASSES["avx2"])
+    after, report = packed(text, PackMatmuls(target="avx2"))
     assert str(after) == str(padfold.parse(text))
     assert [reason in remark.reason for remark in report.remarks] == [True], report.remarks
 
@@ -181,9 +75,9 @@ def test_what_is_left_has_a_remark(op, shapes, elements, reason):
 @pytest.mark.parametrize(
     ("step", "shapes", "tiles"),
     [
-        (PackMatmuls(target="avx512"), "40x7 7x40 40x40", [(16, 1), (16, 1)]),
-        (PackMatmuls(target="avx512"), "3x7 7x40 3x40", [(4, 1), (16, 1)]),
-        (PackMatmuls(target="avx512"), "40x7 7x2 40x2", [(2, 1), (16, 1)]),
+        (PackMatmuls(target="neon"), "40x7 7x40 40x40", [(8, 1), (8, 1)]),
+        (PackMatmuls(target="neon"), "3x7 7x40 3x40", [(4, 1), (8, 1)]),
+        (PackMatmuls(target="neon"), "40x7 7x2 40x2", [(2, 1), (8, 1)]),
         (PackMatmuls(tiles=(16, 8, 4)), "1x2 2x3 1x3", [(16, 4), (8, 4)]),
     ],
 )

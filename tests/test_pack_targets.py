@@ -52,8 +52,9 @@ def tiles_in(text):
 
 
 @pytest.mark.parametrize("target", PROCESSORS)
-def test_tiles_are_those_of_irees_data_tiling(target):
+def test_tiles_are_those_of_irees_data_tiling(target, monkeypatch):
     architecture, cpu, types = PROCESSORS[target]
+    monkeypatch.setattr("padfold.patterns.pack.targets.COSTS", {})
     extensions = ",".join(f"+{name}" for name in target.split("+"))
     flags = [
         "--iree-hal-target-device=local",
@@ -138,7 +139,7 @@ def test_exports_keep_every_bit(path):
     module, sample = padfold.load(path), np.load(path.with_suffix(".in0.npy"))
     before = padfold.run(module, sample, exact=True)
     report = padfold.rewrite(module, [PackMatmuls(target="avx512bf16")], verify="strict")
-    assert report.applied["tile_product"]
+    assert report.applied["tile_product"] + report.applied["widen_product"]
     assert_same(padfold.run(padfold.parse(str(module)), sample, exact=True, undefined=1), before)
 
 

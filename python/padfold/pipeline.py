@@ -20,12 +20,17 @@ _CLAIMS: dict[int, object] = {}
 
 
 def rewrite(
-    module: Module, steps: Iterable[Pass | Pattern], *, verify: bool | Literal["strict"] = False
+    module: Module,
+    steps: Iterable[Pass | Pattern],
+    *,
+    verify: bool | Literal["strict"] = False,
+    reorder_sums: bool = False,
 ) -> Report:
     """Change `module` in place. Patterns that stand side by side run together, until none fires.
 
     With `verify`, each rewrite is proved before it is applied, and a wrong one raises
-    `RewriteError`. "strict" also raises on one that is neither proved nor refuted.
+    `RewriteError`. "strict" also raises on one that is neither proved nor refuted. With
+    `reorder_sums`, a sum may add the same terms in another order.
     """
     if not isinstance(module, Module):
         raise ArgumentError(f"{module!r} is not a module; padfold.load reads one from a file")
@@ -39,7 +44,7 @@ def rewrite(
 
         checker = RewriteChecker(report, verify == "strict")
     with _claim(module):
-        report.passes += _run(module, steps, checker)
+        report.passes += _run(module, steps, checker, reorder_sums)
     return report
 
 
@@ -56,7 +61,7 @@ def _claim(module: Module) -> Iterator[None]:
 
 
 def _run(
-    module: Module, steps: Sequence[Pass | Pattern], checker: Checker | None
+    module: Module, steps: Sequence[Pass | Pattern], checker: Checker | None, reorder_sums: bool
 ) -> Iterator[PassReport]:
     size = module._census()
     for _, group in groupby(enumerate(steps), lambda s: -1 if isinstance(s[1], Pattern) else s[0]):
@@ -64,7 +69,7 @@ def _run(
         is_first, is_last = positions[0] == 0, positions[-1] == len(steps) - 1
         first, start = members[0], time.perf_counter()
         done = PassReport(first.flag if isinstance(first, Pass) else "patterns")
-        driver = Driver(module, done, checker)
+        driver = Driver(module, done, checker, reorder_sums)
         if is_first and (unknown := driver.editor.unknown_ops()):
             from padfold.dialects import lowering_advice
 

@@ -81,6 +81,8 @@ class Facts:
 
     def _define(self, leaf: Value | Extent, depth: int) -> Size | Range | None:
         if isinstance(leaf, Extent):
+            if (listed := _listed(leaf)) is not None:
+                return self.expand(listed, depth)
             extent = extent_of(carried_init(leaf.value) or leaf.value, leaf.dim)
             return None if extent == Dim.of(leaf) else self.expand(extent, depth)
         if leaf.op is not None:
@@ -100,6 +102,8 @@ class Facts:
                 return None
             size: Size = reduce(minimum if name == "affine.min" else maximum, results)
             return _small(size)
+        if name == "arith.index_cast" and op.operands[0].type.bits == op.type.bits:
+            return self.expand(op.operands[0], depth)
         if name == "arith.select":
             return self._select(op, depth)
         if name not in _BINARY and name not in _DIVISIONS and name not in _NATURAL:
@@ -122,10 +126,25 @@ class Facts:
         if compare is not None and compare.name == "arith.cmpi":
             # slt and sle are 2 and 3, sgt and sge 4 and 5.
             predicate, compared = compare.attr("predicate"), list(compare.operands)
+            # Exports ask whether a size is negative, which is how PyTorch says "work it out".
+            if (predicate, compared[1].as_int) == (2, 0):
+                size = self.expand(compared[0], depth)
+                if Bounds(self.ranges).at_least(size, 0):
+                    return right
             if 2 <= predicate <= 5 and choices in (compared, compared[::-1]):
                 least = (predicate <= 3) == (choices == compared)
                 return _small(minimum(left, right) if least else maximum(left, right))
         return Range(minimum(left, right), maximum(left, right))
+
+
+def _listed(extent: Extent) -> Value | None:
+    """The entry for this extent in the shape that a `tensor.reshape` is given."""
+    op = extent.value.op
+    shape = op.shape.op if isinstance(op, tensor.Reshape) else None
+    is_list = (
+        shape is not None and shape.name == "tensor.from_elements" and shape.type.element.bits == 64
+    )
+    return shape.operands[extent.dim] if shape is not None and is_list else None
 
 
 def _small(size: Size) -> Size | Range:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from padfold.analysis.bodies import MultiplyAdd, multiply_add
 from padfold.analysis.maps import linear_forms
-from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents
+from padfold.ir import AffineMap, Size, Type, Value, linalg, loop_extents, tensor
 from padfold.ir.affine import loops
 
 Group: TypeAlias = tuple[int, ...]
@@ -51,6 +51,11 @@ class Product(NamedTuple):
     loops: Loops
     extents: tuple[Size, ...]
     is_convolution: bool
+
+    def swapped(self) -> Product:
+        """The same product, with its factors exchanged, and so M and N."""
+        loops = self.loops._replace(m=self.loops.n, n=self.loops.m)
+        return self._replace(left=self.right, right=self.left, loops=loops)
 
     @property
     def is_flat(self) -> bool:
@@ -142,7 +147,15 @@ def _traced(access: Access, spare: frozenset[int]) -> Access:
 
     A broadcast is crossed only if it is along `spare` loops.
     """
-    while isinstance(op := access.value.op, linalg.Structured) and _only_moves(op):
+    while True:
+        op = access.value.op
+        if isinstance(op, tensor.CollapseShape) and (earlier_access := _with_units(op, access)):
+            # Only a move in front of the reshape is worth the longer way.
+            if (before := _traced(earlier_access, spare)) is earlier_access:
+                break
+            return before
+        if not isinstance(op, linalg.Structured) or not only_moves(op):
+            break
         source, (reads, writes) = op.operands[0], op.maps
         if not source.type.is_tensor or source.type.encoding is not None:
             break
@@ -157,6 +170,19 @@ def _traced(access: Access, spare: frozenset[int]) -> Access:
     return access
 
 
+def _with_units(op: tensor.CollapseShape, access: Access) -> Access | None:
+    """The same elements, read from before a collapse that only drops dimensions of 1."""
+    shape, results = op.source.type.shape, list[Size]()
+    for index, group in zip(access.map.results, op.reassociation, strict=True):
+        kept = [dim for dim in group if shape[dim] != 1] or group[:1]
+        if len(kept) > 1:
+            return None
+        results += (index if dim in kept else 0 for dim in group)
+    if len(results) != len(shape):
+        return None
+    return Access(op.source, AffineMap(access.map.dims, results))
+
+
 @lru_cache(maxsize=1024)
 def bare_loops(map: AffineMap, type: Type) -> Group | None:
     """The loop of each dimension, if each has one of its own. Unit dimensions may have none."""
@@ -169,7 +195,7 @@ def bare_loops(map: AffineMap, type: Type) -> Group | None:
     return tuple(found)
 
 
-def _only_moves(op: linalg.Structured) -> bool:
+def only_moves(op: linalg.Structured) -> bool:
     """Whether each element of the result is an element of the one input, widened or not."""
     if len(op.operands) != 2 or not op.is_parallel:
         return False

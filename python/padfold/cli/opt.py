@@ -48,6 +48,7 @@ def _parser() -> Parser:
         default=[],
         help="run the patterns in this file, at this point among the passes",
     )
+    add("--reorder-sums", action="store_true", help="let a sum add its terms in another order")
     add("--split-input-file", action="store_true", help="treat each part between // ----- alone")
     add("--mlir-print-op-generic", action="store_true", help="write ops in generic form")
     add("--mlir-print-debuginfo", action="store_true", help="write locations")
@@ -78,7 +79,12 @@ def main(argv: list[str]) -> int:
         modules = _core.load_parts(args.input) if split else [_core.load(args.input)]
         with parameters.around(args, modules[0], outputs):
             for module in modules if steps or args.verify else ():
-                _show(padfold.rewrite(module, steps, verify=args.verify), args)
+                _show(
+                    padfold.rewrite(
+                        module, steps, verify=args.verify, reorder_sums=args.reorder_sums
+                    ),
+                    args,
+                )
         style = args.mlir_print_op_generic, args.mlir_print_debuginfo
         with progress(args.output) as callback:
             saving.write(outputs, args.output, modules, *style, callback)

@@ -51,3 +51,14 @@ def lane_shares(extents: Sequence[int], lanes: int) -> list[int] | None:
         shares.insert(0, gcd(extent, lanes // prod(shares)))
     # With fewer than 4 neighbours in a row, the copy is no faster than a copy and a pack.
     return shares if prod(shares) == lanes and shares[-1] >= min(lanes, 4) > 1 else None
+
+
+def packed_index(
+    index: Sequence[Size], dims: Sequence[int], tiles: Sequence[int], order: Sequence[int]
+) -> list[Size]:
+    """Where `linalg.pack` puts the element at `index`."""
+    outer = list(index)
+    for dim, tile in zip(dims, tiles, strict=True):
+        outer[dim] = index[dim] // tile
+    inner = (index[dim] % tile for dim, tile in zip(dims, tiles, strict=True))
+    return [*(outer[dim] for dim in order), *inner]

@@ -15,7 +15,7 @@ from padfold.ir.dim import Dim, Node, Size, evaluate, leaves
 from padfold.ir.linalg import Structured
 from padfold.ir.loops import match_loops
 from padfold.ir.shapes import Extent, collapsed_type_shape, padded_type_shape, type_shape
-from padfold.ir.view import DYNAMIC
+from padfold.ir.view import DYNAMIC, static
 
 if TYPE_CHECKING:
     from padfold._core import _AttributeLike
@@ -376,6 +376,13 @@ class Builder:
         operands, counts, attributes = self._lists(offsets=offsets, sizes=sizes, strides=strides)
         attributes["operandSegmentSizes"] = _segments(*[1] * len(tensors), *counts)
         return self.op(name, [*tensors, *operands], [type], attributes).result
+
+    def concat(self, parts: Sequence[Value], dim: int) -> Value:
+        if len(parts) == 1:
+            return parts[0]
+        shape, extents = list(parts[0].type.shape), static(x.type.shape[dim] for x in parts)
+        shape[dim] = None if extents is None else sum(extents)
+        return self.value("tensor.concat", *parts, type=parts[0].type.with_shape(shape), dim=dim)
 
     def collapse_shape(self, source: Value, reassociation: Sequence[Sequence[int]]) -> Value:
         type = source.type.with_shape(collapsed_type_shape(source.type.shape, reassociation))

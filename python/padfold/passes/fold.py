@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from padfold.errors import OptionError
-from padfold.ir import Constant, Op
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
 from padfold.units import parse_size
@@ -45,6 +42,7 @@ class FoldConstants(Pass):
     def run(self, driver: Driver) -> None:
         from padfold.patterns.fold import elementwise, moves, tensor_ops
         from padfold.patterns.fold.folder import Folder
+        from padfold.patterns.fold.globals import dropping_globals
 
         folder, names = Folder(self.max_growth), {op.name for op in driver.editor.tensor_ops()}
         patterns = [*tensor_ops.PATTERNS, *moves.PATTERNS]
@@ -62,21 +60,3 @@ class FoldConstants(Pass):
             patterns += packing_loops.PATTERNS
         with dropping_globals(driver):
             driver.apply([pattern.bind(folder=folder) for pattern in patterns])
-
-
-@contextmanager
-def dropping_globals(driver: Driver) -> Iterator[None]:
-    """A private global goes with its last load, as a constant op goes with its last use."""
-    module = driver.module
-    globals = module.walk("util.global")
-    named = module._symbol_uses() if globals else {}
-    yield
-    unused = named.keys() - module._symbol_uses().keys() if named else ()
-    if dead := [op for op in globals if _is_dead_weight(op, unused)]:
-        with driver.edit("drop_globals") as editor:
-            editor.commit((), (), dead)
-
-
-def _is_dead_weight(op: Op, unused: Collection[str]) -> bool:
-    is_unused = op.attr("sym_name") in unused and op.attr("sym_visibility") == "private"
-    return is_unused and isinstance(op.attr("initial_value"), Constant)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from padfold.errors import OptionError
-from padfold.ir import linalg
 from padfold.passes.base import Pass, option, parse_flag
-from padfold.passes.fold import check_growth, dropping_globals, parse_growth
+from padfold.passes.fold import check_growth, parse_growth
 from padfold.rewriting.driver import Driver
 
 if TYPE_CHECKING:
-    from padfold.patterns.pack.choice import Tiling
+    from collections.abc import Mapping
+
+    from padfold.patterns.pack.costs import Costs
+    from padfold.patterns.pack.targets import Tiles
 
 
 def _parse_tiles(text: str) -> tuple[int, ...]:
@@ -54,36 +56,21 @@ class PackMatmuls(Pass):
             raise OptionError(f"--pack-matmuls: tiles are M,N,K from 1 to 65536, not {tiles!r}")
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.pack.copies import skip_gathered_copy, unpack_by_transpose
-        from padfold.patterns.pack.flatten import flatten_product
-        from padfold.patterns.pack.self_check import add_self_checks
-        from padfold.patterns.pack.stay_packed import stay_packed
-        from padfold.patterns.pack.tile import tile_product
-        from padfold.patterns.pack.weights import fold_packed_weights
+        from padfold.patterns.pack.steps import pack
 
-        module, tiles = driver.module, self._tiling(driver.report.notes)
-        old_unpacks = set(module.walk("linalg.unpack"))
-        for extract in module.walk("tensor.extract"):
-            if extract.is_live and isinstance(parent := extract.parent, linalg.Generic):
-                driver.attempt(skip_gathered_copy, parent)
-        driver.apply([flatten_product.bind(tiles=tiles)], once=True)
-        # One sweep in program order, so that each op finds its operands already in tiles.
-        driver.apply([tile_product.bind(tiles=tiles), stay_packed], once=True)
-        for unpack in module.walk("linalg.unpack"):
-            if unpack not in old_unpacks:
-                driver.attempt(unpack_by_transpose, unpack)
-        with dropping_globals(driver):
-            fold_packed_weights(driver, self.max_growth)
+        pack(driver, *self._target(driver.report.notes), self.max_growth)
         if self.self_check:
+            from padfold.patterns.pack.self_check import add_self_checks
+
             add_self_checks(driver)
 
-    def _tiling(self, notes: list[str]) -> Tiling:
-        """The tiles to use. `notes` gains what the user must know to compile the output."""
+    def _target(self, notes: list[str]) -> tuple[Tiles | Mapping[str, Tiles], Costs | None]:
+        """The tiles and costs to use. `notes` gains what the user must know to compile."""
         from padfold._core.data import cpu_features
         from padfold.patterns.pack import targets
 
         if self.tiles is not None:
-            return targets.Tiles(*self.tiles)
+            return targets.Tiles(*self.tiles), None
         target, is_host = self.target, self.target == "host"
         if is_host:
             target = targets.target_with(cpu_features())
@@ -91,4 +78,4 @@ class PackMatmuls(Pass):
         if target in targets.LEAST_CPUS:
             cpu = "host" if is_host else targets.LEAST_CPUS[target]
             notes.append(f"compile with --iree-llvmcpu-target-cpu={cpu}")
-        return targets.tiles_of(target)
+        return targets.tiles_of(target), targets.COSTS.get(target)

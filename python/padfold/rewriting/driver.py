@@ -57,7 +57,15 @@ class Checker(Protocol):
 class Driver:
     """What a pass works with. Each change that it makes is one that the checker sees."""
 
-    def __init__(self, module: Module, report: PassReport, checker: Checker | None = None) -> None:
+    def __init__(
+        self,
+        module: Module,
+        report: PassReport,
+        checker: Checker | None = None,
+        reorders_sums: bool = False,
+    ) -> None:
+        self.reorders_sums = reorders_sums
+        """The user allows a sum to add the same terms in another order."""
         self.module = module
         self.report = report
         self.editor = Editor(module)

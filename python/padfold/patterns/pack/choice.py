@@ -1,25 +1,38 @@
-"""Chooses the tiles of one product, and which of its factors is the left side."""
+"""Chooses the form of one product: wide tiles, `linalg.mmt4d`, or as it is."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import islice
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from padfold.analysis.products import Group, Product, has_window
+from padfold.analysis.constants import is_made_of_constants
+from padfold.analysis.products import Group, Product, has_window, product_of
+from padfold.analysis.windows import Sliding, sliding
 from padfold.indexing.packing import row_tile
 from padfold.ir import Op, Value, linalg, tensor
 from padfold.ir.view import static
+from padfold.patterns.pack import convolution_plans
+from padfold.patterns.pack.convolution_plans import Form, Plan, Shape
+from padfold.patterns.pack.costs import CACHE, ROWS, Costs, Tile, product_time, rounded, tiles
 from padfold.patterns.pack.held import RESHAPES, held
+from padfold.patterns.pack.scaled import scaled_factor
+from padfold.patterns.pack.settings import Settings
 from padfold.patterns.pack.targets import Tiles
 from padfold.rewriting.pattern import Declined
-
-Tiling: TypeAlias = Tiles | Mapping[str, Tiles]
-"""The user's own tiles, which never shrink, or a target's tiles by element type."""
 
 _PASSABLE = (linalg.Structured, tensor.ExtractSlice, *RESHAPES)
 # How many ops after a product are searched. A longer chain is taken to lead to another one.
 _LOOK_AHEAD = 64
+# A batch of products no larger than this in M and N gains nothing from tiles.
+_SMALL = 16
+# What a dynamic M is taken to be.
+_USUAL_ROWS = 128
+_MOST_WEIGHT_STRIPS = 16
+_DECIDED = Declined(
+    "it is a convolution that has its form, or whose remark says why not", quiet=True
+)
 
 
 class Choice(NamedTuple):
@@ -28,27 +41,159 @@ class Choice(NamedTuple):
     is_swapped: bool
 
 
-def choose(product: Product, result: Value, tiles: Tiling) -> Choice | Declined:
-    def extent(group: Group) -> int | None:
-        extents = static(product.extents[loop] for loop in group)
-        return None if extents is None else prod(extents)
+class Wide(NamedTuple):
+    tile: Tile
+    is_swapped: bool
+    reads_in_place: bool = False
+    """The right side is not copied into tiles."""
+    strips: int = 1
+    """In how many parts a quantized weight is widened."""
 
-    batch, m, n, k = map(extent, product.loops)
-    if n is None or k is None:
-        return Declined(f"{'N' if n is None else 'K'} is dynamic; --set-input-shapes can fix it")
-    if product.is_convolution and batch != 1:
-        return Declined("it is a grouped or depthwise convolution")
+
+def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide | Declined:
+    op = result.op
+    found = sliding(op) if isinstance(op, linalg.Structured) else None
+    if found and isinstance(op, linalg.Structured) and _has_own_form(op, found, settings):
+        return _DECIDED
+    batch, m, n, k = (_extent(product, group) for group in product.loops)
     if m == n == 1 and product.init.value.type.rank < 2:
         return Declined("it is a dot product, which has no rows or columns to tile")
-    if isinstance(tiles, Tiles):
-        return Choice(tiles, tiles.m == tiles.n and _prefers_swap(product, result))
+    if isinstance(settings.tiles, Tiles):
+        own = settings.tiles
+        return Choice(own, own.m == own.n and _prefers_swap(product, result))
+    if settings.costs and batch != 1 and m and n and max(m, n) <= _SMALL and not found:
+        return Declined("it is a batch of products that are too small to gain from tiles")
+    is_wide = _suits_wide_tiles(product, settings.tiles, min(m or ROWS, n or ROWS))
+    if settings.costs and k and is_wide and (wide := _wide(product, result, settings.costs, k)):
+        return wide
+    return _tiled(product, result, settings.tiles, settings.costs is not None)
+
+
+def _extent(product: Product, group: Group) -> int | None:
+    extents = static(product.extents[loop] for loop in group)
+    return None if extents is None else prod(extents)
+
+
+def is_channelwise(op: linalg.Structured, found: Sliding) -> bool:
+    """Whether it is a depthwise convolution or a pooling."""
+    extents = op.loop_shape
+    is_grouped = any(extents[loop] != 1 for loop in found.groups)
+    return all(extents[loop] == 1 for loop in found.channels) and (is_grouped or not op.reads(1))
+
+
+def _has_own_form(op: linalg.Structured, found: Sliding, settings: Settings) -> bool:
+    plan = convolution_plan(op, found, settings)
+    return is_channelwise(op, found) or (plan is not None and plan.form is not Form.GATHERED)
+
+
+def convolution_plan(op: linalg.Structured, found: Sliding, settings: Settings) -> Plan | None:
+    """None if the op is packed as any other product is."""
+    if settings.costs is None or isinstance(settings.tiles, Tiles) or is_channelwise(op, found):
+        return None
+    product, shape = product_of(op), Shape.of(op, found)
+    if not isinstance(product, Product) or shape is None or prod(shape.taps) == 1:
+        return None
+    if not (found.channels and found.filters and _suits_wide_tiles(product, settings.tiles, ROWS)):
+        return None
+    plans = convolution_plans.plans(shape, settings.costs, settings.reorders_sums)
+    return min(plans.values(), key=lambda plan: plan.time)
+
+
+def copies_windows(op: linalg.Structured, found: Sliding, settings: Settings) -> bool:
+    """Whether packing the op takes an im2col copy."""
+    if plan := convolution_plan(op, found, settings):
+        return plan.form in (Form.GATHERED, Form.SLICED)
+    product = product_of(op)
+    return isinstance(product, Product) and not isinstance(
+        choose(product, op.result, settings), Declined
+    )
+
+
+def _suits_wide_tiles(product: Product, kernels: Mapping[str, Tiles], narrow_side: int) -> bool:
+    """A kernel that takes two steps of K at once is faster, unless memory sets the pace."""
+    left, right, total = (str(access.value.type.element) for access in product[:3])
+    if total != "f32" or not {left, right} <= {"f32", "f16", "bf16"}:
+        return False
+    return left != right or kernels[left].k == 1 or narrow_side == 1
+
+
+def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
+    """A weight goes in the tiles. Of two activations, the one along the result's rows does."""
+    left, right, init, (_, m, n, depth), *_ = product
+    weights = [
+        is_made_of_constants(x.value) or scaled_factor(x, own, depth) is not None
+        for x, own in ((left, m), (right, n))
+    ]
+    positions = init.map.positions
+    is_m_last = bool(m) and (not n or positions.index(m[-1]) > positions.index(n[-1]))
+    is_swapped = weights[0] if weights[0] != weights[1] and m and n else is_m_last
+    if not any(weights) and (_extent(product, m) or 0) > costs.lanes and _is_reduced(result):
+        # Softmax then runs along M, one row of scores in each lane.
+        is_swapped = not is_m_last
+    if product.is_convolution and n:
+        is_swapped = False
+    side = product.swapped() if is_swapped else product
+    rows, columns = _extent(side, side.loops.m), _extent(side, side.loops.n)
+    if columns is None:
+        return None
+    scaled = None if side.loops.batch else scaled_factor(side.right, side.loops.n, depth)
+    is_weight = weights[not is_swapped]
+    is_n_last = (side.right.loops or ())[-1:] == side.loops.n[-1:]
+    height = rows or _USUAL_ROWS
+
+    def reads_in_place(tile: Tile) -> bool:
+        fits = is_n_last and columns % tile.columns == 0
+        return fits and not is_weight and (height <= ROWS or 4 * k * columns <= CACHE // 8)
+
+    def time(tile: Tile) -> float:
+        copied = 0.0
+        if tile.rows != height:
+            copied += tile.rows * k + costs.dispatch / costs.copy / _batch(product)
+        if tile.rows != height or columns % tile.columns:
+            copied += height * columns
+        if not is_weight and not reads_in_place(tile):
+            copied += k * rounded(columns, tile.columns)
+        return product_time(costs, tile, columns, k) + copied * costs.copy
+
+    tile = min(tiles(costs, height, k), key=time)
+    strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
+    return Wide(tile, is_swapped, reads_in_place(tile), strips)
+
+
+def _is_reduced(result: Value) -> bool:
+    """Whether a few elementwise ops lead from `result` to a sum or a maximum along its rows."""
+    for _ in range(_LOOK_AHEAD // 8):
+        users = [user for user in islice(result.users, 2) if isinstance(user, _PASSABLE)]
+        for user in users:
+            if isinstance(user, linalg.Structured) and not user.is_parallel:
+                last = user.maps[0].positions[-1:]
+                return (
+                    len(user.inputs) == 1 and None not in last and not user.maps[-1].used & {*last}
+                )
+        if len(users) != 1 or not users[0].results or isinstance(users[0], linalg.Transpose):
+            break
+        result = users[0].results[0]
+    return False
+
+
+def _batch(product: Product) -> int:
+    return _extent(product, product.loops.batch) or ROWS
+
+
+def _tiled(
+    product: Product, result: Value, kernels: Mapping[str, Tiles], is_measured: bool
+) -> Choice | Declined:
     factors = [access.value.type.element for access in (product.left, product.right)]
     narrow, total = min(factors, key=lambda type: type.bits), product.init.value.type.element
-    if str(narrow) not in tiles or str(total) not in (("i32",) if total.kind == "int" else tiles):
+    sums = ("i32",) if total.kind == "int" else kernels
+    if str(narrow) not in kernels or str(total) not in sums:
         return Declined(f"the target has no kernel for {narrow} into {total}")
-    full = tiles[str(narrow)]
+    full = kernels[str(narrow)]
+    if is_measured and str(narrow) == "bf16" and full.k == 1:
+        return Declined(f"the target has no fast kernel for {narrow} into {total}")
+    m, n = (_extent(product, group) for group in product.loops[1:3])
     # Only the tile of the left side can shrink, so a narrow side goes there.
-    narrow_side = n if m is None else min(m, n)
+    narrow_side = min(m or full.m, n or full.m)
     shrunk = full._replace(m=row_tile(narrow_side, full.m))
     return Choice(shrunk, _prefers_swap(product, result) if shrunk == full else narrow_side != m)
 

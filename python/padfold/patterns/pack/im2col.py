@@ -26,7 +26,9 @@ def split_positions(build: Builder, product: Product, lanes: int) -> Split | Non
     image, filter, init, groups, *_ = product
     known = static(product.extents)
     # Without windows the pack is the only copy. With channels last, a tile is not contiguous.
-    is_wanted = image.loops is None and groups.m and groups.m[-1] in _last_loops(image)
+    is_wanted = (
+        image.loops is None and not groups.batch and groups.m and groups.m[-1] in _last_loops(image)
+    )
     if known is None or not is_wanted or not init.value.type.is_static:
         return None
     shares = lane_shares([known[loop] for loop in groups.m], lanes)

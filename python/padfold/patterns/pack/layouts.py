@@ -113,8 +113,23 @@ def leave(build: Builder, stored: Value, layout: Layout, shape: Sequence[Size]) 
     return build.expand_shape(value, joining(layout.rows, len(shape)), shape)
 
 
+def padded(build: Builder, value: Value, shape: Sequence[Size], border: float = 0) -> Value:
+    """`value`, grown to `shape` at the high end. Rewrites that ask for the same pad share it."""
+    high = [new - old for new, old in zip(shape, shape_of(value), strict=True)]
+    if high.count(0) == len(high):
+        return value
+    element = value.type.element
+
+    def make() -> Value:
+        return build.pad(value, [0] * len(high), high, build.constant(border, element))
+
+    return build.shared(("pad", value, *high, element.encode(border)), make)
+
+
 def transposed(build: Builder, source: Value, permutation: Sequence[int]) -> Value:
-    """Rewrites that ask for the same transpose share it."""
+    """Rewrites that ask for the same transpose share it. Two in a row become one."""
+    if isinstance(earlier := source.op, linalg.Transpose):
+        source, permutation = earlier.operands[0], [earlier.permutation[n] for n in permutation]
     if list(permutation) == sorted(permutation):
         return source
 

@@ -1,20 +1,38 @@
 """Gives an operand of a product one dimension for each group of loops, and takes that back.
 
-Where a group's dimensions are neighbours, that is a reshape. Otherwise a generic first copies the
-elements into that order, which for the image of a convolution is im2col.
+Where a group's dimensions are neighbours, that is a reshape. Otherwise a transpose comes first,
+or for the image of a convolution a generic, which is im2col.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
-from padfold.analysis.products import Access, Group
-from padfold.indexing.loop_splits import consecutive
+from padfold.analysis.products import Access, Group, Loops
 from padfold.indexing.reassociation import Groups
-from padfold.ir import AffineMap, Builder, Size, Value
+from padfold.ir import AffineMap, Builder, Dim, Size, Value, shape_of
+from padfold.ir.affine import Variable
 from padfold.ir.dim import product
+from padfold.patterns.pack.layouts import transposed
 from padfold.patterns.reshaping import collapse, expand
+
+BATCH, M, N, K = range(4)
+"""The roles of loops, as positions in `Loops`."""
+
+
+@lru_cache(maxsize=256)
+def natural_order(map: AffineMap, roles: tuple[int, ...], groups: Loops) -> Sequence[int]:
+    """`roles` in the order that a tensor has them, so that a copy is short or not needed."""
+    indices = [AffineMap(map.dims, [index]).used for index in map.results]
+
+    def place(role: int) -> tuple[int, int]:
+        dims = [dim for dim, used in enumerate(indices) if used.intersection(groups[role])]
+        # Where a window has loops of two roles, the long one that slides it goes last.
+        return max(dims, default=-1), -role
+
+    return sorted(roles, key=place)
 
 
 def part_sizes(parts: Sequence[Group], extents: Sequence[Size]) -> list[Size]:
@@ -26,7 +44,12 @@ def to_matrix(
 ) -> Value:
     """The elements of `access`, with one dimension for each of `parts`."""
     order = [loop for part in parts for loop in part]
-    if access.loops != tuple(order):
+    if access.loops is not None and access.loops != tuple(order):
+        positions = access.map.positions
+        dims = [*(d for d, x in enumerate(positions) if x is None), *map(positions.index, order)]
+        moved = AffineMap(access.map.dims, [access.map.results[dim] for dim in dims])
+        access = Access(transposed(build, access.value, dims), moved)
+    elif access.loops is None:
         point: list[Size] = [0] * access.map.dims
         for loop, index in zip(order, AffineMap.identity(len(order)).results, strict=True):
             point[loop] = index
@@ -48,12 +71,30 @@ def from_matrix(
     value = collapse(build, matrix, _with_units(parts), part_sizes(parts, extents))
     if init.loops == tuple(order):
         return build.cast(expand(build, value, *_regrouping(init, parts, extents)), init.value.type)
-    joined = consecutive([len(part) for part in parts if part])
-    value = expand(build, value, joined, [extents[loop] for loop in order])
     positions = init.map.positions
-    reads = AffineMap.select(len(positions), map(positions.index, order))
-    sizes = [1 if loop is None else extents[loop] for loop in positions]
-    return build.cast(_copy(build, value, reads, sizes), init.value.type)
+    dims = [*(dim for dim, x in enumerate(positions) if x is None), *map(positions.index, order)]
+    moved = Access(init.value, AffineMap(init.map.dims, [init.map.results[dim] for dim in dims]))
+    value = expand(build, value, *_regrouping(moved, parts, extents))
+    return build.cast(
+        transposed(build, value, [*map(dims.index, range(len(dims)))]), init.value.type
+    )
+
+
+def reached(build: Builder, access: Access, extents: Sequence[Size]) -> Access:
+    """Slices away what a window of one element never reads: a stride's gaps, or a spare border."""
+    shape, results = shape_of(access.value), list(access.map.results)
+    sizes, strides = list(shape), [1] * len(shape)
+    for dim, index in enumerate(results):
+        if isinstance(index, int):
+            sizes[dim] = 1 if index == 0 else shape[dim]
+        elif len(index.terms) == 1 and not index.constant:
+            ((loop, strides[dim]),) = index.terms.items()
+            assert isinstance(loop, Variable)
+            sizes[dim], results[dim] = extents[loop.position], Dim.of(loop)
+    if tuple(sizes) == shape and set(strides) <= {1}:
+        return access
+    part = build.extract_slice(access.value, [0] * len(sizes), sizes, strides)
+    return Access(part, AffineMap(access.map.dims, results))
 
 
 def _copy(build: Builder, source: Value, reads: AffineMap, sizes: Sequence[Size]) -> Value:

@@ -6,21 +6,23 @@ product finds its operand as it wants it.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from padfold.ir import Builder, Op, linalg, shape_of, tensor
-from padfold.patterns.pack import in_lanes
-from padfold.patterns.pack.held import held, stored
+from padfold.ir.view import View
+from padfold.patterns.pack import in_lanes, in_order
+from padfold.patterns.pack.held import held, permuted, stored
 from padfold.patterns.pack.layouts import Layout, leave
 from padfold.patterns.pack.passage import Passage
+from padfold.patterns.pack.settings import Settings
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _STAYS_PLAIN = Declined("it passes on no layout of its operands", quiet=True)
 
 
 class Rule(NamedTuple):
-    op: type[linalg.Structured | tensor.ExtractSlice]
+    op: type[View]
     takes: Callable[[Layout], bool]
     """The layouts that the op passes on."""
     becomes: Callable[[Any, int, Layout], Passage | None]
@@ -31,15 +33,25 @@ def _has_lanes(layout: Layout) -> bool:
     return bool(layout.tiles)
 
 
+def _is_an_order(layout: Layout) -> bool:
+    return not layout.tiles
+
+
 RULES = (
     Rule(linalg.Structured, _has_lanes, in_lanes.loop_nest),
     Rule(tensor.ExtractSlice, _has_lanes, in_lanes.extract_slice),
+    Rule(linalg.Transpose, _is_an_order, in_order.transpose),
+    Rule(linalg.Structured, _is_an_order, in_order.loop_nest),
+    Rule(tensor.ExtractSlice, _is_an_order, in_order.extract_slice),
+    Rule(tensor.Concat, _is_an_order, in_order.concat),
+    Rule(tensor.CollapseShape, _is_an_order, in_order.reshape),
+    Rule(tensor.ExpandShape, _is_an_order, in_order.reshape),
 )
 
 
 @pattern(*dict.fromkeys(name for rule in RULES for name in rule.op.names))
-def stay_packed(op: Op, build: Builder) -> Outcome:
-    passage = _passage(op)
+def stay_packed(op: Op, build: Builder, *, settings: Settings) -> Outcome:
+    passage = _passage(op, settings.given)
     if passage is None:
         return _STAYS_PLAIN
     operands = list(op.operands)
@@ -50,15 +62,17 @@ def stay_packed(op: Op, build: Builder) -> Outcome:
         else:
             operands[at] = stored(build, operands[at], layout)
     made = zip(passage.make(build, operands), passage.results, op.results, strict=True)
-    return [leave(build, new, layout, shape_of(old)) for new, layout, old in made]
+    return [
+        build.cast(leave(build, new, layout, shape_of(old)), old.type) for new, layout, old in made
+    ]
 
 
-def _passage(op: Op) -> Passage | None:
+def _passage(op: Op, given: Collection[Op]) -> Passage | None:
     """The first operand whose layout a rule takes decides the layouts of the others."""
     for at, value in enumerate(op.inputs if isinstance(op, linalg.Structured) else op.operands):
-        if found := held(value):
+        found = held(value)
+        if layout := found.layout if found else permuted(value, given):
             for kind, takes, becomes in RULES:
-                applies = isinstance(op, kind) and takes(found.layout)
-                if applies and (passage := becomes(op, at, found.layout)):
+                if isinstance(op, kind) and takes(layout) and (passage := becomes(op, at, layout)):
                     return passage
     return None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from padfold.errors import OptionError, suggest
+from padfold.patterns.pack.costs import Costs
 
 
 class Tiles(NamedTuple):
@@ -38,6 +39,17 @@ _NEON_EXTENSIONS: Mapping[str, Mapping[str, Tiles]] = {
     "i8mm": {"i8": Tiles(8, 8, 8)},
     "bf16": {"bf16": Tiles(8, 8, 4)},
 }
+_AVX512 = Costs(
+    lanes=16, rates=((32, 56), (16, 46), (8, 36)), unrolled=4, channels_last=48, channels_first=40
+)
+COSTS = {
+    "avx2": Costs(
+        lanes=8, rates=((16, 43), (8, 40)), unrolled=None, channels_last=14, channels_first=14
+    ),
+    "avx512": _AVX512,
+    "avx512bf16": _AVX512,
+}
+"""The targets that were measured. On the others, whatever can be an `mmt4d` is one."""
 LEAST_CPUS = {"avx2": "x86-64-v3", "avx512": "x86-64-v4", "avx512bf16": "cooperlake"}
 """LLVM's name for the least processor of a target, where its default one is too narrow.
 

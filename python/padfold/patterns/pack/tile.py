@@ -6,29 +6,31 @@ from collections.abc import Sequence
 
 from padfold.analysis.products import Access, Group, Product, product_of
 from padfold.analysis.scalars import filler
-from padfold.indexing.loop_splits import joining
+from padfold.indexing.loop_splits import consecutive, joining
 from padfold.indexing.packing import K_BORDERS
-from padfold.ir import Builder, Size, Value, linalg
-from padfold.patterns.pack.choice import Tiling, choose
+from padfold.ir import Builder, Size, Value, linalg, shape_of
+from padfold.patterns.pack.choice import Choice, choose
 from padfold.patterns.pack.held import held, static_shape, stored
 from padfold.patterns.pack.layouts import Layout, enter, leave, transposed
-from padfold.patterns.reshaping import shaped
+from padfold.patterns.pack.scaled import scaled_factor
+from padfold.patterns.pack.settings import Settings
+from padfold.patterns.reshaping import collapse, shaped
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 
 @pattern
-def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Outcome:
+def tile_product(op: linalg.Structured, build: Builder, *, settings: Settings) -> Outcome:
     product = product_of(op)
     if not isinstance(product, Product):
         return Declined(product or "it is no contraction", quiet=product is None)
-    choice = choose(product, op.result, tiles)
+    choice = choose(product, op.result, settings)
     if isinstance(choice, Declined):
         return choice
-    if not product.is_flat:
+    if not isinstance(choice, Choice) or not product.is_flat:
         return Declined("its operands are not matrices")
-    left, right, init, (batch, m, n, k), extents, _ = product
-    if choice.is_swapped:
-        left, right, m, n = right, left, n, m
+    left, right, init, (batch, m, n, k), extents, _ = (
+        product.swapped() if choice.is_swapped else product
+    )
     outer, tile = [batch] if batch else [], choice.tiles
 
     def sizes(access: Access) -> list[Size]:
@@ -40,7 +42,8 @@ def tile_product(op: linalg.Structured, build: Builder, *, tiles: Tiling) -> Out
     pads_k = (extents[k[0]] if k else 1) % tile.k != 0
     borders = K_BORDERS if pads_k and op.type.element.kind == "float" else (0, 0)
     factors = [
-        _factor(build, matrix(access), _layout(access, [*outer, rows, k], size, tile.k), border)
+        (None if batch else _scaled(build, access, rows, k, size, tile.k))
+        or _factor(build, matrix(access), _layout(access, [*outer, rows, k], size, tile.k), border)
         for access, rows, size, border in zip((left, right), (m, n), tile[:2], borders, strict=True)
     ]
     layout = _layout(init, [*outer, m, n], tile.m, tile.n)
@@ -58,6 +61,15 @@ def _layout(access: Access, groups: Sequence[Group], *tiles: int) -> Layout:
     units = (dim for dim, loop in enumerate(positions) if loop is None)
     order = tuple(positions.index(group[0]) if group else next(units) for group in groups)
     return Layout(order, order[-2:], tiles)
+
+
+def _scaled(build: Builder, access: Access, rows: Group, k: Group, *tiles: int) -> Value | None:
+    """A quantized weight is widened in tiles, from narrow tensors that are stored in tiles."""
+    scaled = scaled_factor(access, rows, k)
+    if scaled is None or scaled.extents[scaled.k[-1]] % tiles[1]:
+        return None
+    weight = scaled.in_layout(build, tiles)
+    return collapse(build, weight, consecutive([1, len(scaled.k), 1, 1]), shape_of(weight))
 
 
 def _factor(build: Builder, value: Value, layout: Layout, border: float) -> Value:

@@ -2,31 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from padfold.analysis.constants import is_made_of_constants
-from padfold.ir import Op, linalg
+from padfold.analysis.products import PACKED_PRODUCTS
+from padfold.ir import Op, linalg, tensor
 from padfold.patterns.fold import tensor_ops
-from padfold.patterns.fold.folder import Folder, MaxGrowth
+from padfold.patterns.fold.folder import Folder
+from padfold.patterns.fold.folder import MaxGrowth as MaxGrowth
+from padfold.patterns.fold.globals import dropping_globals
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Pattern
 
+_COPIES = (linalg.Pack, linalg.Transpose, tensor.Pad)
 
-def fold_packed_weights(driver: Driver, max_growth: MaxGrowth) -> None:
-    """A product's factor is folded with whatever computes it. Another pack needs a constant."""
+
+def fold_packed_weights(driver: Driver, max_growth: MaxGrowth, given: Collection[Op]) -> None:
+    """Folds each new copy of a weight, with whatever computes it. A given pack needs a constant."""
     found: dict[Op, bool] = {}
-    for pack in driver.module.walk("linalg.pack"):
-        uses = pack.result.uses
-        is_factor = any(user.name.endswith("mmt4d") and at < 2 for user, at in uses)
-        if is_factor or pack.operands[0].constant is not None:
-            is_made_of_constants(pack.result, found)
+    for op in driver.editor.tensor_ops():
+        if isinstance(op, _COPIES) and op not in given:
+            is_made_of_constants(op.result, found)
+        elif isinstance(op, linalg.Pack):
+            is_factor = any(x.name in PACKED_PRODUCTS and at < 2 for x, at in op.result.uses)
+            if is_factor or op.source.constant is not None:
+                is_made_of_constants(op.result, found)
     ops = [op for op, is_constant in found.items() if is_constant]
     folder, by_root = Folder(max_growth), dict[str, list[Pattern]]()
     for fold in _folds(ops):
         bound = fold.bind(folder=folder)
         for name in fold.roots or ():
             by_root.setdefault(name, []).append(bound)
-    for op in ops:
-        if op.is_live:
-            any(driver.attempt(fold, op) for fold in by_root.get(op.name, ()))
+    with dropping_globals(driver):
+        for op in ops:
+            if op.is_live:
+                any(driver.attempt(fold, op) for fold in by_root.get(op.name, ()))
 
 
 def _folds(ops: list[Op]) -> list[Pattern]:

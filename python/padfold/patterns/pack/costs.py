@@ -1,0 +1,95 @@
+"""How long IREE's code takes for each form of a product, in nanoseconds.
+
+The figures of each target are in `targets.py`. `benchmarks/plans.py` checks that the form with the
+least time here is the fastest one, or nearly so. The choices of tiles that this file predicts are
+made in IREE's `KernelDispatch.cpp`. Should they change, a model is slower, and still right.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+ROWS = 8
+"""The most rows of the result that IREE keeps in registers."""
+CACHE = 1 << 20
+"""The bytes that a core keeps near."""
+# IREE hands a thread at most this many iterations of a loop at a time.
+_SHARE = 64
+# The most steps of K that are added after the product, and what each costs beside one within it.
+_LONGEST_TAIL, _TAIL_WEIGHT = 8, 3
+
+
+class Costs(NamedTuple):
+    lanes: int
+    """The elements of `f32` in a vector."""
+    rates: tuple[tuple[int, float], ...]
+    """Columns of a tile, the most first, each with a generic's multiply-adds per nanosecond."""
+    unrolled: int | None
+    """IREE unrolls K by its largest divisor up to 16. Past this one, it halves the widest tile."""
+    channels_last: float
+    """Multiply-adds per nanosecond of `linalg.conv_2d_nhwc_hwcf`, with the filter in the cache."""
+    channels_first: float
+    """The same for `linalg.conv_2d_nchw_fchw`, with a stride of 1 and tiles that are full."""
+    copy: float = 0.15
+    """Per element of a copy that is vectorized."""
+    gather: float = 0.45
+    """Per element of a copy that is not."""
+    dispatch: float = 1500.0
+    """Per op that runs by itself."""
+
+
+class Tile(NamedTuple):
+    """The extents that a generic product runs on."""
+
+    rows: int
+    """M, once it is padded."""
+    columns: int
+    """Those of one tile. N is padded to a multiple of it."""
+    depth: int
+    """The steps of K that it takes. An elementwise op adds the few that are left."""
+
+
+def tiles(costs: Costs, m: int, k: int) -> Iterator[Tile]:
+    """The tiles worth comparing, for a product of `m` rows and sums of `k` terms."""
+    shorter = (n for n in range(k, max(1, k - _LONGEST_TAIL - 1), -1) if _keeps_tile(costs, n))
+    depths = dict.fromkeys([k, next(shorter, k)])
+    for rows in dict.fromkeys([m, rounded(m, ROWS)]):
+        for columns, _ in costs.rates:
+            yield from (Tile(rows, columns, depth) for depth in depths)
+
+
+def product_time(costs: Costs, tile: Tile, n: int, k: int) -> float:
+    rows, columns, depth = tile
+    width = columns
+    if columns == costs.rates[0][0] and not _keeps_tile(costs, depth):
+        width //= 2
+    # A multiply-add waits for the one before it, so too few accumulators leave the units idle.
+    accumulators = (ROWS if rows == 1 else _row_tile(rows)) * max(1, width // costs.lanes)
+    rate = dict(costs.rates)[width] * min(1, (accumulators + 2) / 10)
+    return rows * rounded(n, columns) * (depth + _TAIL_WEIGHT * (k - depth)) / rate
+
+
+def _keeps_tile(costs: Costs, depth: int) -> bool:
+    return costs.unrolled is None or _divisor(depth, 16) <= costs.unrolled
+
+
+def _row_tile(rows: int) -> int:
+    """The rows in registers. A tile that does not divide a thread's share is masked, and slow."""
+    tile, share = _divisor(rows, ROWS), _divisor(rows, _SHARE)
+    is_whole = rows <= _SHARE or tile == ROWS or (2 * share >= _SHARE and share % tile == 0)
+    return tile if is_whole else 1
+
+
+def convolution_tile(width: int) -> int:
+    """The positions along a row that a named convolution keeps in registers."""
+    shares = -(-width // _SHARE)
+    return _divisor(_divisor(width, -(-width // shares)), ROWS)
+
+
+def _divisor(number: int, most: int) -> int:
+    return next(n for n in range(min(number, most), 0, -1) if number % n == 0)
+
+
+def rounded(extent: int, multiple: int) -> int:
+    return -(-extent // multiple) * multiple

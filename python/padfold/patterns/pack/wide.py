@@ -1,0 +1,212 @@
+"""A product -> a generic that multiplies rows of the left side by wide tiles of the right side.
+
+The left side and the result keep their rows as they are, so activations go from one product to the
+next without being packed. IREE compiles this form to faster code than its `mmt4d` kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from padfold.analysis.constants import is_made_of_constants
+from padfold.analysis.products import Access, Group, Product, product_of
+from padfold.analysis.scalars import filler
+from padfold.indexing.loop_splits import joining
+from padfold.indexing.windows import strips
+from padfold.ir import AffineMap, Builder, Size, Type, Value, linalg, shape_of
+from padfold.ir.dim import ceil_div
+from padfold.patterns.pack.choice import Wide, choose
+from padfold.patterns.pack.costs import CACHE, ROWS, Tile
+from padfold.patterns.pack.kernel import multiply_add
+from padfold.patterns.pack.layouts import Layout, enter, padded, transposed
+from padfold.patterns.pack.matrices import (
+    BATCH,
+    K,
+    M,
+    N,
+    from_matrix,
+    natural_order,
+    part_sizes,
+    reached,
+    to_matrix,
+)
+from padfold.patterns.pack.scaled import Scaled, scaled_factor
+from padfold.patterns.pack.settings import Settings
+from padfold.patterns.reshaping import collapse, expand
+from padfold.rewriting.pattern import Declined, Outcome, pattern
+
+_ANOTHER_FORM = Declined("tile_product packs it, or says why not", quiet=True)
+
+
+@pattern
+def widen_product(op: linalg.Structured, build: Builder, *, settings: Settings) -> Outcome:
+    product = product_of(op)
+    plan = choose(product, op.result, settings) if isinstance(product, Product) else None
+    if not isinstance(plan, Wide) or not isinstance(product, Product):
+        return _ANOTHER_FORM
+    return build.cast(widened(build, product, plan), op.type)
+
+
+def widened(build: Builder, product: Product, plan: Wide) -> Value:
+    product = product.swapped() if plan.is_swapped else product
+    _, right, init, (batch, m, n, k), extents, _ = product
+    outer, tile = [batch] if batch else [], plan.tile
+    shape = part_sizes([*outer, m, n], extents)
+    rows = _left(build, product, tile)
+    start = filler(init.value) or to_matrix(build, init, [*outer, m, n], extents)
+    height = tile.rows if isinstance(shape[-2], int) else ceil_div(shape[-2], ROWS) * ROWS
+    total = in_tiles(build, start, [*shape[:-2], height, shape[-1]], tile.columns)
+    if not batch and (scaled := scaled_factor(right, n, k)):
+        total = _by_strips(build, rows, scaled, total, plan)
+    else:
+        total = _multiplied(build, rows, _right(build, product, plan), total, plan)
+    return from_matrix(build, from_tiles(build, total, shape), init, [*outer, m, n], extents)
+
+
+class _Side(NamedTuple):
+    """A factor, ready for the kernel."""
+
+    value: Value
+    loops: str
+    """A letter for each dimension: `b`atch, tiles of `m` and `n`, rows `i`, columns `j`, `k`."""
+
+
+def _left(build: Builder, product: Product, tile: Tile) -> _Side:
+    """Its elements are read one at a time, so they may lie in any order that stays in the cache."""
+    groups, extents = product.loops, product.extents
+    access, roles = (
+        reached(build, product.left, extents),
+        ((BATCH,) if groups.batch else ()) + (M, K),
+    )
+    (m,) = part_sizes([groups.m], extents)
+    if isinstance(m, int) and access.loops is not None and groups.m:
+        natural = tuple(natural_order(access.map, roles, groups))
+        roles = natural if natural[-1] == K or 4 * tile.rows * tile.depth <= CACHE // 4 else roles
+    matrix = to_matrix(build, access, [groups[role] for role in roles], extents)
+    loops = "".join("bi k"[role] for role in roles)
+    if isinstance(m, int):
+        sizes = [
+            tile.rows if role == M else size
+            for role, size in zip(roles, shape_of(matrix), strict=True)
+        ]
+        matrix = padded(build, matrix, sizes)
+    else:
+        # IREE masks a tile of a dynamic size, so the rows go in whole tiles.
+        rank, loops = len(roles), f"{loops[:-2]}mki"
+        matrix = enter(build, matrix, Layout.in_lanes(rank, range(rank - 2, rank - 1), ROWS))
+    return _Side(widen(build, matrix, product.init.value.type.element), loops)
+
+
+def _right(build: Builder, product: Product, plan: Wide) -> _Side:
+    groups, extents, columns = product.loops, product.extents, plan.tile.columns
+    access, outer = reached(build, product.right, extents), [groups.batch] if groups.batch else []
+    if not plan.reads_in_place:
+        tiles = weight_tiles(build, access, outer, groups.n, groups.k, extents, columns)
+        return _Side(tiles, "b" * len(outer) + "nkj")
+    roles = [*natural_order(access.map, (BATCH, K)[1 - len(outer) :], groups), N]
+    matrix = to_matrix(build, access, [groups[role] for role in roles], extents)
+    loops = "".join("b nk"[role] for role in roles)
+    return _Side(in_tiles(build, matrix, shape_of(matrix), columns), f"{loops}j")
+
+
+def weight_tiles(
+    build: Builder,
+    access: Access,
+    outer: Sequence[Group],
+    n: Group,
+    k: Group,
+    extents: Sequence[Size],
+    columns: int,
+) -> Value:
+    """`[outer..., N / columns, K, columns]`."""
+
+    def make() -> Value:
+        parts, have = [*outer, n, k], access.loops or ()
+        # The parts keep the order that they have, so that one copy puts them in place.
+        places = [have.index(part[-1]) if part and have else -1 for part in parts]
+        order = sorted(range(len(parts)), key=places.__getitem__)
+        matrix = to_matrix(build, access, [parts[at] for at in order], extents)
+        dims = tuple(map(order.index, range(len(parts))))
+        across = dims[-2]
+        if is_made_of_constants(matrix):
+            return enter(build, matrix, Layout(dims, (across,), (columns,)))
+        # At run time IREE vectorizes a transpose, and not a pack with one tile.
+        sizes = list(shape_of(matrix))
+        count = ceil_div(sizes[across], columns)
+        matrix = padded(build, matrix, [*sizes[:across], count * columns, *sizes[across + 1 :]])
+        sizes[across : across + 1] = count, columns
+        matrix = expand(build, matrix, joining(range(across, across + 2), len(sizes)), sizes)
+        return transposed(build, matrix, [*(dim + (dim > across) for dim in dims), across + 1])
+
+    return build.shared(("tiles", access, *outer, n, k, columns), make)
+
+
+def in_tiles(build: Builder, start: Value, shape: Sequence[Size], columns: int) -> Value:
+    """A tensor padded to `shape`, or a scalar to fill it with, with its last dimension split."""
+    *rest, n = shape
+    count = ceil_div(n, columns)
+    sizes = [*rest, count, columns]
+    if not start.type.is_tensor:
+        return build.fill(start, build.empty(sizes, start.type))
+    whole = padded(build, start, [*rest, count * columns])
+    return expand(build, whole, joining(range(len(rest), len(sizes)), len(sizes)), sizes)
+
+
+def from_tiles(build: Builder, value: Value, shape: Sequence[Size]) -> Value:
+    """The inverse of `in_tiles`."""
+    rank = value.type.rank
+    value = collapse(build, value, joining(range(rank - 2, rank), rank), shape_of(value))
+    if list(shape_of(value)) == list(shape):
+        return value
+    return build.extract_slice(value, [0] * len(shape), shape)
+
+
+def widen(build: Builder, value: Value, element: Type) -> Value:
+    """An activation is widened once, ahead of the product. A weight stays narrow."""
+    if value.type.element == element:
+        return value
+
+    def make() -> Value:
+        rank, dest = value.type.rank, build.empty(shape_of(value), element)
+        maps = [AffineMap.identity(rank)] * 2
+
+        def body(narrow: Value, _: Value) -> Value:
+            return build.value("arith.extf", narrow, type=element)
+
+        return build.generic([value], [dest], maps, ["parallel"] * rank, body)[0]
+
+    return build.shared(("widen", value, element), make)
+
+
+def _multiplied(build: Builder, rows: _Side, columns: _Side, total: Value, plan: Wide) -> Value:
+    """IREE keeps the last two parallel loops in registers: a tile's rows `i` and columns `j`."""
+    batch, tiles = ("b" if "b" in rows.loops else ""), ("m" if "m" in rows.loops else "")
+    names = rows.loops, columns.loops, f"{batch}{tiles}inj"
+    loops = [[*map(f"{batch}n{tiles}ijk".index, own)] for own in names]
+    if not tiles:
+        return multiply_add(build, [rows.value, columns.value, total], loops, plan.tile.depth)
+    sizes = [*shape_of(rows.value)[:-2], ROWS, *shape_of(total)[-2:]]
+    groups = joining(range(len(batch), len(batch) + 2), len(sizes))
+    if element := filler(total):
+        total = build.fill(element, build.empty(sizes, element.type))
+    else:
+        total = expand(build, total, groups, sizes)
+    total = multiply_add(build, [rows.value, columns.value, total], loops, plan.tile.depth)
+    return collapse(build, total, groups, sizes)
+
+
+def _by_strips(build: Builder, rows: _Side, scaled: Scaled, total: Value, plan: Wide) -> Value:
+    """Widens a few tiles of a quantized weight at a time, and uses them while they are near."""
+    height, count, columns = shape_of(total)
+    assert isinstance(count, int)
+    parts, element = [], filler(total)
+    for start, length in strips(count, -(-count // plan.strips)):
+        sizes = [height, length, columns]
+        if element:
+            init = build.fill(element, build.empty(sizes, element.type))
+        else:
+            init = build.extract_slice(total, [0, start, 0], sizes)
+        weights = scaled.tiles(build, plan.tile.columns, range(start, start + length))
+        parts.append(_multiplied(build, rows, _Side(weights, "nkj"), init, plan))
+    return build.concat(parts, 1)

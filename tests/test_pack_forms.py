@@ -1,0 +1,178 @@
+"""The forms that a measured target chooses among. Each is proved, and keeps every bit."""
+
+import numpy as np
+import pytest
+from support.iree import compile_with_iree
+from support.mlir import Judge
+from support.products import (
+    F32,
+    NCHW,
+    NHWC,
+    PRODUCTS,
+    assert_same_results,
+    contract,
+    in_main,
+    program,
+    window,
+)
+
+import padfold
+from padfold.passes import PackMatmuls
+from padfold.patterns.pack import convolution_plans
+from padfold.patterns.pack.convolution_plans import Form
+
+AVX512 = PackMatmuls(target="avx512")
+WIDE = {
+    "K with a tail": ("matmul", "8x32 32x64 8x64"),
+    "a prime M": ("matmul", "67x5 5x32 67x32"),
+    "a ragged N": ("matmul", "8x5 5x50 8x50"),
+    "one row of many columns": ("matmul", "1x32 32x64 1x64"),
+    "dynamic rows with a tail": ("matmul", "?11x32 32x32 ?11x32"),
+    "scores": (contract("hqtd", "q h d", "t h d", "h q t"), "18x2x32 20x2x32 2x18x20"),
+    "values read in place": (
+        contract("hqdt", "h q t", "t h d", "h q d"),
+        "2x18x20 20x2x32 2x18x32",
+    ),
+    "a dynamic batch of large products": ("batch_matmul", "?2x?17x7 ?2x7x20 ?2x?17x20"),
+}
+CONVOLUTIONS = {
+    "nchw": (window(NCHW, [1, 1], [1, 1]), "1x4x5x13 32x4x3x3 1x32x3x11"),
+    "strided": (window(NCHW, [2, 2], [1, 2]), "2x3x7x12 10x3x3x2 2x10x3x5"),
+    "dynamic batch": (window(NCHW, [1, 1], [1, 1]), "?2x2x4x9 8x2x2x2 ?2x8x3x8"),
+    "nhwc": (window(NHWC, [1, 2], [2, 1]), "1x7x9x32 2x3x32x32 1x5x4x32"),
+    **{name: PRODUCTS[name] for name in ("ncw", "groups", "three dimensions")},
+}
+CHANNELWISE = {
+    "short rows": ("depthwise_conv_2d_nchw_chw", "1x9x6x6 9x3x3 1x9x4x4"),
+    "long rows": ("depthwise_conv_2d_nchw_chw", "?2x3x4x14 3x3x3 ?2x3x2x12"),
+    "many taps": ("depthwise_conv_2d_nchw_chw", "1x2x6x16 2x5x5 1x2x2x12"),
+    "strided": (window("depthwise_conv_2d_nchw_chw", [2, 2], [1, 2]), "1x8x7x9 8x3x3 1x8x3x3"),
+    "one row of taps": ("depthwise_conv_2d_nchw_chw", "1x8x4x6 8x1x3 1x8x4x4"),
+    "one dimension": ("depthwise_conv_1d_ncw_cw", "1x8x9 8x3 1x8x7"),
+    "a multiplier": ("depthwise_conv_2d_nhwc_hwcm", "1x5x5x8 2x2x8x3 1x4x4x8x3"),
+}
+
+
+@pytest.fixture(scope="module")
+def judge():
+    judge = Judge()
+    yield judge
+    judge.finish()
+
+
+def packed(judge, text, sizes, step=AVX512, reorder_sums=False):
+    before, module = padfold.parse(text), padfold.parse(text)
+    report = padfold.rewrite(module, [step], verify="strict", reorder_sums=reorder_sums)
+    judge.check(text, str(module), "a form")
+    assert_same_results(before, padfold.parse(str(module)), sizes, in_any_order=reorder_sums)
+    return module, report
+
+
+def only(form, monkeypatch):
+    """Makes `form` the fastest of those that are allowed."""
+    plans = convolution_plans.plans
+
+    def favoured(*arguments):
+        found = plans(*arguments)
+        return {form: found[form]} if form in found else found
+
+    monkeypatch.setattr(convolution_plans, "plans", favoured)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in PRODUCTS | WIDE if "_transpose_" not in kind])
+def test_each_kind_of_product(kind, judge):
+    _, report = packed(judge, *program(*(PRODUCTS | WIDE)[kind]))
+    assert bool(report.applied) != bool(report.remarks)
+
+
+@pytest.mark.parametrize("kind", WIDE)
+def test_large_products_get_wide_tiles(kind):
+    module = padfold.parse(program(*WIDE[kind])[0])
+    assert padfold.rewrite(module, [AVX512]).applied["widen_product"] == 1
+
+
+@pytest.mark.parametrize("elements", ["f16 f16 f32", "bf16 bf16 f32", "f32 bf16 f32"])
+@pytest.mark.parametrize("kind", ["K with a tail", "nchw"])
+def test_narrow_weights_stay_narrow(elements, kind, judge):
+    module, _ = packed(judge, *program(*(WIDE | CONVOLUTIONS)[kind], elements))
+    (product,) = (op for op in in_main(module) if "reduction" in getattr(op, "iterators", ()))
+    assert [str(value.type.element) for value in product.inputs] == ["f32", elements.split()[1]]
+
+
+@pytest.mark.parametrize("form", [Form.SLICED, Form.SHIFTED, Form.CHANNELS_LAST])
+@pytest.mark.parametrize("kind", CONVOLUTIONS)
+def test_each_form_of_a_convolution_with_sums_reordered(kind, form, judge, monkeypatch):
+    only(form, monkeypatch)
+    _, report = packed(judge, *program(*CONVOLUTIONS[kind]), reorder_sums=True)
+    assert report.applied["convolve"] or form is Form.CHANNELS_LAST
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "is_allowed"),
+    [
+        *((kind, Form.SLICED, kind != "nhwc") for kind in CONVOLUTIONS),
+        ("nchw", Form.CHANNELS_FIRST, True),
+        ("nchw", Form.SHIFTED, False),
+        ("nchw", Form.CHANNELS_LAST, False),
+        ("nhwc", Form.SHIFTED, True),
+    ],
+)
+def test_by_default_only_forms_that_keep_the_order(kind, form, is_allowed, judge, monkeypatch):
+    only(form, monkeypatch)
+    _, report = packed(judge, *program(*CONVOLUTIONS[kind]))
+    assert report.applied["convolve"] or not is_allowed
+
+
+@pytest.mark.parametrize("step", [AVX512, PackMatmuls(tiles=(4, 4, 1))], ids=["avx512", "tiles"])
+def test_im2col_is_cut_into_strips(step, judge, monkeypatch):
+    only(Form.SLICED, monkeypatch)
+    monkeypatch.setattr(convolution_plans, "CACHE", 1024)
+    text, sizes = program(window(NCHW, [2, 1], [1, 1]), "1x3x15x10 8x3x3x3 1x8x7x8")
+    module, report = packed(judge, text, sizes, step)
+    assert report.applied["cut_into_strips"] == 1
+    whole = 3 * 3 * 3 * 7 * 8
+    assert max(np.prod(x.type.shape) for op in in_main(module) for x in op.results) < whole / 2
+
+
+@pytest.mark.parametrize("kind", CHANNELWISE)
+def test_depthwise_convolutions(kind, judge):
+    _, report = packed(judge, *program(*CHANNELWISE[kind]))
+    assert report.applied["slide_by_channel"] == 1
+
+
+QUANTIZED = """
+func.func @main(%a: {0}, %b: {1}, %c: {2}, %p: i32, %q: i32) -> {2} {{
+  %zero = arith.constant 0 : i32
+  %low = arith.constant -128 : i32
+  %r = linalg.{op} ins(%a, %b, {points} : {0}, {1}, i32, i32) outs(%c : {2}) -> {2}
+  return %r : {2}
+}}"""
+
+
+@pytest.mark.parametrize("points", ["%p, %q", "%low, %zero", "%zero, %q"])
+@pytest.mark.parametrize(
+    ("op", "shapes"),
+    [
+        ("quantized_matmul", "5x7 7x9 5x9"),
+        ("quantized_batch_matmul", "2x17x7 2x7x9 2x17x9"),
+        (window("conv_2d_nhwc_hwcf_q", [2, 1], [1, 1]), "1x7x6x3 3x2x3x5 1x3x5x5"),
+    ],
+)
+def test_zero_points(op, shapes, points, judge):
+    a, b, c = shapes.split()
+    types = f"tensor<{a}xi8>", f"tensor<{b}xi8>", f"tensor<{c}xi32>"
+    module, _ = packed(judge, QUANTIZED.format(*types, op=op, points=points), None)
+    (product,) = (op for op in in_main(module) if op.name.endswith("mmt4d"))
+    assert [str(value.type.element) for value in product.inputs] == ["i8", "i8"]
+
+
+@pytest.mark.parametrize("form", [Form.SLICED, Form.SHIFTED, Form.CHANNELS_LAST])
+def test_iree_agrees_with_numpy_on_a_convolution(form, monkeypatch):
+    only(form, monkeypatch)
+    text, sizes = program(*CONVOLUTIONS["nchw"], F32)
+    module, rng = padfold.parse(text), np.random.default_rng(0)
+    padfold.rewrite(module, [AVX512], reorder_sums=True)
+    x, w, init = (rng.integers(-4, 5, shape).astype(np.float32) for shape in sizes)
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))
+    (answer,) = compile_with_iree(str(module), "host")("main", x, w, init)
+    np.testing.assert_array_equal(answer, init + np.einsum("nchwij,fcij->nfhw", windows, w))
