@@ -42,7 +42,7 @@ def rewrite(
     if verify:
         from padfold.verify.rewrites import RewriteChecker
 
-        checker = RewriteChecker(report, verify == "strict")
+        checker = RewriteChecker(report, verify == "strict", reorder_sums)
     with _claim(module):
         report.passes += _run(module, steps, checker, reorder_sums)
     return report

@@ -7,8 +7,7 @@ from support.proofs import main_claim
 import padfold
 from padfold.passes import PackMatmuls, PadToMultiple
 from padfold.smt import Budget
-from padfold.verify.symbolic.context import UnprovedError
-from padfold.verify.symbolic.prover import Attempt, prove
+from padfold.verify.symbolic.prover import prove
 
 X, W = "tensor<10x12xf32>", "tensor<12x12xf32>"
 PASSES = {"padded": PadToMultiple.parse("4"), "packed": PackMatmuls.parse("tiles=4,4,1")}
@@ -64,15 +63,12 @@ def test_three_times_the_layers_take_three_times_the_work(name):
     assert work[1] < 3.6 * work[0]
 
 
-def test_a_fault_behind_a_cut_is_not_proved():
+def test_a_fault_behind_ties_is_not_proved():
     before, after = network(9), rewritten(network(9, wrong=8), "packed")
-    attempt = Attempt(main_claim(before, after), Budget(0.5), cut=True)
-    with pytest.raises(UnprovedError):
-        attempt.prove()
-    assert attempt.proof.cuts.were_made
+    assert prove(main_claim(before, after), Budget(2))[0] is not None
 
 
-def test_a_layout_that_agrees_only_in_its_first_element_is_not_cut():
+def test_a_layout_that_agrees_only_in_its_first_element_is_not_tied():
     before, text = network(9), str(network(9))
     # The fifth layer's result repeats one of its rows.
     swap = f"""%u = tensor.extract_slice %x5[8, 0] [1, 12] [1, 1] : {X} to tensor<12xf32>

@@ -16,12 +16,14 @@ from padfold.ir.dim import evaluate
 from padfold.smt.integers import is_set, wrap
 from padfold.smt.ops import Evaluation, apply, is_scalar_op, literal, steered
 from padfold.smt.scalars import (
+    Applied,
     Scalar,
     empty_element,
     is_scalar_type,
     is_wide,
     misused,
     select,
+    traced,
     unknown,
     unknown_risk,
 )
@@ -127,10 +129,12 @@ def scalar_op(context: Surroundings, op: Op, operands: Sequence[Any]) -> Evaluat
             trap = any_of(trap, all_of(value.undefined, risk))
         return _with_blanks(op, operands, Evaluation((value,), trap))
     outcome = _with_blanks(op, operands, apply(op, operands))
-    if not is_wide(operands[-1].type):
-        return outcome
-    values = (value._replace(term=settle(context, value.term)) for value in outcome.values)
-    return Evaluation(tuple(values), outcome.trap)
+    values = outcome.values
+    if is_wide(operands[-1].type):
+        values = tuple(value._replace(term=settle(context, value.term)) for value in values)
+    if len(values) == 1:
+        values = (traced(values[0], Applied(op, operands)),)
+    return Evaluation(values, outcome.trap)
 
 
 def _with_blanks(op: Op, operands: Sequence[Scalar], outcome: Evaluation) -> Evaluation:

@@ -42,10 +42,9 @@ class Indices:
             self._sums.clear()
 
     def presume(self, condition: Term) -> None:
-        """Take on the comparisons in `condition` that hold where every variable is 0."""
+        """Take on the comparisons in `condition`, as a guess."""
         for natural in filter(None, map(self._natural, conjuncts(condition))):
-            if natural.constant >= 0:
-                self.ranges.require_natural(natural)
+            self.ranges.require_natural(natural)
 
     def sum(self, term: Integer) -> Sum:
         if isinstance(term, int):

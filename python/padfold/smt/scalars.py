@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from padfold.ir import Type
+from padfold.ir import Op, Type
 from padfold.smt.formats import is_nan
 from padfold.smt.terms import (
     Condition,
@@ -28,6 +28,7 @@ from padfold.smt.terms import (
     implies,
     lift,
     lower,
+    same,
     unique,
 )
 
@@ -47,6 +48,43 @@ class Scalar(NamedTuple):
     @property
     def undefined(self) -> Condition:
         return any_of(self.poison, self.blank)
+
+
+class Applied(NamedTuple):
+    """The origin of what a scalar op gives."""
+
+    op: Op
+    operands: Sequence[Scalar]
+
+
+class Chosen(NamedTuple):
+    """The origin of what `select` gives."""
+
+    condition: Term
+    then: Scalar
+    otherwise: Scalar
+
+
+class _Traced(Scalar):
+    """The origin is no field, so that a copy with other fields does not have it."""
+
+    origin: object
+
+
+def traced(value: Scalar, origin: object) -> Scalar:
+    """`value`, which remembers how it was made. Terms alone do not tell poison apart."""
+    made = _Traced(*value)
+    made.origin = origin
+    return made
+
+
+def origin_of(value: Scalar) -> object:
+    return getattr(value, "origin", None)
+
+
+def is_same(left: Scalar, right: Scalar) -> bool:
+    """Whether the two have the very same terms."""
+    return left is right or (left.type == right.type and all(map(same, left[1:], right[1:])))
 
 
 def is_scalar_type(type: Type) -> bool:
@@ -114,8 +152,11 @@ def parts(value: Scalar) -> tuple[Scalar, Scalar]:
 
 
 def select(condition: Condition, then: Scalar, otherwise: Scalar) -> Scalar:
+    if isinstance(condition, bool) or is_same(then, otherwise):
+        return otherwise if condition is False else then
     fields = zip(then[1:], otherwise[1:], strict=True)
-    return Scalar(then.type, *(choose(condition, left, right) for left, right in fields))
+    chosen = Scalar(then.type, *(choose(condition, left, right) for left, right in fields))
+    return traced(chosen, Chosen(condition, then, otherwise))
 
 
 def observed(value: Scalar) -> Scalar:
@@ -153,10 +194,10 @@ def agrees(before: Scalar, after: Scalar) -> Condition:
 
 
 def _same_value(before: Scalar, after: Scalar) -> Condition:
-    type, same = before.type, equal(before.term, after.term)
+    type, is_equal = before.type, equal(before.term, after.term)
     computed = any_of(before.computed, after.computed)
-    if same is True or computed is False or type.kind not in ("float", "complex"):
-        return same
+    if is_equal is True or computed is False or type.kind not in ("float", "complex"):
+        return is_equal
     if type.kind == "complex":
         return all_of(*map(_same_value, parts(before), parts(after)))
-    return any_of(same, all_of(computed, is_nan(before.term, type), is_nan(after.term, type)))
+    return any_of(is_equal, all_of(computed, is_nan(before.term, type), is_nan(after.term, type)))

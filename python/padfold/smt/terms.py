@@ -101,13 +101,20 @@ def lower(term: Term) -> Term:
     return term.as_long() if isinstance(term, z3.IntNumRef) else term
 
 
-def substituted(term: Integer, variables: Index, values: Index) -> Integer:
+def substituted(term: Term, variables: Index, values: Index) -> Term:
     """`term`, with a value for each of the variables. An `int` among those stands for none."""
     if isinstance(term, int):
         return term
     pairs = [(x, lift(y)) for x, y in zip(variables, values, strict=True) if not isinstance(x, int)]
     olds, news = (_array([pair[side] for pair in pairs]) for side in (0, 1))
-    return z3.ArithRef(z3.Z3_substitute(_C, term.ast, len(pairs), olds, news), _CONTEXT)
+    return _CLASSES[type(term)](z3.Z3_substitute(_C, term.ast, len(pairs), olds, news), _CONTEXT)
+
+
+def depends_on(term: Term, variables: Sequence[Term]) -> bool:
+    """Whether one of the variables occurs in `term`."""
+    own = [x for x in variables if not isinstance(x, int)]
+    others = [call("another", (), x.sort()) for x in own]
+    return not same(term, substituted(term, own, others))
 
 
 def is_number(term: Term) -> bool:
@@ -117,18 +124,6 @@ def is_number(term: Term) -> bool:
 def identity(term: Term) -> object:
     """A key that is equal for equal terms, for as long as the term is alive."""
     return term if isinstance(term, int) else (term.ast.value,)
-
-
-def outline(term: Term, levels: int) -> object:
-    """`identity`, but for the order of the operands in the top levels of the term."""
-
-    def key(ast: Any, levels: int) -> object:
-        if not (levels and (count := z3.Z3_get_app_num_args(_C, ast))):
-            return ast.value
-        operands = (key(z3.Z3_get_app_arg(_C, ast, n), levels - 1) for n in range(count))
-        return z3.Z3_get_app_decl(_C, ast).value, frozenset(operands)
-
-    return term if isinstance(term, int) else key(term.ast, levels)
 
 
 def same(left: Term, right: Term) -> bool:

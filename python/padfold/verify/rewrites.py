@@ -30,9 +30,10 @@ _AFFORDABLE = 10**8
 class RewriteChecker:
     """Counts verdicts into `report`. Refuses a wrong rewrite, and if `strict` an unproved one."""
 
-    def __init__(self, report: Report, strict: bool = False) -> None:
+    def __init__(self, report: Report, strict: bool = False, reorders_sums: bool = False) -> None:
         self._report = report
         self._strict = strict
+        self._reorders_sums = reorders_sums
         self._proofs: dict[Hashable, Failure | None] = {}
         self._derived: dict[int, Constant] = {}
         self._defined: dict[Module, bool] = {}
@@ -100,7 +101,8 @@ class RewriteChecker:
             derived = made if reach == _REACHES[0] else self._derived
             if size != (size := (len(before.ops), len(derived))):
                 stages = self._stages(rewrite, before, after)
-                yield Claim(before, after, derived, self._defined[module], True, stages)
+                defined, reorders = self._defined[module], self._reorders_sums
+                yield Claim(before, after, derived, defined, True, stages, reorders_sums=reorders)
 
     def _stages(self, rewrite: Rewrite, before: Program, after: Program) -> dict[Op, int]:
         """For `Claim.stages`. It is empty if no call or store stands between any of the ops."""

@@ -75,7 +75,7 @@ func.func @count(%a: tensor<?x?xi32>, %s: tensor<i32>) -> tensor<i32> {
   } -> tensor<i32>
   return %r : tensor<i32>
 }
-func.func @count.by_columns.tested(%a: tensor<?x?xi32>, %s: tensor<i32>) -> tensor<i32> {
+func.func @count.by_columns.proved(%a: tensor<?x?xi32>, %s: tensor<i32>) -> tensor<i32> {
   %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> ()>], iterator_types = ["reduction", "reduction"]} ins(%a : tensor<?x?xi32>) outs(%s : tensor<i32>) {
   ^bb0(%x: i32, %sum: i32):
     %next = arith.addi %sum, %x : i32

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from padfold import smt
@@ -32,13 +34,26 @@ def _is_determined(op: Op) -> bool:
     )
 
 
+def first_bytes(constant: Constant) -> bytes:
+    """Those of its first element. No other element is read."""
+    ones = [1] * len(constant.shape)
+    return (constant.sliced([0] * len(ones), ones, ones) if ones else constant).tobytes()
+
+
+def same_bits(left: NDArray[Any], right: NDArray[Any]) -> bool:
+    """The arrays may differ in shape, and are compared in row-major order."""
+    bits = f"{'u' if left.itemsize <= 8 else 'V'}{left.itemsize}"
+    return np.array_equal(left.view(bits), right.view(bits).reshape(left.shape))
+
+
 class Computed:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._known: set[Value] = set()
         self._tensors: dict[Value, Tensor] = {}
         self._blanks: set[Value] = set()
-        self._arrays: dict[Value, NDArray[Any] | None] = {}
+        self._symmetries: dict[Value, list[tuple[int, int]]] = {}
+        self._firsts: dict[Value, bytes | None] = {}
 
     def note(self, op: Op, results: Sequence[object]) -> None:
         """Remember the results of an op of the original, if they follow from constants alone."""
@@ -62,13 +77,33 @@ class Computed:
         """Those with these elements, in the order of the program."""
         return (entry for entry in self._tensors.items() if entry[1].element == element)
 
+    def symmetries(self, value: Value) -> list[tuple[int, int]]:
+        """The pairs of dimensions that it is known to keep its elements under a swap of."""
+        if value not in self._symmetries:
+            shape = self._tensors[value].shape if value in self._tensors else ()
+            dims = itertools.combinations(range(len(shape)), 2)
+            pairs = [(a, b) for a, b in dims if shape[a] == shape[b] > 1]
+            array = self.array(value) if pairs else None
+            found = (x for x in pairs if array is not None and same_bits(array, array.swapaxes(*x)))
+            self._symmetries[value] = list(found)
+        return self._symmetries[value]
+
+    def first(self, value: Value) -> bytes | None:
+        """`first_bytes`, or None as for `array`. Only this is kept: a model's arrays are large."""
+        if value not in self._firsts:
+            constant = value.constant
+            if constant is None and (array := self.array(value)) is not None:
+                constant = Constant.from_numpy(array.flat[:1], Type.tensor([1], value.type.element))
+            self._firsts[value] = None if constant is None else first_bytes(constant)
+        return self._firsts[value]
+
     def array(self, value: Value) -> NDArray[Any] | None:
         """None if the interpreter cannot compute it, or if compilers differ on it."""
-        if value not in self._arrays:
-            try:
-                blanks = {blank: Constant.of(0, blank.type).numpy() for blank in self._blanks}
-                with metered(self._context.budget):
-                    self._arrays[value] = evaluate([value], blanks, strict=True)[0]
-            except (RunError, ArgumentError):
-                self._arrays[value] = None
-        return self._arrays[value]
+        try:
+            if (constant := value.constant) is not None:
+                return constant.numpy()
+            blanks = {blank: Constant.of(0, blank.type).numpy() for blank in self._blanks}
+            with metered(self._context.budget):
+                return evaluate([value], blanks, strict=True)[0]
+        except (RunError, ArgumentError):
+            return None

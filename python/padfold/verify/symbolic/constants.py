@@ -13,7 +13,7 @@ from padfold.smt.scalars import WIDE, is_wide
 from padfold.smt.terms import Condition, Lemmas, Term, choose, unique
 from padfold.verify.programs.fingerprints import content
 from padfold.verify.symbolic import layouts, tensors
-from padfold.verify.symbolic.computed import Computed
+from padfold.verify.symbolic.computed import Computed, first_bytes
 from padfold.verify.symbolic.context import Context, Index, Tensor, unknown_element
 
 # Up to this many elements are spelled out to the solver, once a proof has failed without them.
@@ -30,6 +30,8 @@ class Constants:
         self._derived = derived
         self._tensors: dict[Hashable, tuple[Constant, Tensor]] = {}
         self.computed = Computed(context)
+        self.sources: dict[Tensor, Tensor] = {}
+        """For a new constant, the tensor of the original whose elements it holds."""
         # A new constant is unexplained, so no proof will do without its elements.
         self._needs_data = False
         self.read_data = False
@@ -43,7 +45,7 @@ class Constants:
             made = (self._derived or {}).get(data.id)
             if made is not None and made._step is not None and made.type == constant.type:
                 tensor = self._follow(made._step, constant.shape, is_new)
-            elif (splat := constant.splat) is not None:
+            elif (splat := constant.splat or self._only_element(constant)) is not None:
                 tensor = tensors.uniform(smt.constant(splat.type, splat.tobytes()), constant.shape)
             else:
                 known = self._recognized(constant) if is_new else None
@@ -51,6 +53,16 @@ class Constants:
                 tensor = known or self._named(constant)
             self._tensors[key] = constant, tensor
         return self._tensors[key][1]
+
+    def _only_element(self, constant: Constant) -> Constant | None:
+        """A fresh model's biases are all 0, and each would pass for a corner of any longer one."""
+        if self._derived is not None or not all(constant.shape):
+            return None
+        first, ones = first_bytes(constant), [1] * len(constant.shape)
+        last = constant.sliced([extent - 1 for extent in constant.shape], ones, ones).tobytes()
+        if first != last or constant.tobytes() != first * math.prod(constant.shape):
+            return None
+        return Constant.from_bytes(constant.type.element, first)
 
     def _follow(self, step: Derivation, shape: Index, is_new: bool) -> Tensor:
         """What a method of `Constant` makes. The proofs about the kernels say that it does."""
@@ -123,8 +135,11 @@ class Constants:
                 exact=lambda *terms: self._needs_data or entry(*terms),
             )
             self._context.lemmas[name + WIDE * is_wide(element)] = lemmas
-        return Tensor(element, shape, at, is_defined=True)
+        return Tensor(element, shape, at, name, is_defined=True)
 
     def _recognized(self, constant: Constant) -> Tensor | None:
         self.read_data |= any(self.computed.tensors(constant.type.element))
-        return layouts.recognized(self._context, self.computed, constant, self._named)
+        if found := layouts.recognized(self._context, self.computed, constant, self._named):
+            self.sources[found[0]] = found[1]
+            return found[0]
+        return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -63,9 +62,11 @@ class Tensor:
     at: Callable[[Index], Scalar]
     """Call it through `Context.read`."""
     name: str | None = None
-    """For an input, the uninterpreted function that holds its elements."""
+    """For an input or a weight, the uninterpreted function that holds its elements."""
     is_defined: bool = False
     """Every element is known to be, without a read."""
+    stand_in: Callable[[Index], Scalar] | None = None
+    """Like `at`, but it forgets how the elements are computed. See `Context.hiding`."""
 
     def __post_init__(self) -> None:
         self.shape = tuple(map(lower, self.shape))
@@ -100,7 +101,9 @@ class _Case:
     conditions: tuple[Term, ...] = ()
     outer: _Case | None = None
     is_guess: bool = False
+    hides: Callable[[Tensor], bool] | None = None
     facts: dict[object, Term] = field(default_factory=dict)
+    truths: dict[object, Term] = field(default_factory=dict)
     elements: dict[object, tuple[Index, Scalar]] = field(default_factory=dict)
     decided: dict[object, tuple[Term, Condition]] = field(default_factory=dict)
     linears: dict[object, Linear] = field(default_factory=dict)
@@ -133,8 +136,6 @@ def unknown_element(
 class Context:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self.patience = math.inf
-        """The most that one question may take, in nominal seconds."""
         self.assumptions: list[Term] = []
         """What holds whenever the original program does not trap."""
         self._assumed: set[object] = set()
@@ -143,7 +144,7 @@ class Context:
         self._passed = 0
         self._barriers: dict[int, Term] = {}
         self.lemmas: dict[str, Lemmas] = {}
-        self._cases, self._usual = [_Case()], _Case(is_guess=True)
+        self._cases = [_Case()]
         # Z3 gives the identity of a dead term to a new one, so terms in keys are kept alive.
         self._keyed: dict[object, Term] = {}
         self._depth = 0
@@ -163,25 +164,40 @@ class Context:
         self._keyed.update((identity(condition), condition) for condition in self.conditions)
         return tuple(map(identity, self.conditions))
 
-    @contextmanager
-    def within(self, *conditions: Condition) -> Iterator[None]:
+    def within(self, *conditions: Condition) -> AbstractContextManager[None]:
         """Study the case in which these hold too."""
-        with self._studying(self._narrowed(conditions, self._cases[-1].is_guess)):
-            yield
+        return self._studying(self._narrowed(conditions))
 
     def guessing(self, *conditions: Condition) -> AbstractContextManager[None]:
         """`within`, but `decide` gives the usual answer in place of asking the solver.
 
-        What is read there serves only for guesses. Without conditions, it is always the same case.
+        What is read there serves only for guesses.
         """
-        if not conditions:
-            return self._studying(self._usual)
-        return self._studying(self._narrowed(conditions, is_guess=True))
+        case = self._narrowed(conditions)
+        case.is_guess = True
+        return self._studying(case)
 
-    def _narrowed(self, conditions: Sequence[Condition], is_guess: bool) -> _Case:
-        added = lower(all_of(*conditions))
+    def hiding(self, hides: Callable[[Tensor], bool]) -> AbstractContextManager[None]:
+        """Read these tensors through their stand-ins, so that no term looks behind them.
+
+        That only forgets facts: what is proved there holds for the real elements too.
+        """
+        case = self._narrowed(())
+        case.hides = hides
+        return self._studying(case)
+
+    @property
+    def is_guessing(self) -> bool:
+        return self._cases[-1].is_guess
+
+    @property
+    def is_hiding(self) -> bool:
+        return self._cases[-1].hides is not None
+
+    def _narrowed(self, conditions: Sequence[Condition]) -> _Case:
+        added, outer = lower(all_of(*conditions)), self._cases[-1]
         extra = () if added is True else (lift(added),)
-        return _Case((*self.conditions, *extra), self._cases[-1], is_guess)
+        return _Case((*self.conditions, *extra), outer, outer.is_guess, outer.hides)
 
     @contextmanager
     def _studying(self, case: _Case) -> Iterator[None]:
@@ -234,9 +250,17 @@ class Context:
         if not isinstance(fact, bool):
             self._cases[-1].facts[identity(fact)] = fact
 
+    def know(self, truth: Condition) -> None:
+        """A law of arithmetic that the solver is slow to find. Even `decide` is told of it."""
+        if not isinstance(truth, bool):
+            self._cases[-1].truths[identity(truth)] = truth
+
+    def _truths(self) -> list[Term]:
+        return [truth for case in self._cases for truth in case.truths.values()]
+
     def _is_impossible(self, *conditions: Condition) -> bool:
         self.step()
-        status = ask(self._solver, *self.conditions, *conditions)
+        status = ask(self._solver, *self.conditions, *self._truths(), *conditions)
         if status == z3.unknown:
             self.budget.charge(_QUICK / UNITS_PER_SECOND)
         return bool(status == z3.unsat)
@@ -265,7 +289,7 @@ class Context:
 
     def goal(self, claim: Condition) -> list[Condition]:
         """What a counterexample to `claim` satisfies."""
-        return [*self.assumptions, *self.conditions, *self._facts(), negate(claim)]
+        return [*self.assumptions, *self.conditions, *self._truths(), *self._facts(), negate(claim)]
 
     def is_evident(self, claim: Condition) -> bool:
         """Whether `claim` is quickly proved, with every function uninterpreted."""
@@ -277,7 +301,7 @@ class Context:
             return True
         goal = self.goal(claim)
         # One hard question must leave time for other ways to a proof, and for testing.
-        seconds = min(self.patience, self.budget.seconds / (3 if exact else 8))
+        seconds = self.budget.seconds / (3 if exact else 8)
         answer = smt.solve(
             *goal, seconds=seconds, budget=self.budget, exact=exact, extra=self.lemmas
         )
@@ -324,24 +348,30 @@ class Context:
                 return element
 
     def _read(self, tensor: Tensor, index: Index) -> Scalar:
-        elements, key = self._cases[-1].elements, (tensor, *map(identity, index))
+        case, key = self._cases[-1], (tensor, *map(identity, index))
+        elements = case.elements
         if key not in elements:
             if self._depth >= _DEPTH:
                 raise _TooDeepError(tensor, index)
             self.step()
             self._depth += 1
             try:
-                elements[key] = index, tensor.at(index)
+                stand_in = case.hides and case.hides(tensor) and tensor.stand_in
+                elements[key] = index, (stand_in or tensor.at)(index)
             finally:
                 self._depth -= 1
         return elements[key][1]
 
     @contextmanager
     def apart(self, *conditions: Condition) -> Iterator[None]:
-        """`within`, for use in the middle of a read: reads inside it start over on their own."""
-        depth, self._depth = self._depth, 0
+        """`within`, for use in the middle of a read: reads inside it start over on their own.
+
+        Whole ops may be run there, which must be able to prove things, and so it makes no guesses.
+        """
+        depth, self._depth, case = self._depth, 0, self._narrowed(conditions)
+        case.is_guess = False
         try:
-            with self.within(*conditions):
+            with self._studying(case):
                 yield
         finally:
             self._depth = depth

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import itertools
 import math
+import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,13 +19,17 @@ from padfold import smt
 from padfold.errors import ArgumentError
 from padfold.ir import Constant, Value
 from padfold.verify.symbolic import tensors
-from padfold.verify.symbolic.computed import Computed
+from padfold.verify.symbolic.computed import Computed, first_bytes, same_bits
 from padfold.verify.symbolic.context import Context, Tensor
 
 _Shape: TypeAlias = tuple[int, ...]
 
 # No more dimensions than this are regrouped in every possible way.
-_REGROUPED = 5
+_REGROUPED = 6
+# A dimension without a tile is looked for with less padding than this, unless it keeps its place.
+_SLACK = 64
+# How many elements must be in their places before all are compared.
+_PROBES = 8
 
 
 class _Layout(NamedTuple):
@@ -32,95 +37,127 @@ class _Layout(NamedTuple):
 
     order: _Shape
     shape: _Shape
-    tiles: int
-    """How many of the last dimensions of `shape` are packed, each with an inner tile."""
+    tiled: _Shape = ()
+    """The dimensions of `shape` that have an inner tile, in the order of the tiles."""
+
+    def place(self, index: Sequence[int], source: _Shape, packed: _Shape) -> _Shape:
+        """Where a constant of shape `packed` has the element at an index into `source`."""
+        at, extents = ([each[dim] for dim in self.order] for each in (index, source))
+        outer = list(map(int, np.unravel_index(np.ravel_multi_index(at, extents), self.shape)))
+        inner = []
+        for dim, tile in zip(self.tiled, packed[len(outer) :], strict=True):
+            outer[dim], within = divmod(outer[dim], tile)
+            inner.append(within)
+        return *outer, *inner
 
 
-def _unpacked_shape(shape: _Shape, tiles: int) -> _Shape:
-    rank = len(shape) - tiles
-    inner = (1,) * (rank - tiles) + shape[rank:]
-    return tuple(count * tile for count, tile in zip(shape[:rank], inner, strict=True))
+def _unpacked_shape(shape: _Shape, tiled: _Shape) -> _Shape:
+    rank = len(shape) - len(tiled)
+    tiles = dict(zip(tiled, shape[rank:], strict=True))
+    return tuple(count * tiles.get(dim, 1) for dim, count in enumerate(shape[:rank]))
 
 
-def _unpacked_array(array: NDArray[Any], tiles: int) -> NDArray[Any]:
-    first = array.ndim - 2 * tiles
-    pairs = ((first + n, first + tiles + n) for n in range(tiles))
-    order = [*range(first), *itertools.chain(*pairs)]
-    return array.transpose(order).reshape(_unpacked_shape(array.shape, tiles))
+def _unpacked_array(array: NDArray[Any], tiled: _Shape) -> NDArray[Any]:
+    rank = array.ndim - len(tiled)
+    order = sorted(range(array.ndim), key=lambda dim: dim if dim < rank else tiled[dim - rank])
+    return array.transpose(order).reshape(_unpacked_shape(array.shape, tiled))
 
 
-@cache
+def _groupings(source: _Shape, dims: _Shape, extents: Sequence[range]) -> Iterator[list[_Shape]]:
+    """Each way to deal out the dimensions, so that each group has one of its extents."""
+    if not extents:
+        yield from () if dims else ([],)
+        return
+    for count in range(len(dims) + 1):
+        for group in itertools.combinations(dims, count):
+            if math.prod(source[dim] for dim in group) in extents[0]:
+                rest = tuple(dim for dim in dims if dim not in group)
+                for others in _groupings(source, rest, extents[1:]):
+                    yield from ([order, *others] for order in itertools.permutations(group))
+
+
+@lru_cache(maxsize=1024)
 def _layouts(source: _Shape, shape: _Shape) -> list[_Layout]:
-    """The ways in which a constant of `shape` could hold `source`, other than in a corner."""
-    dims, found = [dim for dim, extent in enumerate(source) if extent != 1], []
+    """The ways in which a constant of `shape` could hold `source`. A corner comes first."""
+    dims = tuple(dim for dim, extent in enumerate(source) if extent != 1)
     units = [dim for dim, extent in enumerate(source) if extent == 1]
-    for tiles in range(min(2, len(shape) // 2), -1, -1):
-        padded = _unpacked_shape(shape, tiles)
-        slack = (1,) * (len(padded) - tiles) + shape[len(padded) :]
-        least = math.prod(extent - tile + 1 for extent, tile in zip(padded, slack, strict=True))
-        if max(len(dims), len(padded)) > _REGROUPED:
+    is_corner = len(source) == len(shape) and all(map(int.__le__, source, shape))
+    found = [_Layout(tuple(range(len(source))), source)] * is_corner
+    for count in range(min(2, len(shape) // 2), -1, -1):
+        if not dims or max(len(dims), len(shape) - count) > _REGROUPED:
             continue
-        if not least <= math.prod(source) <= math.prod(padded):
-            continue
-        for places in itertools.product(range(len(padded)), repeat=len(dims)):
-            dealt = list(zip(dims, places, strict=True))
-            groups = [[dim for dim, place in dealt if place == n] for n in range(len(padded))]
-            real = tuple(math.prod(source[dim] for dim in group) for group in groups)
-            if all(0 <= p - r < tile for p, r, tile in zip(padded, real, slack, strict=True)):
-                found.append(_Layout((*itertools.chain(*groups), *units), real, tiles))
+        for tiled in itertools.permutations(range(len(shape) - count), count):
+            tiles = dict(zip(tiled, shape[len(shape) - count :], strict=True))
+            padded = enumerate(_unpacked_shape(shape, tiled))
+            extents = [range(n - tiles.get(dim, _SLACK) + 1, n + 1) for dim, n in padded]
+            for groups in _groupings(source, dims, extents):
+                real = tuple(math.prod(source[dim] for dim in group) for group in groups)
+                found.append(_Layout((*itertools.chain(*groups), *units), real, tiled))
     return found
 
 
-def _same_bits(left: NDArray[Any], right: NDArray[Any]) -> bool:
-    """The arrays may differ in shape, and are compared in row-major order."""
-    return left.flat[:8].tobytes() == right.flat[:8].tobytes() and left.tobytes() == right.tobytes()
+def _sources(computed: Computed, constant: Constant) -> Iterator[tuple[Value, Tensor]]:
+    """The tensors that `constant` may hold. The largest explains the most."""
+    shape = constant.shape
+
+    def unlikeness(entry: tuple[int, tuple[Value, Tensor]]) -> tuple[int, ...]:
+        position, (value, tensor) = entry
+        # A weight comes before what is made of it, as it takes no work to compute.
+        rest = (0, -position) if tensor.shape == shape else (1, value.constant is None, position)
+        return -math.prod(tensor.shape), *rest
+
+    first, size = first_bytes(constant), math.prod(shape)
+    for _, (value, tensor) in sorted(
+        enumerate(computed.tensors(constant.type.element)), key=unlikeness
+    ):
+        if math.prod(tensor.shape) > size:
+            continue
+        if value.constant is None and not _layouts(tuple(tensor.shape), shape):
+            continue
+        # Every layout keeps the first element in its place.
+        if computed.first(value) == first:
+            yield value, tensor
 
 
-def _guesses(computed: Computed, constant: Constant) -> Iterator[tuple[Value, Tensor, _Layout]]:
-    known, shape = list(computed.tensors(constant.type.element)), constant.shape
-    corners = [
-        (value, tensor, _Layout(tuple(range(len(shape))), tuple(tensor.shape), 0))
-        for value, tensor in reversed(known)
-        if len(tensor.shape) == len(shape) and all(map(int.__le__, tensor.shape, shape))
-    ]
-    # The largest and latest tensor explains the most.
-    yield from sorted(corners, key=lambda guess: -math.prod(guess[1].shape))
-    # A weight comes before what is made of it, as it takes no work to compute.
-    for value, tensor in sorted(known, key=lambda entry: entry[0].constant is None):
-        for layout in _layouts(tuple(tensor.shape), shape):
-            yield value, tensor, layout
+def _layout_in(known: NDArray[Any], array: NDArray[Any]) -> tuple[_Layout, NDArray[Any]] | None:
+    """How `array` holds all of `known`, and `array` without its tiles."""
+    rng = random.Random(0)
+    probes = [tuple(map(rng.randrange, known.shape)) for _ in range(_PROBES if known.ndim else 0)]
+    for layout in _layouts(known.shape, array.shape):
+        pairs = ((known[i], array[layout.place(i, known.shape, array.shape)]) for i in probes)
+        if all(left.tobytes() == right.tobytes() for left, right in pairs):
+            plain = _unpacked_array(array, layout.tiled)
+            corner: Any = (*map(slice, layout.shape), ...)
+            if same_bits(plain[corner], known.transpose(layout.order)):
+                return layout, plain
+    return None
 
 
 def recognized(
     context: Context, computed: Computed, constant: Constant, named: Callable[[Constant], Tensor]
-) -> Tensor | None:
-    """`constant` in terms of a tensor of the original. `named` stands in for the rest of it."""
-    arrays: dict[int, NDArray[Any]] = {}
-    for value, tensor, layout in _guesses(computed, constant):
-        if not arrays:
-            try:
-                arrays[0] = constant.numpy()
-            except ArgumentError:
-                return None
+) -> tuple[Tensor, Tensor] | None:
+    """`constant` in terms of a tensor of the original, and that tensor.
+
+    `named` stands in for the rest of it.
+    """
+    for value, source in _sources(computed, constant) if all(constant.shape) else ():
+        try:
+            array = constant.numpy()
+        except ArgumentError:
+            return None
         known = computed.array(value)
-        # Every layout keeps the first element in its place.
-        if known is None or known.flat[:1].tobytes() != arrays[0].flat[:1].tobytes():
+        if known is None or (found := _layout_in(known, array)) is None:
             continue
-        if layout.tiles not in arrays:
-            arrays[layout.tiles] = _unpacked_array(arrays[0], layout.tiles)
-        plain = arrays[layout.tiles]
-        corner: Any = (*map(slice, layout.shape), ...)
-        if not _same_bits(plain[corner], known.transpose(layout.order)):
-            continue
-        if layout.order != tuple(range(known.ndim)):
-            tensor = tensors.transposed(context, tensor, layout.order)
-        if tuple(tensor.shape) != layout.shape:
-            tensor = tensors.regrouped(context, tensor, layout.shape)
-        if not layout.tiles:
-            return _extended(context, tensor, constant, plain, named)
-        inner = range(plain.ndim - layout.tiles, plain.ndim)
-        whole = _extended(context, tensor, constant.unpacked(inner, (), plain.shape), plain, named)
-        return tensors.packed(context, whole, constant.shape, inner, (), None)
+        (order, shape, tiled), plain = found
+        tensor = source
+        if order != tuple(range(known.ndim)):
+            tensor = tensors.transposed(context, tensor, order)
+        if tuple(tensor.shape) != shape:
+            tensor = tensors.regrouped(context, tensor, shape)
+        if not tiled:
+            return _extended(context, tensor, constant, plain, named), source
+        whole = _extended(context, tensor, constant.unpacked(tiled, (), plain.shape), plain, named)
+        return tensors.packed(context, whole, constant.shape, tiled, (), None), source
     return None
 
 
@@ -140,7 +177,7 @@ def _extended(
     for block in list(itertools.product(*spans))[1:]:
         offsets, sizes = [span.start for span in block], [len(span) for span in block]
         part = array[tuple(slice(span.start, span.stop) for span in block)]
-        if _same_bits(part, np.broadcast_to(part.flat[:1].reshape(()), part.shape)):
+        if same_bits(part, np.broadcast_to(part.flat[:1].reshape(()), part.shape)):
             raw = constant.sliced(offsets, ones, ones).tobytes()
             border = tensors.uniform(smt.constant(start.element, raw), sizes)
             result = tensors.inserted(context, border, result, offsets, ones)

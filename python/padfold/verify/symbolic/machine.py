@@ -39,6 +39,7 @@ from padfold.verify.symbolic.context import (
 )
 from padfold.verify.symbolic.proof import Known, Proof
 from padfold.verify.symbolic.sites import Site, rule_out
+from padfold.verify.symbolic.ties import Ties, read_by
 from padfold.verify.symbolic.vacuity import Body
 
 Side: TypeAlias = Literal["before", "after", "again"]
@@ -172,12 +173,18 @@ class Machine:
         self.context.step()
         operands = [self.values[value] for value in op.operands]
         results = self._constant(op) or self._remembered(op, operands)
-        if (cuts := self.proof.cuts) and self.side != "again" and not self.context.conditions:
-            pairs = zip(op.results, results, strict=True)
-            results = [cuts.note(*pair, operands, self.side == "after") for pair in pairs]
+        if self.proof.ties and self.side != "again" and not self.proof.reductions.is_in_tile:
+            results = self._tied(self.proof.ties, op, results)
         self.values.update(zip(op.results, results, strict=True))
         if self.side == "before":
             self.proof.constants.computed.note(op, results)
+
+    def _tied(self, ties: Ties, op: Op, results: Sequence[Symbolic]) -> Sequence[Symbolic]:
+        if not any(isinstance(result, Tensor) for result in results):
+            return results
+        read, is_new = [self.values[value] for value in read_by(op)], self.side == "after"
+        pairs = zip(op.results, results, strict=True)
+        return [ties.note(v, x, read, is_new) if isinstance(x, Tensor) else x for v, x in pairs]
 
     def _constant(self, op: Op) -> Sequence[Symbolic]:
         if op.operands or len(op.results) != 1 or (constant := op.result.constant) is None:
@@ -225,8 +232,7 @@ class Machine:
 
     def _marks(self) -> tuple[int, ...]:
         proof = self.proof
-        originals = proof.reductions.originals
-        lists = self.context.assumptions, proof.sites, originals, proof.loops, proof.effects
+        lists = self.context.assumptions, proof.sites, proof.loops, proof.effects
         return tuple(map(len, lists))
 
     def _modelled(self, op: Op, operands: Sequence[Symbolic]) -> Sequence[Symbolic]:

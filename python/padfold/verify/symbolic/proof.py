@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -41,9 +42,9 @@ from padfold.verify.symbolic.context import (
     inside,
     unknown_element,
 )
-from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.reductions.pairing import Reductions
 from padfold.verify.symbolic.sites import Site
+from padfold.verify.symbolic.ties import Ties
 from padfold.verify.symbolic.vacuity import Body
 
 
@@ -71,6 +72,7 @@ class Proof:
     context: Context
     constants: Constants
     digests: Mapping[Module, Digests]
+    reductions: Reductions
     thorough: bool = False
     """Write out short loops and reductions, instead of pairing them."""
     defined: bool = True
@@ -79,7 +81,7 @@ class Proof:
     """Take tiled loops for functions of the index, instead of pairing them."""
     in_order: bool = False
     """The new program has no race, so one of the original may be run in order, as is its right."""
-    cuts: Cuts | None = None
+    ties: Ties | None = None
     could_be_thorough: bool = False
     could_untile: bool = False
     sites: list[Site] = field(default_factory=list)
@@ -87,7 +89,6 @@ class Proof:
     """The bodies of the original that may trap."""
     trips: list[tuple[Term, Integer]] = field(default_factory=list)
     """For `Body.trips`: the loops that are being run at any one trip."""
-    reductions: Reductions = field(init=False)
     loops: list[Any] = field(default_factory=list)
     nests: list[Sequence[hoisting.Counter]] = field(default_factory=list)
     pure: list[Unmodelled] = field(default_factory=list)
@@ -95,9 +96,6 @@ class Proof:
     """The original's, in order. The other side takes them off as it repeats them."""
     known: dict[Hashable, Known] = field(default_factory=dict)
     """Results, by op and operands, so that equal ops give the very same values."""
-
-    def __post_init__(self) -> None:
-        self.reductions = Reductions(self.context)
 
     def data_key(self, constant: Constant) -> Hashable:
         splat = constant.splat
@@ -133,10 +131,12 @@ class Proof:
         return True
 
     def bound(self, shape: Index) -> None:
+        """No machine holds a tensor with more elements. Here an extent of 0 counts as 1."""
+        known = math.prod(extent or 1 for extent in shape if isinstance(extent, int))
         symbolic = [extent for extent in shape if not isinstance(extent, int)]
         ends = itertools.combinations(range(len(symbolic) + 1), 2)
         counts = (product(symbolic[start:stop]) for start, stop in ends)
-        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT + 1) for n in counts)))
+        self.context.assume(all_of(*(between(0, n, LARGEST_EXTENT // known + 1) for n in counts)))
 
     def agree(self, before: Symbolic, after: Symbolic, exact: bool = True) -> Sequence[Condition]:
         """Nothing if `after` is proved to stand for `before`, or else the goal that was not."""
@@ -144,8 +144,8 @@ class Proof:
         if before is after:
             return ()
         if isinstance(before, Scalar) and isinstance(after, Scalar):
-            claim = smt.agrees(before, after)
-            return () if self.reductions.holds(claim, exact) else context.goal(claim)
+            is_proved = self.reductions.agree([before], [after], exact)
+            return () if is_proved else context.goal(smt.agrees(before, after))
         if not (isinstance(before, Tensor) and isinstance(after, Tensor)):
             return [False]
         claim = all_of(*map(equal, before.shape, after.shape))
@@ -157,6 +157,6 @@ class Proof:
 
     def conclude(self, before: Symbolic, after: Symbolic, what: str) -> None:
         if goal := self.agree(before, after):
-            unpaired = self.reductions.unpaired
+            unpaired = list(self.reductions.unpaired.values())
             cause = f", as {unpaired[0]}" if unpaired else ""
             raise UnprovedError(f"the solver could not show that {what} is the same{cause}", goal)

@@ -25,10 +25,11 @@ from padfold.verify.programs.operands import has_race
 from padfold.verify.programs.program import Program, enclosing, entry_values, is_then
 from padfold.verify.symbolic.constants import Constants
 from padfold.verify.symbolic.context import Context, Symbolic, UnprovedError
-from padfold.verify.symbolic.cuts import Cuts
 from padfold.verify.symbolic.hoisting import Counter
 from padfold.verify.symbolic.machine import Machine, describe
 from padfold.verify.symbolic.proof import Proof
+from padfold.verify.symbolic.reductions.pairing import Reductions
+from padfold.verify.symbolic.ties import Ties
 from padfold.verify.symbolic.vacuity import require_a_run
 
 
@@ -49,6 +50,8 @@ class Claim:
     digests: Mapping[Module, Digests] = field(default_factory=dict)
     narrowed: Sequence[Type] | None = None
     """The types of the inputs that the claim is about, if those are not all that it could take."""
+    reorders_sums: bool = False
+    """A float sum may add the same terms in any order and grouping."""
 
     @property
     def input_types(self) -> Sequence[Type]:
@@ -74,20 +77,21 @@ class Attempt:
     budget: Budget
     thorough: bool = False
     untile: bool = False
-    cut: bool = False
     _entries: dict[Block, Condition] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         claim, self.context = self.claim, Context(self.budget)
+        reductions = Reductions(self.context, claim.reorders_sums)
         constants = Constants(self.context, claim.derived)
-        self.proof = Proof(
-            self.context, constants, claim.digests, self.thorough, claim.defined, self.untile
-        )
+        # The few ops of one rewrite are compared quickest at their results.
+        ties = None if claim.is_local else Ties(self.context, reductions, constants)
+        self.proof = Proof(self.context, constants, claim.digests, reductions, ties=ties)
+        self.proof.thorough, self.proof.untile = self.thorough, self.untile
+        self.proof.defined = claim.defined
         self.proof.in_order = not any(map(has_race, claim.after.every_op))
         self.inputs: list[Symbolic] = [
             self.proof.unknown(type, defined=not claim.is_local) for type in claim.input_types
         ]
-        self.proof.cuts = Cuts(self.context) if self.cut else None
         values = dict(zip(claim.before.inputs, self.inputs, strict=True))
         self._before = Machine(self.proof, "before", values)
 
@@ -152,7 +156,7 @@ class Attempt:
                 )
             values = dict(self._before.values)
             # The ops that a rewrite replaces come last.
-            for found in (proof.sites, proof.reductions.originals, proof.loops):
+            for found in (proof.sites, proof.loops):
                 found.reverse()
         after = Machine(proof, "after", values)
         # A result is first used after both its old and its new value are defined.
@@ -182,9 +186,7 @@ def _require_apart(claim: Claim) -> None:
 
 def _attempts(claim: Claim, budget: Budget) -> Iterator[Attempt]:
     """The quickest first. How that one fails says which others are worth trying."""
-    yield (first := Attempt(claim, budget, cut=not claim.is_local))
-    if first.proof.cuts and first.proof.cuts.were_made:
-        yield Attempt(claim, budget)
+    yield (first := Attempt(claim, budget))
     if first.proof.could_untile:
         yield Attempt(claim, budget, untile=True)
     if first.proof.could_be_thorough:
@@ -209,7 +211,10 @@ def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
         except RecursionError:
             failure = failure or Failure("the program is nested too deeply")
         except OutOfTimeError:
-            causes = [*attempt.proof.reductions.unpaired[:1], "the time limit passed"]
+            causes = [
+                *list(attempt.proof.reductions.unpaired.values())[:1],
+                "the time limit passed",
+            ]
             return failure or Failure(", and ".join(causes)), True
         else:
             return None, attempt.proof.constants.read_data

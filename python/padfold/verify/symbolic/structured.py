@@ -23,7 +23,6 @@ from padfold.smt.terms import (
 )
 from padfold.verify.symbolic.context import Index, Tensor, inside, unknown_element
 from padfold.verify.symbolic.machine import Machine, describe, models
-from padfold.verify.symbolic.reductions.links import Box
 from padfold.verify.symbolic.reductions.reduction import Reduction
 from padfold.verify.symbolic.sites import Site
 from padfold.verify.symbolic.tensors import either
@@ -150,10 +149,10 @@ class _Nest:
         types = [self.operands[self.first + result].element for result in group]
         outer, inner = ([self.extents[loop] for loop in kind] for kind in (parallel, reduced))
         ignores_inits = not reduced and not any(self.is_read[self.first + r] for r in group)
-        indexed = [map.used for map in self.maps[: self.first]]
-        box = Box(outer, [tuple(loop in loops for loops in indexed) for loop in parallel])
         first = unread if ignores_inits else start
-        return Reduction(self.context, types, box, inner, first, step, self.machine.proof.thorough)
+        return Reduction(
+            self.context, types, outer, inner, first, step, self.machine.proof.thorough
+        )
 
     def result(self, position: int, reduction: Reduction, member: int) -> Tensor:
         init, map = self.operands[self.first + position], self.maps[self.first + position]
@@ -169,7 +168,7 @@ class _Nest:
                 known = {loop: at for (loop, _), at in zip(solutions, point, strict=True)}
                 place, _ = bodies.apply_map(map, [known.get(d, 0) for d in range(map.dims)])
                 hits = (equal(left, right) for left, right in zip(place, index, strict=True))
-                written = all_of(inside(point, reduction.parallel.extents), *hits)
+                written = all_of(inside(point, reduction.parallel), *hits)
             return either(
                 self.context,
                 written,

@@ -21,7 +21,7 @@ from padfold.smt.terms import (
     product,
     times,
 )
-from padfold.verify.symbolic import tensors
+from padfold.verify.symbolic import patchwork, tensors
 from padfold.verify.symbolic.context import Index, Tensor, inside
 from padfold.verify.symbolic.machine import Machine, models
 from padfold.verify.symbolic.sites import Site
@@ -170,14 +170,8 @@ def _window(machine: Machine, op: Op, whole: Tensor, operands: Sequence[Scalar])
 @models("tensor.extract_slice")
 def _extract_slice(machine: Machine, op: tensor.ExtractSlice, source: Tensor, *rest: Any) -> Tensor:
     offsets, sizes, strides = _window(machine, op, source, rest)
-    part, kept = tensors.sliced(machine.context, source, offsets, sizes, strides), op.kept
-    if len(kept) == len(sizes):
-        return part
-
-    def place(index: Index) -> Index:
-        return [index[kept.index(dim)] if dim in kept else 0 for dim in range(len(sizes))]
-
-    return tensors.viewed(machine.context, part, [sizes[dim] for dim in kept], place)
+    window = patchwork.Window(source, offsets, strides, op.kept)
+    return patchwork.sliced(machine.context, window, [sizes[dim] for dim in op.kept])
 
 
 @models("tensor.insert_slice")
@@ -192,8 +186,8 @@ def insert_slice(
     kept = op.kept
     distinct = (any_of(size <= 1, step != 0) for size, step in zip(sizes, strides, strict=True))
     machine.require(op, _same_shape(source.shape, [sizes[dim] for dim in kept]), *distinct)
-    part = tensors.viewed(machine.context, source, sizes, lambda i: [i[dim] for dim in kept])
-    return tensors.inserted(machine.context, part, dest, offsets, strides)
+    patch = patchwork.Patch(source, offsets, sizes, strides, kept)
+    return patchwork.patched(machine.context, dest, patch)
 
 
 @models("tensor.concat")

@@ -15,6 +15,7 @@ from padfold.smt.terms import (
     equal,
     floor_div,
     identity,
+    implies,
     lower,
     modulo,
     product,
@@ -54,7 +55,7 @@ def padded(
 ) -> Tensor:
     def hold(at: Integer, before: Integer, extent: Integer) -> Integer:
         """Keeps an index that may be negative in bounds, so that its digits can be simplified."""
-        if same(before, 0) or not isinstance(extent, int):
+        if same(before, 0) or not isinstance(extent, int) or context.is_guessing:
             return at
         return choose(context.indices.condition(between(0, at, extent)), context.lower(at), 0)
 
@@ -81,14 +82,20 @@ def sliced(
     return viewed(context, source, sizes, place)
 
 
+def steps_to(index: Index, offsets: Index, strides: Index) -> Index:
+    """The index into a slice whose element is at `index`, if the slice has that element."""
+    axes = zip(index, offsets, strides, strict=True)
+    return [choose(equal(step, 0), 0, floor_div(i - first, step)) for i, first, step in axes]
+
+
 def inserted(
     context: Context, part: Tensor, dest: Tensor, offsets: Index, strides: Index
 ) -> Tensor:
     """`part` has the rank of `dest`. A stride is 0 only where `part` has one element."""
 
     def at(index: Index) -> Scalar:
-        axes = list(zip(index, offsets, strides, strict=True))
-        steps = [choose(equal(step, 0), 0, floor_div(i - first, step)) for i, first, step in axes]
+        axes = zip(index, offsets, strides, strict=True)
+        steps = steps_to(index, offsets, strides)
         hits = [
             same(step, 1) or equal(first + times(count, step), i)
             for count, (i, first, step) in zip(steps, axes, strict=True)
@@ -114,7 +121,9 @@ def concatenated(context: Context, parts: Sequence[Tensor], dim: int) -> Tensor:
         return context.read(tail, [*index[:dim], index[dim] - cut, *index[dim + 1 :]])
 
     def at(index: Index) -> Scalar:
+        # A guess reads the first part, and draws no conclusion about the index from that.
         first = index[dim] < cut
+        first = first if isinstance(first, bool) else context.is_guessing or first
         return either(context, first, lambda: context.read(head, index), lambda: rest(index))
 
     shape = [*head.shape[:dim], cut + tail.shape[dim], *head.shape[dim + 1 :]]
@@ -135,6 +144,8 @@ def linearize(context: Context, index: Index, shape: Index) -> Integer:
     offset = context.lower(offset)
     if len(index) > 1 and not isinstance(offset, int):
         context.remember(identity(offset), Linear(offset, index, shape))
+        if not all(isinstance(extent, int) for extent in shape[1:]):
+            context.know(implies(inside(index, shape), between(0, offset, product(shape))))
     return offset
 
 
@@ -151,6 +162,9 @@ def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
     index = [rest, *reversed(digits)] if shape else []
     if len(index) > 1 and not isinstance(offset, int):
         context.remember(_digits_key(context, index, shape), Linear(offset, index, shape))
+        if not all(isinstance(extent, int) for extent in shape[1:]):
+            natural = all_of(*(extent >= 0 for extent in shape), between(0, offset, product(shape)))
+            context.know(implies(natural, inside(index, shape)))
     return index
 
 

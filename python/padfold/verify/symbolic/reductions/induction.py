@@ -14,52 +14,41 @@ Adding +0.0 changes only -0.0, so rule 3 may leave out that one accumulator if i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
 
 from padfold.smt import Scalar
 from padfold.smt.formats import bits_of, float_sort
-from padfold.smt.terms import Condition, all_of, implies
+from padfold.smt.terms import Condition, all_of
 from padfold.verify.symbolic.context import Context, Index, any_index, inside
 from padfold.verify.symbolic.reductions.links import Link
-from padfold.verify.symbolic.reductions.reduction import Reduction, agree
-
-Judge: TypeAlias = Callable[[Condition], bool]
-"""Whether a claim is proved in the present case."""
+from padfold.verify.symbolic.reductions.reduction import Judge, Lane, agree
 
 
-class Lane(NamedTuple):
-    """A reduction at one point of its parallel loops."""
-
-    reduction: Reduction
-    point: Index
-
-    def start(self) -> Sequence[Scalar]:
-        return self.reduction.start(self.point)
-
-    def step(self, iteration: Index, values: Sequence[Scalar]) -> Sequence[Scalar]:
-        return self.reduction.step(self.point, iteration, values)
-
-
-def lanes_agree(old: Lane, new: Lane, link: Link, holds: Judge) -> bool:
-    context, values = new.reduction.context, new.reduction.accumulators()
-    if not holds(agree(old.start(), new.start())):
+def lanes_agree(old: Lane, new: Lane, links: Iterable[Link], judge: Judge, exact: bool) -> bool:
+    """`links` are guesses, of which one is enough."""
+    if not judge(old.start(), new.start()):
         return False
+    return any(_steps_agree(old, new, link, judge, exact) for link in links)
+
+
+def _steps_agree(old: Lane, new: Lane, link: Link, judge: Judge, exact: bool) -> bool:
+    context, values = new.reduction.context, new.reduction.accumulators()
     there, here, in_both = link.any_shared(context)
     with context.within(in_both):
-        if not holds(agree(old.step(there, values), new.step(here, values))):
+        if not judge(old.step(there, values), new.step(here, values)):
             return False
     for lane, seen in ((new, link), (old, link.flipped())):
         for iteration, is_extra in _extra_iterations(context, seen):
             with context.within(is_extra):
                 after = lane.step(iteration, values)
-                idle = agree(values, after) if lane is new else agree(after, values)
-                if context.holds(idle, exact=False):
+                both = (values, after) if lane is new else (after, values)
+                if context.holds(agree(*both), exact=False):
                     continue
-                if _avoids_minus_zero(lane, link):
-                    idle = implies(_no_minus_zero(values), idle)
-                if not holds(idle):
-                    return False
+                is_sure = _avoids_minus_zero(lane, link)
+                with context.within(not is_sure or _no_minus_zero(values)):
+                    if (is_sure or exact) and judge(*both):
+                        continue
+                return False
     return True
 
 

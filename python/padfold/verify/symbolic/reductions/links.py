@@ -9,7 +9,7 @@ loops are all links.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from padfold.smt.terms import Condition, Integer, all_of, equal, lower, product, same
@@ -75,10 +75,6 @@ class Link(NamedTuple):
         """Holds True if a group is known to have grown, and False if one has shrunk."""
         known = (pair for pair in map(self.counts, self.groups) if all(map(_is_static, pair)))
         return {old < new for old, new in known if old != new}
-
-    @property
-    def is_one_to_one(self) -> bool:
-        return all(len(loops) <= 1 for group in self.groups for loops in group)
 
     @property
     def changed(self) -> int:
@@ -160,53 +156,5 @@ def keeping_order(context: Context, old: Index, new: Index) -> Iterator[Link]:
             )
             yield from sorted(_distinct(cut), key=lambda link: link.changed)[:_GUESSES]
         yield _merged(old, new)
-
-    return _distinct(guesses())
-
-
-class Box(NamedTuple):
-    """The parallel loops of a reduction."""
-
-    extents: Index
-    roles: Sequence[Hashable]
-    """Per loop, which inputs it indexes. A matmul's rows have one role, and its columns another."""
-
-
-def _dealt(old: Box, new: Box) -> list[Link]:
-    """A group per role of the new loops, with the old loops dealt out so that they fit."""
-    loops, roles = _running(old.extents), list(dict.fromkeys(new.roles))
-    if len(loops) > _DEALT or len(roles) > _GUESSES:
-        return []
-    news = [[loop for loop, own in enumerate(new.roles) if own == role] for role in roles]
-
-    def fits(olds: Sequence[int], news: Sequence[int]) -> bool:
-        real, padded = _count(old.extents, olds), _count(new.extents, news)
-        if not (_is_static(real) and _is_static(padded)):
-            return not _is_static(real) and not _is_static(padded)
-        # Packing adds less than one tile, whose extent is that of the innermost loop.
-        tile = new.extents[news[-1]] if len(news) > 1 else 1
-        return bool(0 <= padded - real < tile)
-
-    found = []
-    for hands in itertools.product(range(len(roles)), repeat=len(loops)):
-        dealt = list(zip(loops, hands, strict=True))
-        olds = [[loop for loop, hand in dealt if hand == n] for n in range(len(roles))]
-        if all(map(fits, olds, news)):
-            recast = sum(old.roles[loop] != roles[hand] for loop, hand in dealt)
-            found.append((recast, _link(old.extents, new.extents, olds, news)))
-    return [link for _, link in sorted(found, key=lambda entry: entry[0])[:_GUESSES]]
-
-
-def in_any_order(context: Context, old: Box, new: Box) -> Iterator[Link]:
-    """Links between loops whose order does not matter, the likeliest first."""
-
-    def guesses() -> Iterator[Link]:
-        plain = list(_one_to_one(old.extents, new.extents))
-        yield from (link for link in plain if old.roles == new.roles or not link.changed)
-        yield from _dealt(old, new)
-        yield from (link.flipped() for link in _dealt(new, old))
-        yield from plain
-        if _are_equally_large(context, old.extents, new.extents):
-            yield _merged(old.extents, new.extents)
 
     return _distinct(guesses())

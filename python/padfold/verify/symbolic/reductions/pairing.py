@@ -1,91 +1,66 @@
-"""Finds the pairs of reductions that a proof needs to show equal.
+"""Finds the sums and reductions in two scalars that a proof needs to show equal.
 
-A new reduction first looks for a twin in the original, under a guessed link between their parallel
-loops. From then on it reads as its twin, so a proof about a deep network never looks further back
-than one layer.
+To the solver, a reduction is an unknown function. So before it compares two scalars, each part of
+the new one that a rule shows to stand for a part of the old one is replaced by that part. The two
+are read at the same index, which spares the rules any guess at how the results are laid out.
 
-Where no guess fits, as with a tile inside a loop, the programs give the map themselves: a claim
-that cannot be proved names the two reductions, each with the point at which it is read.
+A reordered float sum is replaced likewise. It is never taken to be equal: it is not, and the solver
+could prove anything from that.
 """
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
 
-import z3
-
-from padfold.smt import Scalar
-from padfold.smt.terms import Condition, Term, all_of, identity, implies, lower, negate
-from padfold.verify.symbolic.context import Context, Index, inside
-from padfold.verify.symbolic.firsts import ByFirst
-from padfold.verify.symbolic.matching import Match, match
+from padfold.smt import Scalar, bodies
+from padfold.smt.scalars import Applied, Chosen, is_same, origin_of, select
+from padfold.smt.terms import Condition, all_of, any_of, identity, negate
+from padfold.verify.symbolic.context import Context
 from padfold.verify.symbolic.reductions import links
-from padfold.verify.symbolic.reductions.induction import Lane, lanes_agree
-from padfold.verify.symbolic.reductions.links import Link
-from padfold.verify.symbolic.reductions.reduction import Reduction, agree
+from padfold.verify.symbolic.reductions.folds import ASSOCIATIVE, Fold, is_fold
+from padfold.verify.symbolic.reductions.induction import lanes_agree
+from padfold.verify.symbolic.reductions.origins import (
+    UndecidedError,
+    Visit,
+    is_real,
+    lane_of,
+    lanes_in,
+    sources_of,
+    visits,
+)
+from padfold.verify.symbolic.reductions.reduction import Ended, Judge, Reduction, agree, last_op
+from padfold.verify.symbolic.reductions.rings import are_linearly_equal, is_ring_op
+from padfold.verify.symbolic.reductions.sums import sums_agree
 
-# How many guesses at a twin are tried: with floats uninterpreted, then exactly.
-_GUESSES, _EXACT_GUESSES = 16, 2
-# How many pairs of reductions in one claim are tried, and how many claims may wait on each other.
-_MEETINGS, _DEPTH = 64, 6
-# After this many reductions in a row without a twin, the rest look for none.
-_MISSES = 4
-# With more originals than this, those whose first step is the new one's are tried first.
-_FEW = 2
-
-
-def _first_step(reduction: Reduction, point: Index) -> Sequence[Scalar]:
-    return reduction.step(point, [0] * len(reduction.reduced), reduction.start(point))
-
-
-def _at_origin(reduction: Reduction) -> Sequence[Scalar]:
-    return _first_step(reduction, [0] * len(reduction.parallel.extents))
-
-
-class _Guess(NamedTuple):
-    old: Reduction
-    parallel: Link | Match
-    reduced: Link
-
-    @property
-    def is_one_to_one(self) -> bool:
-        return isinstance(self.parallel, Link) and self.parallel.is_one_to_one
-
-
-class Mention(NamedTuple):
-    """A result of a reduction, inside a term."""
-
-    lane: Lane
-    guard: Condition
-    """The choices in the term that lead to it."""
+# How many comparisons in a row may fail before the search for parts ends.
+_MISSES = 16
+# How many pairs of parts of two scalars are tried with the exact meaning of floats.
+_EXACT_PAIRS = 2
+# How many comparisons may wait on each other, and how many cases within cases a rule may ask for.
+_DEPTH, _SPLITS = 8, 8
+# No part is looked for under more ops than this.
+_LEVELS = 128
 
 
 class Reductions:
     """The reductions of one proof."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._named: dict[str, Reduction] = {}
-        self._taken: set[Reduction] = set()
-        self._alone: set[Reduction] = set()
+    def __init__(self, context: Context, reorders_sums: bool = False) -> None:
+        self._context, self.reorders_sums = context, reorders_sums
         self._tiles: list[list[Reduction]] = []
-        self._depth = 0
-        self._by_first = ByFirst(context, _at_origin)
-        self._misses = 0
-        self.originals: list[Reduction] = []
-        """Those that may become twins, the likeliest first."""
-        self.unpaired: list[str] = []
-        """Why a proof may fail: a sentence for each new reduction that found no twin."""
+        self._depth = self._misses = 0
+        self.count = 0
+        self.unpaired: dict[Reduction, str] = {}
+        """Why a proof may fail: a sentence for each new reduction that is not yet explained."""
         self.suspects: dict[Reduction, Sequence[Condition]] = {}
-        """Per reduction without a twin, the goal at which its likeliest pairing failed."""
+        """For some of those, the goal at which a comparison with the original failed."""
 
     @contextmanager
     def tile(self) -> Iterator[list[Reduction]]:
-        """Collects the reductions of one trip of a tiled loop. They look for no twin."""
+        """Collects the reductions of one trip of a tiled loop."""
         self._tiles.append([])
         try:
             yield self._tiles[-1]
@@ -98,140 +73,249 @@ class Reductions:
 
     def enter(self, reduction: Reduction, side: str, source: str) -> None:
         """Take note of a reduction that a machine on `side` has met. `source` describes its op."""
-        is_outermost = not self._tiles
-        is_original = is_outermost and side == "before"
-        if not reduction.is_written_out:
-            self._named[reduction.name] = reduction
-            for made in self._tiles:
-                made.append(reduction)
-            if not is_original:
-                self._alone.add(reduction)
-        if is_original and reduction.reduced:
-            self.originals.append(reduction)
-            self._by_first.add(reduction)
-        is_new = is_outermost and side == "after"
-        if is_new and not (self._pair(reduction) or reduction.is_written_out):
-            self.unpaired.append(f"no reduction of the original matches the {source}")
+        if reduction.is_written_out:
+            return
+        for made in self._tiles:
+            made.append(reduction)
+        self.count += 1
+        reduction.is_original = side == "before" and not self._tiles
+        if side == "after" and not self._tiles:
+            self.unpaired[reduction] = f"no reduction of the original matches the {source}"
 
-    def _pair(self, new: Reduction) -> bool:
-        """Look for a twin of `new`."""
-        if not new.reduced or self._misses >= _MISSES:
-            return False
-        likely = self._by_first.like(new) if len(self.originals) > _FEW else ()
-        is_paired = self._pair_among(likely, new) or self._pair_among(self.originals, new)
-        self._misses = 0 if is_paired else self._misses + (not new.is_written_out)
-        return is_paired
-
-    def _pair_among(self, olds: Sequence[Reduction], new: Reduction) -> bool:
-        alike = [old for old in olds if list(old.types) == list(new.types)]
-        if new.is_written_out:
-            # It needs a twin only if the original's is not written out as well.
-            free = (old for old in alike if old not in self._taken and not old.is_written_out)
-            alike = list(free)
-        alike.sort(key=lambda old: (old in self._taken, old.is_written_out))
-        searches = [(_GUESSES, False), (0 if new.is_written_out else _EXACT_GUESSES, True)]
-        # Reductions that read one without a twin are likely to find none either.
-        for count, exact in [(2, False)] if self.unpaired else searches:
-            guesses = self._guesses(alike, new)
-            if exact:
-                # A wrong guess at regrouped loops is slow to refute, and far likelier than a right
-                # one whose proof needs exact floats.
-                guesses = (guess for guess in guesses if guess.is_one_to_one)
-            for old, parallel, reduced in itertools.islice(guesses, count):
-                there, here, in_both = parallel.any_shared(self._context)
-                with self._context.within(in_both):
-                    is_twin = self._agree(Lane(old, there), Lane(new, here), reduced, exact)
-                if is_twin:
-                    new.twin = old, parallel
-                    self._taken.add(old)
-                    self.suspects.pop(new, None)
-                    return True
-        return False
-
-    def _guesses(self, olds: list[Reduction], new: Reduction) -> Iterator[_Guess]:
-        context = self._context
-        for old in olds:
-            boxes = old.parallel.extents, new.parallel.extents
-            # Padding keeps the loops as they are. Any other layout is best read off the programs.
-            found = None
-            if old.parallel.roles != new.parallel.roles:
-                found = match(context, *boxes, partial(_first_step, old), partial(_first_step, new))
-            for reduced in links.keeping_order(context, old.reduced, new.reduced):
-                if found is not None:
-                    yield _Guess(old, found, reduced)
-                for parallel in links.in_any_order(context, old.parallel, new.parallel):
-                    # Padding, or its removal, moves all extents one way.
-                    if len(parallel.growth | reduced.growth) < 2:
-                        yield _Guess(old, parallel, reduced)
-
-    def _agree(self, old: Lane, new: Lane, link: Link, exact: bool) -> bool:
-        def holds(claim: Condition) -> bool:
-            if self.holds(claim, exact):
-                return True
-            self.suspects.setdefault(new.reduction, self._context.goal(claim))
-            return False
-
-        return lanes_agree(old, new, link, holds)
-
-    def holds(self, claim: Condition, exact: bool = True) -> bool:
-        """`Context.holds`, with the help of equalities between the reductions in `claim`."""
-        context = self._context
-        if not self._alone or self._depth >= _DEPTH:
+    def agree(self, olds: Sequence[Scalar], news: Sequence[Scalar], exact: bool = True) -> bool:
+        """Whether each new scalar is proved to stand for the old one, in the present case."""
+        context, claim = self._context, agree(olds, news)
+        if claim is True or not (self.count or self.reorders_sums):
             return context.holds(claim, exact)
-        if context.holds(claim, exact=False):
-            return True
         self._depth += 1
         try:
-            pairs = itertools.islice(self._meetings(self.mentions(claim)), _MEETINGS)
-            learnt = [self._relate(*pair) for pair in pairs]
+            for is_exact in (False, True)[: 1 + exact]:
+                if self._depth == 1:
+                    self._misses = 0
+                elif not self.has_hope:
+                    return context.is_evident(claim)
+                if self._depth <= _DEPTH:
+                    news = list(map(partial(self._aligned, exact=is_exact), olds, news))
+                if context.holds(agree(olds, news), is_exact):
+                    return True
+                self._misses += 1
         finally:
             self._depth -= 1
-        return (exact or any(learnt)) and context.holds(claim, exact)
+        return False
 
-    def _meetings(self, found: list[Mention]) -> Iterator[tuple[Mention, Mention]]:
-        """Pairs of mentions whose equality nothing has shown yet."""
-        for first, second in itertools.combinations(found, 2):
-            a, b = first.lane.reduction, second.lane.reduction
-            if a is not b and {a, b} & self._alone and list(a.types) == list(b.types):
-                yield first, second
+    @property
+    def has_hope(self) -> bool:
+        """Without a limit, a claim that is false would be tried in ever more ways."""
+        return self._misses < _MISSES
 
-    def _relate(self, first: Mention, second: Mention) -> bool:
-        """Try to learn that the two are equal, where the claim reads both."""
-        context, lanes = self._context, (first.lane, second.lane)
-        bounds = (inside(point, reduction.parallel.extents) for reduction, point in lanes)
-        both = all_of(first.guard, second.guard, *bounds)
-        if context.decide(both) is False:
+    def _aligned(self, old: Scalar, new: Scalar, exact: bool) -> Scalar:
+        return _Alignment(self, self._context, old, new, exact).result
+
+    def stands_for(self, old: Scalar, new: Scalar, exact: bool, splits: int = 0) -> Condition:
+        """Where `new` is proved to stand for `old`."""
+        try:
+            if is_proved := self._by_some_rule(old, new, partial(self._judge, new, exact), exact):
+                self._explain(new)
+                self._misses *= self._depth > 1
+            return is_proved
+        except UndecidedError as undecided:
+            cases = undecided.condition, negate(undecided.condition)
+        found = []
+        for case in cases if splits < _SPLITS else ():
+            with self._context.within(case):
+                found.append(self.stands_for(old, new, exact, splits + 1))
+        if found and all(where is True for where in found):
+            return True
+        return any_of(*map(all_of, cases, found))
+
+    def _judge(
+        self, whole: Scalar, exact: bool, olds: Sequence[Scalar], news: Sequence[Scalar]
+    ) -> bool:
+        if self.agree(olds, news, exact):
+            return True
+        if (lane := lane_of(whole)) and not self._context.is_hiding:
+            self.suspects.setdefault(lane.reduction, self._context.goal(agree(olds, news)))
+        return False
+
+    def _explain(self, new: Scalar) -> None:
+        pending = [new]
+        while pending and self.unpaired:
+            for lane, _ in lanes_in(pending.pop()):
+                if self.unpaired.pop(lane.reduction, None):
+                    self.suspects.pop(lane.reduction, None)
+                    pending += lane.start()
+
+    def _by_some_rule(self, old: Scalar, new: Scalar, judge: Judge, exact: bool) -> bool:
+        context = self._context
+        ops = (op for op in map(last_op, (new, old)) if op and is_fold(op))
+        op = next((op for op in ops if op.type.element == old.type), None)
+        rest = _without_common_terms(Fold(context, op), old, new) if op else ()
+        if rest and judge(rest[:1], rest[1:]):
+            return True
+        name = op.name if op and not exact else None
+        is_free = name in ASSOCIATIVE or (name == "arith.addf" and self.reorders_sums)
+        rules: list[Callable[[], object]] = [
+            lambda: _by_induction(context, old, new, judge, exact),
+            lambda: _by_writing_out(context, old, new, judge),
+            lambda: op and name and sums_agree(context, op, old, new, judge, is_free),
+            lambda: not exact and old.type.kind == "int" and are_linearly_equal(context, old, new),
+        ]
+        # A reordered sum has as many steps as the original, and each way to pair those must fail.
+        if name == "arith.addf" and is_free:
+            rules.reverse()
+        return any(self.has_hope and rule() for rule in rules)
+
+
+def _without_common_terms(fold: Fold, old: Scalar, new: Scalar) -> Sequence[Scalar]:
+    """What is left of the two without the last terms that both add. Nothing if there are none."""
+    rest: Sequence[Scalar] = ()
+    while True:
+        olds, news = fold.operands(old), fold.operands(new)
+        places = ((m, n) for m, a in enumerate(olds) for n, b in enumerate(news) if is_same(a, b))
+        if (place := next(places, None)) is None:
+            return rest
+        old, new = rest = olds[1 - place[0]], news[1 - place[1]]
+
+
+def _by_induction(context: Context, old: Scalar, new: Scalar, judge: Judge, exact: bool) -> bool:
+    was, now = origin_of(old), origin_of(new)
+    if not (isinstance(was, Ended) and isinstance(now, Ended)) or was.position != now.position:
+        return False
+    a, b = was.lane.reduction, now.lane.reduction
+    if list(a.types) != list(b.types) or not (
+        is_real(context, was.lane) and is_real(context, now.lane)
+    ):
+        return False
+    guesses = links.keeping_order(context, a.reduced, b.reduced)
+    return lanes_agree(was.lane, now.lane, guesses, judge, exact)
+
+
+def _by_writing_out(context: Context, old: Scalar, new: Scalar, judge: Judge) -> bool:
+    """One is a short reduction, and the other has no reduction of its own."""
+    sides = [old, new]
+    for side, value in enumerate(sides):
+        end = origin_of(value)
+        if not (isinstance(end, Ended) and end.lane.reduction.is_short):
+            continue
+        if lane_of(sides[1 - side]) is None and is_real(context, end.lane):
+            sides[side] = end.lane.written_out()[end.position]
+            own = {lane.reduction for lane, _ in lanes_in(sides[side])}
+            is_plain = all(lane.reduction in own for lane, _ in lanes_in(sides[1 - side]))
+            return is_plain and judge(sides[:1], sides[1:])
+    return False
+
+
+class _Alignment:
+    """Replaces parts of `new` by the parts of `old` that they stand for."""
+
+    def __init__(
+        self, reductions: Reductions, context: Context, old: Scalar, new: Scalar, exact: bool
+    ) -> None:
+        self._reductions, self._context, self._exact = reductions, context, exact
+        self._pairs_left = _EXACT_PAIRS if exact else math.inf
+        olds, news = list(visits(old)), list(visits(new))
+        terms = [{identity(visit.value.term) for visit in side} for side in (olds, news)]
+        self._common = terms[0] & terms[1]
+        self._open = self._with_own_reductions(olds) | self._with_own_reductions(news)
+        self._olds = [x for x in olds if self._is_head(x)] if self._may_differ(olds) else []
+        self.result = self._replaced(Visit(new, True, None), {}, 0) if self._olds else new
+
+    def _may_differ(self, olds: Sequence[Visit]) -> bool:
+        return bool(self._open) or any(self._is_free_sum(visit.value) for visit in olds)
+
+    def _is_free_sum(self, value: Scalar) -> bool:
+        origin = origin_of(value)
+        is_sum = isinstance(origin, Applied) and origin.op.name == "arith.addf"
+        return is_sum and self._reductions.reorders_sums
+
+    def _with_own_reductions(self, side: Sequence[Visit]) -> set[int]:
+        """The scalars that read a result of a reduction which the other side does not read."""
+        users: dict[int, list[Scalar]] = {}
+        for value, _, _ in side:
+            for source in sources_of(value):
+                users.setdefault(id(source), []).append(value)
+        pending = [x for x, _, _ in side if lane_of(x) and identity(x.term) not in self._common]
+        found = set(map(id, pending))
+        while pending:
+            fresh = [x for x in users.get(id(pending.pop()), ()) if id(x) not in found]
+            found.update(map(id, fresh))
+            pending += fresh
+        return found
+
+    def _is_head(self, visit: Visit) -> bool:
+        """Whether it is the whole scalar, a reduction, or the last op of a sum."""
+        origin, user = origin_of(visit.value), visit.user
+        if isinstance(origin, Chosen) or identity(visit.value.term) in self._common:
             return False
-        # Anything may stand for an undefined value, so for equality each must stand for the other.
-        ways = [lanes, lanes[::-1]]
-        ways = [way for way in ways if way[0].reduction.is_defined][:1] or ways
-        with context.apart(both):
-            for old, new in ways:
-                guesses = links.keeping_order(context, old.reduction.reduced, new.reduction.reduced)
-                if not any(self._agree(old, new, link, exact=False) for link in guesses):
-                    return False
-        for way in ways:
-            context.learn(implies(both, agree(*(side.own(point) for side, point in way))))
-        return True
+        if user is None or not isinstance(origin, Applied):
+            return user is None or isinstance(origin, Ended)
+        if is_ring_op(origin.op):
+            return not is_ring_op(user.op)
+        return is_fold(origin.op) and user.op.name != origin.op.name
 
-    def mentions(self, term: Term) -> list[Mention]:
-        """The lanes whose results `term` reads, each once."""
-        found: dict[object, Mention] = {}
-        seen = set()
-        stack: list[tuple[Term, Condition]] = [] if isinstance(term, int) else [(term, True)]
-        while stack:
-            term, guard = stack.pop()
-            if term.get_id() in seen:
+    def _is_promising(self, old: Scalar, new: Scalar) -> bool:
+        was, now = lane_of(old), lane_of(new)
+        if old.type != new.type or not (self._pairs_left and self._reductions.has_hope):
+            return False
+        if was and now:
+            return was.reduction is not now.reduction
+        names = {op and op.name for op in map(last_op, (old, new))}
+        if len(names) > 1 and old.type.kind != "int":
+            return False
+        is_free = self._is_free_sum(old) and self._is_free_sum(new)
+        return is_free or not self._open.isdisjoint((id(old), id(new)))
+
+    def _replaced(self, visit: Visit, done: dict[int, Scalar], level: int) -> Scalar:
+        """`done` holds what has been replaced in the present case."""
+        new = visit.value
+        if identity(new.term) in self._common or level > _LEVELS or not self._reductions.has_hope:
+            return new
+        if id(new) not in done:
+            done[id(new)] = self._searched(visit, done, level)
+        return done[id(new)]
+
+    def _searched(self, visit: Visit, done: dict[int, Scalar], level: int) -> Scalar:
+        context, new, origin = self._context, visit.value, origin_of(visit.value)
+        if isinstance(origin, Chosen):
+            return self._by_cases(origin, visit, done, level)
+        found: list[tuple[Condition, Scalar]] = []
+        for old, guard, _ in self._olds if self._is_head(visit) else ():
+            if not self._is_promising(old, new):
                 continue
-            seen.add(term.get_id())
-            children = term.children()
-            if z3.is_app_of(term, z3.Z3_OP_ITE):
-                choice, then, otherwise = children
-                stack += [(choice, guard), (otherwise, all_of(guard, negate(choice)))]
-                stack.append((then, all_of(guard, choice)))
-            elif reduction := self._named.get(term.decl().name().partition(".")[0]):
-                lane = Lane(reduction, [lower(child) for child in children])
-                found.setdefault((reduction, *map(identity, children)), Mention(lane, guard))
-            else:
-                stack += ((child, guard) for child in children)
-        return list(found.values())
+            if (guard := context.decide(guard)) is False:
+                continue
+            with context.within(guard):
+                where = all_of(guard, self._reductions.stands_for(old, new, self._exact))
+            self._pairs_left -= where is False
+            found.append((where, old))
+            if context.decide(any_of(*(where for where, _ in found))) is True:
+                new = found.pop()[1]
+                break
+        else:
+            new = self._rebuilt(new, done, level)
+        for where, old in found:
+            new = select(where, old, new)
+        return new
+
+    def _by_cases(
+        self, choice: Chosen, visit: Visit, done: dict[int, Scalar], level: int
+    ) -> Scalar:
+        context, (condition, *branches) = self._context, choice
+        if isinstance(taken := context.decide(condition), bool):
+            return self._replaced(visit._replace(value=branches[not taken]), done, level + 1)
+        for side, case in enumerate((taken, negate(taken))):
+            if sources_of(branches[side]) or lane_of(branches[side]):
+                with context.within(case):
+                    branch = visit._replace(value=branches[side])
+                    branches[side] = self._replaced(branch, {}, level + 1)
+        return select(condition, *branches)
+
+    def _rebuilt(self, new: Scalar, done: dict[int, Scalar], level: int) -> Scalar:
+        if not isinstance(origin := origin_of(new), Applied):
+            return new
+        operands = [
+            self._replaced(Visit(x, True, origin), done, level + 1) for x in origin.operands
+        ]
+        if all(map(is_same, operands, origin.operands)):
+            return new
+        return bodies.scalar_op(self._context, origin.op, operands).values[0]

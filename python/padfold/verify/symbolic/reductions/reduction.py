@@ -6,18 +6,24 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 from padfold import smt
-from padfold.ir import Type
+from padfold.ir import Op, Type
+from padfold.ir.view import static
 from padfold.smt import Scalar
-from padfold.smt.scalars import select
+from padfold.smt.scalars import Applied, Chosen, origin_of, traced
 from padfold.smt.terms import Condition, all_of, unique
 from padfold.verify.symbolic.context import Context, Index, any_index, inside, unknown_element
-from padfold.verify.symbolic.matching import Match
-from padfold.verify.symbolic.reductions.links import Box, Link
+from padfold.verify.symbolic.matching import Sample, sample
 
-# A thorough proof writes out reductions of up to this many iterations.
-_UNROLLED = 32
+# The most iterations that are written out: of every reduction in a thorough proof, and of one whose
+# counterpart is written out.
+_UNROLLED, _SHORT = 32, 64
+
+Judge: TypeAlias = Callable[[Sequence[Scalar], Sequence[Scalar]], bool]
+"""Whether the second scalars are proved to stand for the first, in the present case."""
 
 
 def agree(before: Sequence[Scalar], after: Sequence[Scalar]) -> Condition:
@@ -30,53 +36,56 @@ class Reduction:
 
     context: Context
     types: Sequence[Type]
-    parallel: Box
-    """The loops that choose an element of the results."""
+    parallel: Index
+    """The extents of the loops that choose an element of the results."""
     reduced: Index
     start: Callable[[Index], Sequence[Scalar]]
     step: Callable[[Index, Index, Sequence[Scalar]], Sequence[Scalar]]
     """Takes the parallel loops, the reduced ones and the accumulators."""
     thorough: bool = False
     """Write it out if it is short, and look for lanes in which it does nothing."""
-    twin: tuple[Reduction, Link | Match] | None = None
-    """A reduction of the original that agrees with this one, wherever the link finds a point."""
     name: str = field(default_factory=lambda: unique("reduction"))
     """The function for its result `n` is called `name.n`."""
+    is_original: bool = False
     is_defined: bool = False
     """Its results are known to be defined. `study` sets this."""
     is_open: bool = False
     """Its results may be computed from `tensor.empty`. `study` sets this too."""
 
     @property
-    def is_written_out(self) -> bool:
-        static = all(isinstance(extent, int) for extent in self.reduced)
-        return static and math.prod(self.reduced) <= (_UNROLLED if self.thorough else 1)
+    def iterations(self) -> float:
+        """Infinite if their number is dynamic."""
+        extents = static(self.reduced)
+        return math.inf if extents is None else math.prod(extents)
 
-    def at(self, point: Index) -> Sequence[Scalar]:
-        if self.twin is None:
-            return self.own(point)
-        twin, link = self.twin
-        there, shared = link.place(self.context, point)
-        if isinstance(shared := self.context.decide(shared), bool):
-            return twin.at(there) if shared else self.own(point)
-        both = zip(twin.at(there), self.own(point), strict=True)
-        return [select(shared, old, new) for old, new in both]
+    @property
+    def is_short(self) -> bool:
+        return self.iterations <= _SHORT
+
+    @property
+    def is_written_out(self) -> bool:
+        return self.iterations <= (_UNROLLED if self.thorough else 1)
+
+    @cached_property
+    def last_op(self) -> Op | None:
+        """The op with which a step is likely to end."""
+        point, iteration = any_index(self.parallel), any_index(self.reduced)
+        with self.context.guessing(inside(point, self.parallel), inside(iteration, self.reduced)):
+            return last_op(self.step(point, iteration, self.accumulators())[0])
 
     def accumulators(self, defined: bool = False) -> list[Scalar]:
         return [unknown_element(type, unique("accumulator"), (), defined) for type in self.types]
 
-    def own(self, point: Index) -> Sequence[Scalar]:
-        """The results at `point`, without regard to a twin."""
+    def at(self, point: Index) -> Sequence[Scalar]:
+        lane = Lane(self, point)
         if self.is_written_out:
-            values = self.start(point)
-            for iteration in itertools.product(*map(range, self.reduced)):
-                values = self.step(point, iteration, values)
-            return values
+            return lane.written_out()
         if self.thorough and self._is_idle(point):
             return self.start(point)
+        flags = self.is_defined, self.is_open
         return [
-            unknown_element(type, f"{self.name}.{position}", point, self.is_defined, self.is_open)
-            for position, type in enumerate(self.types)
+            traced(unknown_element(type, f"{self.name}.{n}", point, *flags), Ended(lane, n))
+            for n, type in enumerate(self.types)
         ]
 
     def _is_idle(self, point: Index) -> bool:
@@ -90,10 +99,53 @@ class Reduction:
         if is_known:
             self.is_defined = True
             return
-        point, iteration = any_index(self.parallel.extents), any_index(self.reduced)
-        with self.context.apart(inside(point, self.parallel.extents)):
+        context, point, iteration = self.context, any_index(self.parallel), any_index(self.reduced)
+        with context.apart(inside(point, self.parallel)), context.hiding(lambda _: True):
             values = list(self.start(point))
-            with self.context.within(inside(iteration, self.reduced)):
+            with context.within(inside(iteration, self.reduced)):
                 values += self.step(point, iteration, self.accumulators(defined=True))
         self.is_defined = all(value.undefined is False for value in values)
         self.is_open = any(value.blank is not False for value in values)
+
+
+class Lane(NamedTuple):
+    """A reduction at one point of its parallel loops."""
+
+    reduction: Reduction
+    point: Index
+
+    def start(self) -> Sequence[Scalar]:
+        return self.reduction.start(self.point)
+
+    def step(self, iteration: Index, values: Sequence[Scalar]) -> Sequence[Scalar]:
+        return self.reduction.step(self.point, iteration, values)
+
+    def sample(self) -> Sample:
+        values = self.reduction.accumulators()
+        return sample(
+            self.reduction.context, self.reduction.reduced, lambda i: self.step(i, values)
+        )
+
+    def written_out(self) -> Sequence[Scalar]:
+        """The results, by running each step. The extents must be static."""
+        values = self.start()
+        for iteration in itertools.product(*map(range, self.reduction.reduced)):
+            values = self.step(iteration, values)
+        return values
+
+
+class Ended(NamedTuple):
+    """The origin of a result of a reduction."""
+
+    lane: Lane
+    position: int
+
+
+def last_op(value: Scalar) -> Op | None:
+    """The op that made it, or that makes each accumulator of the reduction that did."""
+    origin = origin_of(value)
+    if isinstance(origin, Chosen):
+        return last_op(origin.then) or last_op(origin.otherwise)
+    if isinstance(origin, Ended):
+        return origin.lane.reduction.last_op
+    return origin.op if isinstance(origin, Applied) else None

@@ -25,8 +25,7 @@ from padfold.verify.symbolic.context import (
     unknown_element,
 )
 from padfold.verify.symbolic.machine import describe
-from padfold.verify.symbolic.reductions.links import Box
-from padfold.verify.symbolic.reductions.pairing import Mention
+from padfold.verify.symbolic.reductions.origins import Mention, lanes_in
 from padfold.verify.symbolic.reductions.reduction import Reduction
 from padfold.verify.symbolic.tiles.loop import Loop
 
@@ -74,7 +73,7 @@ def _update(loop: Loop, trip: Integer, index: Index, carried: Tensor) -> _Update
         (yielded,) = loop.once([trip], [carried])
         with context.apart(inside(index, carried.shape)):
             element = context.read(yielded, index)
-    inner = [found for found in reductions.mentions(element.term) if found.lane.reduction in made]
+    inner = [found for found in lanes_in(element) if found.lane.reduction in made]
     return _Update(element, inner, all(map(same, yielded.shape, carried.shape)))
 
 
@@ -104,8 +103,8 @@ def _inner_box(loop: Loop, carried: Tensor) -> Index | None:
         if len(inner) > 1 or len(inner[0].lane.reduction.types) > 1:
             return None
         (lane, guard), (reduction, point) = inner[0], inner[0].lane
-        starts = all_of(inside(point, reduction.parallel.extents), _equal(lane.start()[0], old))
-        ends = _equal(new, select(guard, reduction.own(point)[0], old))
+        starts = all_of(inside(point, reduction.parallel), _equal(lane.start()[0], old))
+        ends = _equal(new, select(guard, reduction.at(point)[0], old))
         if not context.holds(all_of(implies(guard, starts), ends), exact=False):
             return None
         box = []
@@ -149,8 +148,7 @@ def results(loop: Loop) -> list[Symbolic] | None:
         return [context.read(init, index)]
 
     loop.deal_with_traps([carried])
-    parallel, reduced = Box(shape, range(len(shape))), [loop.bounds[0].trips, *box]
-    reduction = Reduction(context, [type], parallel, reduced, start, step)
+    reduction = Reduction(context, [type], shape, [loop.bounds[0].trips, *box], start, step)
     reduction.study(is_known=False)
     proof.reductions.enter(reduction, loop.machine.side, describe(loop.op))
     return [Tensor(type, shape, lambda index: reduction.at(index)[0])]
