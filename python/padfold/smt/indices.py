@@ -93,6 +93,10 @@ class Indices:
             self._terms[value] = z3.Sum(*map(lift, parts)) if parts[1:] else parts[0]
         return self._terms[value]
 
+    def parts(self, term: Integer) -> list[Integer]:
+        """The terms that it is the sum of, but for a constant."""
+        return [times(n, self._atom(atom)) for atom, n in sorted(self.sum(term).terms, key=order)]
+
     def _atom(self, atom: Hashable) -> Term:
         if not isinstance(atom, Digit):
             return self._atoms[atom]

@@ -194,6 +194,12 @@ def times(left: Integer, right: Integer) -> Integer:
     return call("times", (left, right), z3.IntSort(), _product_sign, lambda r, a, b: r == a * b)
 
 
+def factors_of(term: Integer) -> Sequence[Integer]:
+    """The two operands, if `times` has made `term` of two unknowns."""
+    is_product = not isinstance(term, int) and term.decl().name() == "times"
+    return term.children() if is_product else ()
+
+
 def _product_sign(product: Term, left: Term, right: Term) -> Condition:
     return all_of(
         product == times(right, left),

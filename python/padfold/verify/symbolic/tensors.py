@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 
 from padfold.smt import Scalar
@@ -13,6 +14,7 @@ from padfold.smt.terms import (
     between,
     choose,
     equal,
+    factors_of,
     floor_div,
     identity,
     implies,
@@ -140,7 +142,7 @@ def linearize(context: Context, index: Index, shape: Index) -> Integer:
         return made.offset
     offset = 0
     for at, extent in zip(index, shape, strict=True):
-        offset = times(offset, extent) + at
+        offset = times(offset if isinstance(extent, int) else context.lower(offset), extent) + at
     offset = context.lower(offset)
     if len(index) > 1 and not isinstance(offset, int):
         context.remember(identity(offset), Linear(offset, index, shape))
@@ -157,8 +159,8 @@ def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
             return made.digits
     digits, rest = [], offset
     for extent in reversed(shape[1:]):
-        digits.append(modulo(rest, extent))
-        rest = floor_div(rest, extent)
+        rest, digit = _divided(context, rest, extent)
+        digits.append(digit)
     index = [rest, *reversed(digits)] if shape else []
     if len(index) > 1 and not isinstance(offset, int):
         context.remember(_digits_key(context, index, shape), Linear(offset, index, shape))
@@ -166,6 +168,16 @@ def delinearize(context: Context, offset: Integer, shape: Index) -> Index:
             natural = all_of(*(extent >= 0 for extent in shape), between(0, offset, product(shape)))
             context.know(implies(natural, inside(index, shape)))
     return index
+
+
+def _divided(context: Context, offset: Integer, extent: Integer) -> tuple[Integer, Integer]:
+    """Python's `divmod`. The solver is slow to see that `(a * n + b) // n` is `a`."""
+    for part in () if isinstance(extent, int) else context.indices.parts(offset):
+        for quotient, factor in itertools.permutations(factors_of(part), 2):
+            rest = context.lower(offset - part)
+            if context.decide(all_of(equal(factor, extent), between(0, rest, extent))) is True:
+                return quotient, rest
+    return floor_div(offset, extent), modulo(offset, extent)
 
 
 def regrouped(context: Context, source: Tensor, shape: Index) -> Tensor:
