@@ -23,6 +23,7 @@ from padfold.interpreter.numbers import (
     widen,
     wrap,
 )
+from padfold.interpreter.shaking import bulk
 from padfold.ir import Op, Type
 from padfold.ir.dtypes import dtype_of
 
@@ -329,6 +330,13 @@ def _relabel(op: Op, frame: Frame, *operands: Array) -> Any:
     raise RunError("the interpreter cannot execute a conversion between these types")
 
 
+def _add_floats(op: Op, frame: Frame, left: Array, right: Array) -> Array:
+    total = rounded(np.add, op, frame, left, right)
+    if (shaker := frame.machine.shaker) is None:
+        return total
+    return shaker.shaken(total, bulk(left) + bulk(right), (left, right), total.dtype)
+
+
 _ROWS: dict[str, Any] = {
     "addi": partial(_wrapping, np.add),
     "subi": partial(_wrapping, np.subtract),
@@ -347,7 +355,7 @@ _ROWS: dict[str, Any] = {
     "divui": partial(_divide, np.floor_divide, False),
     "remui": partial(_divide, np.remainder, False),
     "ceildivui": partial(_divide, _ceil_divide, False),
-    "addf": partial(rounded, np.add),
+    "addf": _add_floats,
     "subf": partial(rounded, np.subtract),
     "mulf": partial(rounded, np.multiply),
     "divf": partial(rounded, np.divide),

@@ -12,6 +12,7 @@ from padfold.errors import ArgumentError, RunError
 from padfold.interpreter.arguments import accept
 from padfold.interpreter.control import call
 from padfold.interpreter.machine import Frame, Machine, plan
+from padfold.interpreter.shaking import Shaker
 from padfold.ir import Module, Op, Value
 from padfold.signatures import entry_function
 
@@ -92,6 +93,7 @@ def evaluate(
     undefined: int | None = None,
     strict: bool = False,
     hides_nans: bool = False,
+    shaker: Shaker | None = None,
 ) -> tuple[NDArray[Any], ...]:
     """Compute `values` from `bindings`, running only what they and `ops` depend on.
 
@@ -99,7 +101,7 @@ def evaluate(
     """
     with np.errstate(all="ignore"):
         known = {value: accept(x, value.type, _label(value)) for value, x in bindings.items()}
-        frame = Frame(Machine(exact, undefined, strict, hides_nans), dict(known))
+        frame = Frame(Machine(exact, undefined, strict, hides_nans, shaker), dict(known))
         for step in plan(_needed([*ops, *_definers(values, known)], known), (), [*values, *known]):
             frame.steps([step])
             # An op may run for one result while another is bound.

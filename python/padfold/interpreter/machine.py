@@ -11,6 +11,7 @@ import numpy as np
 
 from padfold.errors import ArgumentError, RunError
 from padfold.interpreter.numbers import Array, filler
+from padfold.interpreter.shaking import Shaker
 from padfold.ir import Block, Op, Type, Value
 
 Semantics: TypeAlias = Callable[..., Any]
@@ -121,6 +122,8 @@ class Machine:
     """Trap where MLIR allows more than one result, as on poison."""
     hides_nans: bool = False
     """Stop where the sign or the payload of a NaN is read, as arithmetic may give a NaN any."""
+    shaker: Shaker | None = None
+    """It moves every float sum, to show what their order can change. The run must not be exact."""
     _known: dict[tuple[Any, Any], Any] = field(default_factory=dict)
 
     @property

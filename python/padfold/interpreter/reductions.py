@@ -13,6 +13,7 @@ from padfold.interpreter.contractions import IN_ORDER, contract, contract_in_ord
 from padfold.interpreter.lanes import grids, is_lanewise
 from padfold.interpreter.machine import SEMANTICS, Frame, Instruction, plan
 from padfold.interpreter.numbers import Array, narrow, signed, widen, wrap
+from padfold.interpreter.shaking import bulk
 from padfold.ir import Op, Value
 from padfold.ir.linalg import Structured
 
@@ -47,7 +48,11 @@ def _combine(op: Op, frame: Frame, start: Array, terms: Array) -> Array:
             return fold_in_order(function, start, terms)
         # NumPy's default start for a sum is +0, which would lose a sum of -0.
         neutral = -np.zeros((), widen(start).dtype) if function is np.add else 1
-        return function(widen(start), function.reduce(widen(terms), initial=neutral))
+        total = function(widen(start), function.reduce(widen(terms), initial=neutral))
+        if (shaker := frame.machine.shaker) and op.name == "arith.addf":
+            magnitude = bulk(start) + bulk(terms).sum(0)
+            return shaker.shaken(total, magnitude, (start, terms), terms.dtype)
+        return total
     semantics = SEMANTICS[op.name]
     while len(terms):
         half, odd = divmod(len(terms), 2)
@@ -122,7 +127,12 @@ class Reduction:
         total = signed(start).astype(np.int64) if integral else widen(start).copy()
         for tile, place in _pieces(accesses, whole, serial):
             left, right = factors.run(frame, accesses, tile)
-            total[place] += contract(left, right, {d: len(tile[d]) for d in serial}, len(tile))
+            summed, before = {loop: len(tile[loop]) for loop in serial}, total[place]
+            after = before + contract(left, right, summed, len(tile))
+            if (shaker := frame.machine.shaker) and type.kind == "float":
+                magnitude = bulk(before) + contract(bulk(left), bulk(right), summed, len(tile))
+                after = shaker.shaken(after, magnitude, (before, left, right), start.dtype)
+            total[place] = after
         return wrap(total, type) if integral else narrow(total, start.dtype)
 
 
