@@ -15,11 +15,15 @@ __all__ = ["assert_proved"]
 
 
 def assert_proved(
-    patterns: Pattern | Pass | Sequence[Pattern | Pass], program: str | os.PathLike[str] | Module
+    patterns: Pattern | Pass | Sequence[Pattern | Pass],
+    program: str | os.PathLike[str] | Module,
+    *,
+    reorder_sums: bool = False,
 ) -> Module:
     """Fail unless the patterns rewrite `program` at least once, and every rewrite is proved.
 
     `program` is MLIR text, a path, or a module, which is left as it is. Returns the rewritten one.
+    With `reorder_sums`, a float sum may add the same terms in any order and grouping.
     """
     __tracebackhide__ = True
     if isinstance(program, Module):
@@ -30,7 +34,7 @@ def assert_proved(
         module = padfold.load(program)
     steps = list(patterns) if isinstance(patterns, Sequence) else [patterns]
     try:
-        report = padfold.rewrite(module, steps, verify="strict")
+        report = padfold.rewrite(module, steps, verify="strict", reorder_sums=reorder_sums)
     except RewriteError as error:
         raise AssertionError(str(error)) from None
     if not report.applied:

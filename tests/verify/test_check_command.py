@@ -164,3 +164,21 @@ def test_a_large_program_is_run_before_the_solver(monkeypatch):
     monkeypatch.delattr("padfold.verify.functions.prove")
     modules = (padfold.parse(function("@main", body.replace("§", x), type)) for x in ("%x", "%y"))
     assert check(*modules).verdict == "differs"
+
+
+def test_reordered_sums_are_proved_only_on_request_and_every_report_says_so(command, tmp_path):
+    text = """func.func @main(%a: f32, %b: f32, %c: f32) -> f32 {{
+      %s = arith.addf %a, {} : f32
+      %r = arith.addf %s, {} : f32
+      return %r : f32
+    }}"""
+    pair, reports = (text.format("%b", "%c"), text.format("%c", "%b")), ("--json=j", "--junit=x")
+    assert command(*pair, *reports)[0] == 1
+    assert json.loads((tmp_path / "j").read_text())["reorder_sums"] is False
+    code, out, _ = command(*pair, *reports, "--reorder-sums")
+    assert (code, *out.splitlines()[:2]) == (0, "proved", "@main: proved: up to the order of sums")
+    assert json.loads((tmp_path / "j").read_text())["reorder_sums"] is True
+    junit = ElementTree.parse(tmp_path / "x")
+    assert junit.find(".//property").attrib == {"name": "reorder_sums", "value": "true"}
+    assert "order of sums" in junit.find(".//testcase/system-out").text
+    assert command(pair[0], text.format("%c", "%c"), "--reorder-sums")[0] == 1

@@ -98,6 +98,7 @@ def main(argv: list[str]) -> int:
         help="compare only on inputs of these shapes, as in 1x128,_",
     )
     add("--function", metavar="NAME", help="the function that has those inputs (default: main)")
+    add("--reorder-sums", action="store_true", help="let a sum add its terms in another order")
     for side in ("before", "after"):
         text = f"a file with the external weights of {side.upper()}; repeat it for more"
         add(f"--{side}-parameters", metavar="[SCOPE=]FILE", action="append", default=[], help=text)
@@ -131,6 +132,7 @@ def main(argv: list[str]) -> int:
             progress=progress,
             before_parameters=olds,
             after_parameters=news,
+            reorder_sums=args.reorder_sums,
         )
     except (Error, OSError, MemoryError):
         raise
@@ -141,7 +143,7 @@ def main(argv: list[str]) -> int:
     finally:
         print("\r\x1b[K" * watched, end="", file=sys.stderr, flush=True)
 
-    lines = [result.verdict, *map(str, result.functions)]
+    lines = [str(result)]
     found = [(f.name, f.counterexample) for f in result.functions if f.counterexample]
     unsaved = None
     if args.counterexample:

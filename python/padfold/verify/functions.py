@@ -30,6 +30,7 @@ _Source: TypeAlias = Module | str | os.PathLike[str]
 TIMEOUT = 60.0
 _FOREVER = 1e8
 _CUT_OFF = "the time limit passed, or memory ran out"
+_ANY_ORDER = "up to the order of sums"
 # The name under which a change outside the functions is reported.
 _OUTSIDE = "<module>"
 # Inputs tried before the solver, and after it has failed.
@@ -47,6 +48,7 @@ def check(
     progress: Callable[[str], object] | None = None,
     before_parameters: Files = (),
     after_parameters: Files = (),
+    reorder_sums: bool = False,
 ) -> CheckResult:
     """Whether each function of `after` computes what its namesake in `before` does.
 
@@ -58,6 +60,8 @@ def check(
 
     `before_parameters` and `after_parameters` are the files of each program's external weights, as
     `padfold.parameters.Parameters` takes them.
+
+    With `reorder_sums`, a float sum may add the same terms in any order and grouping.
     """
     if not timeout > 0:
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
@@ -81,7 +85,7 @@ def check(
         else:
             shapes = input_shapes if old == entry else None
             budget = Budget(min(timeout, _FOREVER), timed=True)
-            result = compare_function(name, old, new, modules, shapes, budget)
+            result = compare_function(name, old, new, modules, shapes, budget, reorder_sums)
             if reuses and result.verdict == "proved" and shapes is None:
                 modules.take_for_equal(name, old, new)
         if result is not None:
@@ -92,7 +96,7 @@ def check(
     if not results:
         cause = next((f": {op.why_opaque}" for op in first._set_aside() if op.why_opaque), "")
         raise ArgumentError(f"the programs have no function to compare{cause}")
-    return CheckResult(tuple(results))
+    return CheckResult(tuple(results), reorder_sums)
 
 
 def missing_function(
@@ -118,7 +122,11 @@ def _program(function: Function) -> Program:
 
 
 def claim_of(
-    old: Function, new: Function, modules: Modules | None = None, shapes: Shapes | None = None
+    old: Function,
+    new: Function,
+    modules: Modules | None = None,
+    shapes: Shapes | None = None,
+    reorder_sums: bool = False,
 ) -> Claim:
     before, after = _program(old), _program(new)
     modules = modules or Modules(old.module, new.module)
@@ -129,11 +137,18 @@ def claim_of(
         defined=not makes_poison(before.every_op + after.every_op),
         digests=modules.digests,
         narrowed=None if shapes is None else input_types(old, shapes),
+        reorders_sums=reorder_sums,
     )
 
 
 def compare_function(
-    name: str, old: Function, new: Function, modules: Modules, shapes: Shapes | None, budget: Budget
+    name: str,
+    old: Function,
+    new: Function,
+    modules: Modules,
+    shapes: Shapes | None,
+    budget: Budget,
+    reorder_sums: bool = False,
 ) -> FunctionResult:
     """The verdict on one pair of functions, for inputs of `shapes` if those are given."""
     if change := modules.signature_change(old, new, shapes):
@@ -143,7 +158,7 @@ def compare_function(
     if old.is_declaration or modules.is_identical(old, new):
         result = FunctionResult(name, "proved", "it is unchanged")
     else:
-        claim = claim_of(old, new, modules, shapes)
+        claim = claim_of(old, new, modules, shapes, reorder_sums)
         inputs.prepare(claim)
         results = _results(name, claim, _is_straight(old) and _is_straight(new), budget)
         result = last_before(budget.deadline, results, FunctionResult(name, "unknown", _CUT_OFF))
@@ -178,7 +193,7 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
         yield unproved(Failure(_CUT_OFF))
         stopped, _ = prove(claim, budget.part(budget.left - limit / 4, budget.is_timed))
         if stopped is None:
-            yield FunctionResult(name, "proved", runs=tester.runs)
+            yield FunctionResult(name, "proved", _ANY_ORDER * claim.reorders_sums, runs=tester.runs)
             return
         failure = stopped
     if not found:

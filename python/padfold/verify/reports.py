@@ -50,7 +50,8 @@ def _entry(function: FunctionResult) -> dict[str, Any]:
 
 def as_json(result: CheckResult, before: str, after: str) -> str:
     head = {"version": _VERSION, "verdict": result.verdict, "before": before, "after": after}
-    return json.dumps({**head, "functions": list(map(_entry, result.functions))}, indent=2) + "\n"
+    rest = {"reorder_sums": result.reorder_sums, "functions": list(map(_entry, result.functions))}
+    return json.dumps(head | rest, indent=2) + "\n"
 
 
 def as_junit(result: CheckResult, before: str, after: str) -> str:
@@ -67,6 +68,9 @@ def as_junit(result: CheckResult, before: str, after: str) -> str:
         skipped=str(verdicts.count("tested") + verdicts.count("unknown")),
         time=f"{sum(function.seconds for function in result.functions):.3f}",
     )
+    if result.reorder_sums:
+        properties = ElementTree.SubElement(suite, "properties")
+        ElementTree.SubElement(properties, "property", name="reorder_sums", value="true")
     for function in result.functions:
         seconds = f"{function.seconds:.3f}"
         case = ElementTree.SubElement(
@@ -80,6 +84,8 @@ def as_junit(result: CheckResult, before: str, after: str) -> str:
                 message += f"; they part at {old.file}:{old.line} and {new.file}:{new.line}"
                 case.attrib.update(file=new.file, line=str(new.line))
             ElementTree.SubElement(case, tag, message=message).text = str(function)
+        elif result.reorder_sums:
+            ElementTree.SubElement(case, "system-out").text = str(function)
     ElementTree.indent(suites)
     text = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, encoding="unicode"))
     # ASCII is the same in whichever encoding a terminal has.

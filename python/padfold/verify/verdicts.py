@@ -149,6 +149,8 @@ class CheckResult:
     """True only if every function is proved."""
 
     functions: tuple[FunctionResult, ...]
+    reorder_sums: bool = False
+    """A float sum was allowed to add the same terms in any order and grouping."""
 
     @property
     def verdict(self) -> Verdict:
@@ -159,7 +161,8 @@ class CheckResult:
         return self.verdict == "proved"
 
     def __str__(self) -> str:
-        return "\n".join([self.verdict, *map(str, self.functions)])
+        notes = ["Sums may be reordered: the last bits of results may differ."] * self.reorder_sums
+        return "\n".join([self.verdict, *map(str, self.functions), *notes])
 
 
 class RewriteError(Error):

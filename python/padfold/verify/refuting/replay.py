@@ -13,6 +13,7 @@ from padfold.errors import ArgumentError, Error, RunError
 from padfold.interpreter import TrapError, differences, evaluate
 from padfold.interpreter.control import call
 from padfold.interpreter.machine import Machine, OpenResultError
+from padfold.interpreter.shaking import Shaker
 from padfold.ir import Op, Value, control
 from padfold.smt import UnsupportedError
 from padfold.smt.budget import Budget, OutOfTimeError
@@ -23,7 +24,7 @@ from padfold.verify.locating import places
 from padfold.verify.locating.pairing import Pairing
 from padfold.verify.locating.traces import Trace, unread
 from padfold.verify.programs.program import Program, entry_values, is_then, makes_poison
-from padfold.verify.refuting import inputs
+from padfold.verify.refuting import inputs, orders
 from padfold.verify.refuting.inputs import Array
 from padfold.verify.symbolic.prover import Claim
 from padfold.verify.verdicts import Counterexample, Place, texts
@@ -37,6 +38,8 @@ _FILLINGS = (0, 1, *range(4, 20))
 _MORE_FILLINGS = range(20, 120)
 # How far two libraries may be apart on `tanh` and the like, in units of the last place.
 _ULPS = 4
+# How often each program is run again, to see what the order of its sums can change.
+_SHAKES, _FEW_SHAKES = 12, 2
 # How many more inputs a costly program gets, where its tensors differ and its results do not.
 _PURSUITS = 4
 _LATE = "the time limit passed"
@@ -64,8 +67,7 @@ def _may_be_undefined(program: Program) -> bool:
 
 
 class Tester:
-    def __init__(self, claim: Claim, budget: Budget, any_order: bool = False) -> None:
-        """With `any_order`, a sum may add its terms in another order."""
+    def __init__(self, claim: Claim, budget: Budget) -> None:
         self.claim, self.budget = claim, budget
         self.runs = 0
         """Those in which the original did not trap."""
@@ -87,7 +89,9 @@ class Tester:
         ops = (*claim.before.every_op, *claim.after.every_op)
         # Where nothing computes a float, a NaN's payload is data like any other.
         self._by_bits = not any(map(_computes_floats, ops))
-        self._is_licensed = any_order or any(op.flags & LICENCES for op in claim.before.every_op)
+        self._is_licensed = any(op.flags & LICENCES for op in claim.before.every_op)
+        self._is_rough = self._is_licensed or claim.reorders_sums
+        self._shakes = _FEW_SHAKES if self.is_costly else _SHAKES
         # What replaces an inexact op may give another of its right results than the interpreter.
         self._replaced = set(_inexact(claim.before) - _inexact(claim.after))
         self._samples: Iterator[list[Array]] = inputs.samples(claim, budget, self._is_licensed)
@@ -156,7 +160,7 @@ class Tester:
                 self._trace(self.claim.before, arrays, 2),
                 self._trace(self.claim.after, arrays, 3),
             )
-            self.pairing = Pairing(*traces, is_rough=self._is_licensed)
+            self.pairing = Pairing(*traces, is_rough=self._is_rough)
         return self.pairing
 
     def _trace(self, program: Program, arrays: Sequence[Array], filling: int) -> Trace:
@@ -177,16 +181,26 @@ class Tester:
             self.obstacle = "the tensors are too large to run"
         return None
 
-    def _run(self, program: Program, arrays: Sequence[Array], filling: int) -> Sequence[Array]:
+    def _run(
+        self, program: Program, arrays: Sequence[Array], filling: int, shaker: Shaker | None = None
+    ) -> Sequence[Array]:
         # Counting Python's calls misses the work that NumPy does inside them.
         self.budget.charge(program.work / _ITERATIONS_PER_SECOND)
         # A run that reads the bits of a computed NaN has many right results, and shows nothing.
-        hides = not self._by_bits
+        hides, exact = not self._by_bits, shaker is None
         if isinstance(function := next(iter(program.ops), None), control.Function):
-            return call(Machine(True, filling, hides_nans=hides), function, arrays)
+            return call(Machine(exact, filling, hides_nans=hides, shaker=shaker), function, arrays)
         bindings = dict(zip(program.inputs, arrays, strict=True))
         results, ops = program.results, program.ops
-        return evaluate(results, bindings, ops=ops, undefined=filling, hides_nans=hides)
+        return evaluate(
+            results,
+            bindings,
+            ops=ops,
+            exact=exact,
+            undefined=filling,
+            hides_nans=hides,
+            shaker=shaker,
+        )
 
     def _is_reached(self, arrays: Sequence[Array]) -> bool:
         """Whether the loops and branches around a rewrite let these inputs come to it."""
@@ -221,6 +235,9 @@ class Tester:
             traces.append(self._trace(program, arrays, filling))
             return traces[-1].arrays
 
+        def rerun(is_new: bool, shaker: Shaker) -> Sequence[Array]:
+            return self._run(after if is_new else before, arrays, 2 + is_new, shaker)
+
         olds = first_run(before, 2)
         try:
             news = first_run(after, 3)
@@ -233,11 +250,15 @@ class Tester:
                 return None
             for filling in self._fillings if self._needs_fillings(before) else ():
                 self._run(before, arrays, filling)
+            if self.claim.reorders_sums and not orders.traps_in_any_order(rerun, self._shakes):
+                return None
             return found(None, None, "runs", f"traps ({trap.message}, at {trap.location})")
         if traces:
-            self.pairing = Pairing(traces[0], traces[1], is_rough=self._is_licensed)
+            self.pairing = Pairing(traces[0], traces[1], is_rough=self._is_rough)
         for position, (old, new) in enumerate(zip(olds, news, strict=True)):
             mask = self._differences(old, new) & ~self._excused(old, new)
+            if self.claim.reorders_sums:
+                mask = orders.beyond_any_order(mask, (old, new), position, rerun, self._shakes)
             mask = self._steady(mask, old, before, arrays, position, self._fillings)
             if not mask.any():
                 continue
