@@ -1,8 +1,11 @@
 """Random pass flags that suit a module, and the check that they keep its results."""
 
+from unittest import mock
+
 import padfold
 from padfold.interpreter import run
 from padfold.ir import linalg
+from padfold.patterns.pack import convolution_plans
 from padfold.patterns.pad.hoisting import nest_around
 from support.compare import assert_same, parse_passes
 from support.programs import runnable
@@ -19,6 +22,7 @@ PLAIN = [
     "--linalg-generalize-named-ops",
 ]
 WITH_OPTIONS = ["--pad-ops", "--pad-to-multiple", "--pack-matmuls", "--set-input-shapes"]
+TARGETS = ["avx512"] * 4 + ["avx2"] * 2 + ["avx512bf16", "neon+i8mm+bf16"]
 
 
 def _joined(items):
@@ -64,6 +68,8 @@ def choose_flag(name, module, rng, inputs=()):
             return pad_ops_flag(module, rng)
         case "--pad-to-multiple":
             return f"{name}={rng.choice([4, 2, 3, 8])}"
+        case "--pack-matmuls" if rng.random() < 0.3:
+            return f"{name}=target={rng.choice(TARGETS)}"
         case "--pack-matmuls":
             return f"{name}=tiles={_joined(rng.choice([2, 1, 3, 4]) for _ in range(3))}"
         case "--set-input-shapes":
@@ -81,6 +87,25 @@ def apply_pass(name, module, inputs, rng, note):
     report = padfold.rewrite(module, parse_passes([flag]))
     assert not any(step.hit_step_limit for step in report.passes)
     return report
+
+
+def pack_network(program, module, rng, note):
+    """Packs for a target. A form of convolution is favoured, and the cache may be tiny.
+
+    By their costs alone, layers that are small enough to run quickly would get few of the forms.
+    """
+    form, plans = rng.choice([None, *convolution_plans.Form]), convolution_plans.plans
+    cache = rng.choice([convolution_plans.CACHE] * 3 + [1024])
+    flag = f"--pack-matmuls=target={rng.choice(TARGETS)} self-check={int(rng.random() < 0.1)}"
+    reorders = program.sums_are_exact and rng.random() < 0.7
+    note(f"{flag}, {form=}, {cache=}, {reorders=}")
+
+    def favoured(*arguments):
+        found = plans(*arguments)
+        return {form: found[form]} if form in found else found
+
+    with mock.patch.multiple(convolution_plans, plans=favoured, CACHE=cache):
+        return padfold.rewrite(module, parse_passes([flag]), reorder_sums=reorders)
 
 
 def check_output(program, expected, text, fills=(1, 2)):
