@@ -8,7 +8,7 @@ export VIRTUAL_ENV := $(abspath .venv)
 QUICK := $(patsubst %,tests/verify/test_%.py,pairs scalars solver check_command) tests/test_arrays.py \
 	tests/test_opt_command.py tests/test_scalar_folding.py tests/interpreter/test_numbers.py
 
-.PHONY: build demo test test-lowest lint package bench fuzz
+.PHONY: build demo test test-lowest lint docs package bench fuzz
 
 .venv/tools: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -45,6 +45,10 @@ lint: build .venv/group-test .venv/group-lint
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest padfold._core
+
+# Fails on a broken link or anchor, and on a page that the navigation lacks.
+docs: .venv/group-docs
+	PATH=$(abspath $(BIN)):$$PATH NO_MKDOCS_2_WARNING=1 mkdocs build
 
 # Builds the wheel and the sdist, and tries the wheel outside the checkout.
 package: .venv/tools

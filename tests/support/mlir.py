@@ -50,6 +50,11 @@ def iree_error(text):
     return None
 
 
+def reprinted(text):
+    """As IREE's MLIR prints it, so that names, aliases and spacing make no difference."""
+    return str(ir.Module.parse(text, _context()))
+
+
 def generalized(text):
     """The module as IREE's MLIR reads it, with generics for named ops. None if it is refused."""
     try:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _COMMANDS = {
-    "opt": "rewrite a model",
+    "opt": "rewrite a model: pack it, fix its shapes, fold, pad or fuse",
     "run": "execute a model on NumPy arrays",
     "check": "prove that two programs compute the same",
     "align": "grow a Hugging Face model to the sizes that an engine needs",
@@ -24,7 +24,7 @@ _COMMANDS = {
 _LISTED = "\n".join(f"  {name:9}{summary}" for name, summary in _COMMANDS.items())
 _HELP = f"""usage: padfold COMMAND ...
 
-Proved tensor rewrites for MLIR, at the speed of a file copy.
+Pack an MLIR model's matmuls and convolutions, so that it runs faster and keeps its answers.
 
 commands:
 {_LISTED}
@@ -32,7 +32,7 @@ commands:
 examples:
   padfold opt model.mlir --pack-matmuls -o packed.mlir
   padfold check model.mlir packed.mlir
-  padfold opt model.mlir --pad-to-multiple=32 --verify -o padded.mlir
+  padfold align model/ -o aligned/ --tensor-parallel 8
 
 `padfold COMMAND --help` lists a command's options, and `padfold --version` shows the version."""
 

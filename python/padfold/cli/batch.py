@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from padfold.align.request import Request
 
 _EXAMPLES = """\
-padfold batch models/ --out-dir padded/ --pad-to-multiple=32 --jobs 4
+padfold batch models/ --out-dir packed/ --pack-matmuls --jobs 4
 padfold batch hub/ --out-dir aligned/ --tensor-parallel 8 --group-size 128
 padfold batch checkpoints/ --out-dir out/ --recipe recipe.toml --scheduler tcp://head:8786"""
 

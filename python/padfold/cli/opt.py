@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """
 padfold opt model.mlir --pack-matmuls -o packed.mlir
-padfold opt model.mlir --fold-constants -o folded.mlir
+padfold opt model.mlir --set-input-shapes=1x128 --pack-matmuls --verify=strict -o packed.mlir
 padfold opt model.mlir --pad-to-multiple=32 --stats --verify -o padded.mlir
 padfold opt model.mlir --pad-ops="ops=linalg.matmul multiples=8,8,16" --remarks
 padfold opt model.mlir --patterns mine.py --canonicalize -o out.mlir
@@ -27,7 +27,8 @@ padfold opt model.mlir --patterns mine.py --canonicalize -o out.mlir
 
 
 def _parser() -> Parser:
-    parser = Parser("opt", "Rewrite a model. With no pass, read it and write it.", _EXAMPLES)
+    about = "Rewrite a model. --pack-matmuls makes it run faster. With no pass, read and write it."
+    parser = Parser("opt", about, _EXAMPLES)
     add = parser.add_argument
     add("input", metavar="IN", nargs="?", default="-", help="the model; - is standard input")
     add("-o", "--output", metavar="OUT", default="-", help="where to write; it may be IN")
