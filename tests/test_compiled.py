@@ -112,3 +112,23 @@ def test_a_fused_pad_at_a_batch_of_one():
     )
     (answer,) = compile_with_iree(str(module), "host")("main", x, w)
     np.testing.assert_array_equal(answer, np.pad(abs(sums), [(0, 0), (0, 0), (1, 1), (1, 1)]))
+
+
+ASSUMING = """
+func.func @main(%a: tensor<?x4xf32>) -> tensor<?x4xf32> {
+  %c0 = arith.constant 0 : index
+  %d = tensor.dim %a, %c0 : tensor<?x4xf32>
+  %m:2 = util.assume.int %d[<umax = 8>, <umin = 9>], %d[<udiv = 4>, <udiv = 8>] : index, index
+  %t = flow.tensor.tie_shape %a : tensor<?x4xf32>{%m#1}
+  return %t : tensor<?x4xf32>
+}"""
+
+
+@pytest.mark.parametrize("generic", [False, True])
+def test_iree_reads_the_assumptions_that_padfold_writes(generic, tmp_path):
+    padfold.parse(ASSUMING).save(path := tmp_path / "model.mlir", generic=generic)
+    module, rows = padfold.load(path), np.ones((16, 4), np.float32)
+    np.testing.assert_array_equal(compile_with_iree(path.read_text())("main", rows), [rows])
+    np.testing.assert_array_equal(padfold.run(module, rows[:4]), [rows[:4]])
+    with pytest.raises(padfold.errors.RunError, match="does not hold for 12, 12"):
+        padfold.run(module, rows[:12])

@@ -17,13 +17,15 @@ TESTS = Path(__file__).parent.parent
 PASSES = [*PLAIN, "--pad-to-multiple=4", "--pack-matmuls=tiles=2,2,2"]
 # The rows that no other sample has.
 OTHERS = """
-func.func @main(%a: tensor<4xf32>, %p: tensor<4xi1>, %t: tensor<2x2xf32>) {
+func.func @main(%a: tensor<4xf32>, %p: tensor<4xi1>, %t: tensor<2x2xf32>, %n: index) {
   %0 = tensor.pack %a inner_dims_pos = [0] inner_tiles = [2] into %t : tensor<4xf32> -> tensor<2x2xf32>
   %1 = tensor.unpack %t inner_dims_pos = [0] inner_tiles = [2] into %a : tensor<2x2xf32> -> tensor<4xf32>
   %2 = linalg.select ins(%p, %a, %a : tensor<4xi1>, tensor<4xf32>, tensor<4xf32>)
       outs(%a : tensor<4xf32>) -> tensor<4xf32>
   %3 = linalg.elementwise <exp> ins(%a : tensor<4xf32>) outs(%a : tensor<4xf32>) -> tensor<4xf32>
   %4 = complex.constant [1.0 : f32, 2.0 : f32] : complex<f32>
+  %5 = util.assume.int %n<umin = 1, udiv = 2> : index
+  %6 = flow.tensor.tie_shape %a : tensor<4xf32>
   util.call @idle() : () -> ()
   return
 }

@@ -12,7 +12,7 @@ from padfold.interpreter.lanes import run_branches
 from padfold.interpreter.machine import Frame, Machine, TrapError, executes, plan
 from padfold.interpreter.numbers import Array, signed, unsigned, wrap
 from padfold.interpreter.tensor import mixed, write_slice
-from padfold.ir import Op
+from padfold.ir import Op, hints
 from padfold.ir.control import Forall, Function
 
 
@@ -55,6 +55,22 @@ def _call(op: Op, frame: Frame, *arguments: Array) -> list[Array]:
 @executes("util.optimization_barrier")
 def _barrier(op: Op, frame: Frame, *operands: Array) -> tuple[Array, ...]:
     return operands
+
+
+@executes("util.assume.int")
+def _assume(op: hints.Assume, frame: Frame, *operands: Array) -> tuple[Array, ...]:
+    numbers = [int(x) % 2**value.type.bits for x, value in zip(operands, op.operands, strict=True)]
+    if not any(all(map(hints.Assumption.holds, each, numbers)) for each in op.alternatives):
+        raise TrapError(f"the assumption does not hold for {', '.join(map(str, numbers))}")
+    return operands
+
+
+@executes("flow.tensor.tie_shape")
+def _tie_shape(op: Op, frame: Frame, source: Array, *sizes: Array) -> Array:
+    extents = [n for n, stated in zip(source.shape, op.type.shape, strict=True) if stated is None]
+    if extents != (given := list(map(int, sizes))):
+        raise TrapError(f"the dynamic extents are {extents}, not {given}")
+    return source
 
 
 @executes("cf.assert")

@@ -1,7 +1,7 @@
 """What patterns read and build: ops, values, types, constants, maps and sizes."""
 
 from padfold._core import Attribute, Block, Module, Op, Type, Value
-from padfold.ir import control, linalg, tensor
+from padfold.ir import control, hints, linalg, tensor
 from padfold.ir.affine import AffineMap
 from padfold.ir.builder import Builder
 from padfold.ir.constant import Constant
@@ -21,6 +21,7 @@ __all__ = [
     "Type",
     "Value",
     "control",
+    "hints",
     "linalg",
     "loop_extents",
     "shape_of",

@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple, TypeAlias, cast
 
 from padfold._core import Value
-from padfold.ir import linalg, tensor
+from padfold.ir import hints, linalg, tensor
 from padfold.ir.dim import Dim, Size, product
 from padfold.ir.view import static
 
@@ -44,7 +44,7 @@ class Extent(NamedTuple):
 
 
 def size_of(index: Size | Value, depth: int = _DEPTH) -> Size:
-    """An index value, seen through constants, `tensor.dim` and `affine.apply`."""
+    """An index value, seen through constants, assumptions, `tensor.dim` and `affine.apply`."""
     if not isinstance(index, Value):
         return index
     number, op = index.as_int, index.op
@@ -54,6 +54,8 @@ def size_of(index: Size | Value, depth: int = _DEPTH) -> Size:
         dim, source = op.dim, op.source
         if isinstance(dim, int) and source.type.is_tensor and 0 <= dim < source.type.rank:
             return extent_of(source, dim, depth - 1)
+    if depth > 0 and isinstance(op, hints.Assume):
+        return size_of(op.operands[index.index], depth - 1)
     if depth > 0 and op is not None and op.name == "affine.apply":
         inputs = [size_of(operand, depth // 2) for operand in op.operands]
         try:
@@ -89,7 +91,7 @@ def extent_of(value: Value, dim: int, depth: int = _DEPTH) -> Size:
                 return extent_of(op.dest, dim, depth - 1)
             case tensor.Cast() if op.source.type.is_tensor:
                 return extent_of(op.source, dim, depth - 1)
-            case tensor.Empty() | tensor.Generate() | tensor.ExpandShape():
+            case tensor.Empty() | tensor.Generate() | tensor.ExpandShape() | hints.TieShape():
                 return size_of(op.sizes[dim], depth - 1)
             case tensor.ExtractSlice():
                 return size_of(op.sizes[op.kept[dim]], depth - 1)

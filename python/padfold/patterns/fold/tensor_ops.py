@@ -130,9 +130,13 @@ def fold_pack(op: linalg.Pack, source: Constant, _: Folder) -> Constant | Declin
     tiles, border = _numbers(op.inner_tiles), op.border
     if tiles is None or (shape := static(shape_of(op.dest))) is None:
         return _AT_RUN_TIME
-    if border is not None and border.constant is None:
+    element = border and border.constant
+    if border is not None and border.op is not None and border.op.name == "ub.poison":
+        # Any value may stand for poison.
+        element = Constant.of(0, border.type)
+    if border is not None and element is None:
         return Declined("the padding value is not a constant")
-    packed = source.packed(op.inner_dims, tiles, op.outer_order, border and border.constant)
+    packed = source.packed(op.inner_dims, tiles, op.outer_order, element)
     return packed if packed.shape == shape else Declined("the destination has tiles to spare")
 
 

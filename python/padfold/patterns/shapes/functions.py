@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from padfold.ir import Attribute, Builder, Op, Type, Value
-from padfold.ir.control import Function
+from padfold.ir.control import CALLS, RETURNS, Function
 from padfold.patterns.shapes.casts import (
     as_type,
     join,
@@ -20,9 +20,6 @@ from padfold.patterns.shapes.casts import (
 )
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Outcome, pattern
-
-CALLS = ("func.call", "util.call")
-_RETURNS = ("func.return", "util.return")
 
 
 @contextmanager
@@ -49,7 +46,7 @@ def narrow_inputs(driver: Driver, function: Function, types: Sequence[Type]) -> 
 
 def narrow_results(driver: Driver, function: Function, calls: Sequence[Op] = ()) -> None:
     """The results get the extents that every return agrees on. `calls` are all of its callers."""
-    returns = [last for block in function.regions[0] if (last := block.ops[-1]).name in _RETURNS]
+    returns = [last for block in function.regions[0] if (last := block.ops[-1]).name in RETURNS]
     old = function.signature.results
     types = [
         join([known_type(each.operands[position]) for each in returns], type) if returns else type
@@ -107,7 +104,7 @@ def _call(call: Op, build: Builder, callee: Function) -> list[Value]:
     name = "".join(f"\\{byte:02X}" for byte in callee.symbol.encode())
     new = build.remade(call, [operands], signature.results, {"callee": Attribute(f'@"{name}"')})
     results = [build.cast(a, b.type) for a, b in zip(new.results, call.results, strict=True)]
-    if len(callee.regions[0]) == 1 and callee.body.ops[-1].name in _RETURNS:
+    if len(callee.regions[0]) == 1 and callee.body.ops[-1].name in RETURNS:
         # A size that the callee always returns is a constant to the caller too.
         for position, value in enumerate(callee.body.yielded):
             if value.as_int is not None:

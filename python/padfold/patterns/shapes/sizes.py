@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from math import prod
 
-from padfold.ir import Builder, Constant, Op, Type, tensor
+from padfold.ir import Builder, Constant, Op, Type, hints, tensor
+from padfold.ir.shapes import type_shape
 from padfold.ir.view import fold, static
 from padfold.patterns.canonical import no_ops, scalars
 from padfold.patterns.canonical.known_element import extract_known_element
 from padfold.patterns.canonical.resolve_dim import resolve_dim
 from padfold.patterns.fold import elementwise, moves, tensor_ops
 from padfold.patterns.fold.folder import Folder
-from padfold.patterns.shapes.casts import ContradictionError, known_type
+from padfold.patterns.shapes.casts import ContradictionError, known_type, meet
 from padfold.rewriting.pattern import Declined, Outcome, Pattern, pattern
 from padfold.signatures import narrowed
 
@@ -32,6 +33,25 @@ def decide_assert(op: Op, build: Builder) -> Outcome:
     if holds == 0:
         raise ContradictionError(f"this assert fails: {op.attr('msg')}")
     return _OPEN if holds is None else ()
+
+
+@pattern
+def decide_assumption(op: hints.Assume, build: Builder) -> Outcome:
+    if (numbers := static(value.as_int for value in op.operands)) is None:
+        return _OPEN
+    unsigned = [n % 2**value.type.bits for n, value in zip(numbers, op.operands, strict=True)]
+    if not any(all(map(hints.Assumption.holds, each, unsigned)) for each in op.alternatives):
+        raise ContradictionError(f"this assumption is false for {', '.join(map(str, numbers))}")
+    return op.operands
+
+
+@pattern
+def untie_shape(op: hints.TieShape, build: Builder) -> Outcome:
+    """A cast says the same as a tie to constant sizes."""
+    shape = type_shape(op.sizes)
+    if None in shape:
+        return _OPEN
+    return build.cast(build.cast(op.source, meet(known_type(op.source), shape)), op.type)
 
 
 @pattern
@@ -76,6 +96,8 @@ SCALARS = (
     *scalars.PATTERNS,
     resolve_dim,
     decide_assert,
+    decide_assumption,
+    untie_shape,
     check_extract,
     extract_known_element,
     check_cast,

@@ -66,7 +66,7 @@ def _live_ops(function: Function) -> list[Op]:
 
 
 def _callers(function: Function) -> list[Op]:
-    calls = (call for name in functions.CALLS for call in function.module.walk(name))
+    calls = (call for name in control.CALLS for call in function.module.walk(name))
     return [call for call in calls if _callee(call) == function]
 
 
@@ -134,7 +134,7 @@ class _Sweep:
     def _op(self, op: Op, certain: bool) -> Sequence[Op]:
         """Returns the ops that took its place, which are visited next."""
         name = op.name
-        if name in functions.CALLS:
+        if name in control.CALLS:
             self._call(op, certain)
             return ()
         if self._apply(self._first[name], op) or (name in regions.LOOPS and self._loop(op)):
@@ -195,7 +195,7 @@ class _Sweep:
         self._counts[callee] += 1
         # The call moves while the copy still has the same ops, which makes its proof short.
         self._apply([functions.call_copy.bind(callee=copy)], call)
-        calls = [op for op in self._created if op.is_live and op.name in functions.CALLS]
+        calls = [op for op in self._created if op.is_live and op.name in control.CALLS]
         self._stack.append(callee)
         self.function(copy, certain)
         self._stack.pop()

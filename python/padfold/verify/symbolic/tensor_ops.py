@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from padfold.ir import Op, linalg, tensor
+from padfold.ir import Op, hints, linalg, tensor
 from padfold.ir.builder import INDEX
 from padfold.ir.view import DYNAMIC
 from padfold.smt import Evaluation, Scalar, UnsupportedError, bodies, integers
 from padfold.smt.scalars import empty_element, observed
 from padfold.smt.terms import (
     Condition,
+    Integer,
     all_of,
     any_of,
     between,
+    choose,
     equal,
     implies,
     negate,
@@ -71,6 +73,26 @@ def _from_elements(machine: Machine, op: Op, *elements: Scalar) -> Tensor:
 def _cast(machine: Machine, op: Op, source: Tensor) -> Tensor:
     """The machine holds every result to its type."""
     return source
+
+
+@models("flow.tensor.tie_shape")
+def _tie_shape(machine: Machine, op: Op, source: Tensor, *sizes: Scalar) -> Tensor:
+    machine.require(op, _same_shape(source.shape, _shape(machine, op, sizes)))
+    return source
+
+
+@models("util.assume.int")
+def _assume(machine: Machine, op: hints.Assume, *operands: Scalar) -> list[Scalar]:
+    if any(operand.type.bits != 64 for operand in operands):
+        raise UnsupportedError(f"{op.name} on integers of less than 64 bits is not modelled")
+    signed = [machine.size(op, operand) for operand in operands]
+    numbers = [choose(number < 0, number + 2**64, number) for number in signed]
+
+    def holds(fact: hints.Assumption, number: Integer) -> Condition:
+        return all_of(fact.umin <= number, number <= fact.umax, equal(number % fact.udiv, 0))
+
+    machine.require(op, any_of(*(all_of(*map(holds, each, numbers)) for each in op.alternatives)))
+    return list(operands)
 
 
 @models("bufferization.materialize_in_destination")

@@ -90,6 +90,13 @@ pub const TABLE: Table = &[
         rule: call,
         ..Family::PLAIN
     }, "func.call util.call"),
+    (Family {
+        properties: &["value"],
+        unmodelled: &["value"],
+        effect: Effect::Pure,
+        traits: Traits { exact: false, ..Traits::MAY_POISON },
+        ..load(&[Dictionary, Word(":"), Written(0)], |_| Ok(()))
+    }, "ub.poison"),
     (terminator(ANY, YIELD, returns), "func.return util.return"),
     (terminator(ANY, YIELD, |_| Ok(())), "scf.yield"),
     (terminator(&[One(Bool), Many(Listed)],

@@ -4,6 +4,7 @@ mod bodies;
 mod control;
 mod folding;
 mod forall;
+mod hints;
 mod named;
 mod relayout;
 mod scalar;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 pub use bodies::{apply_payload, has_own_body, implied_body, payload};
 pub use folding::{Fold, Unfolded, fold, fold_of};
 pub use forall::BOUNDS;
+pub use hints::ASSUMPTION;
 pub use structured::{
     MEMOIZED_MAPS, default_maps, has_idle_memo, indexing_maps, reduction_loops, takes_maps,
 };
@@ -59,6 +61,7 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     let tables = [
         control::TABLE,
         forall::TABLE,
+        hints::TABLE,
         scalar::TABLE,
         tensor::TABLE,
         relayout::TABLE,
@@ -117,6 +120,7 @@ pub fn normalize(family: &Family, attrs: &mut Attrs) {
     attrs.retain(|key, attr| match key {
         "fastmath" | "overflowFlags" => attr.case() != Some("none") || !family.models(key),
         "cast" => attr.case() != Some("cast_signed") || !family.models(key),
+        "value" if family.unmodelled == ["value"] => *attr != Attr::opaque("#ub.poison"),
         SEGMENTS => family.is_segmented(),
         _ => true,
     });

@@ -141,7 +141,7 @@ fn count(shape: &[i64]) -> Option<i64> {
     fold(shape, i64::from(!shape.contains(&0)), i64::checked_mul)
 }
 
-fn has_sizes(op: OpRef<'_>, given: usize) -> Result<(), String> {
+pub fn has_sizes(op: OpRef<'_>, given: usize) -> Result<(), String> {
     let wanted = ranked(op.result_type(0))?.iter().filter(|&&extent| extent == DYNAMIC).count();
     require!(given == wanted, "needs {wanted} dynamic sizes, not {given}");
     Ok(())

@@ -127,7 +127,7 @@ fn steps(op: OpRef<'_>, list: &[Step], optional: bool) -> Result<(), String> {
             }
             (Step::Integers(_), Attr::Ints(64, _))
             | (Step::Flag(..), Attr::Unit)
-            | (Step::Value(_) | Step::TypedValue(_), _) => true,
+            | (Step::Value(_) | Step::TypedValue(_) | Step::Assumptions(_), _) => true,
             _ => false,
         };
         require!(fits, "has a bad attribute {key}");

@@ -94,6 +94,9 @@ pub enum Step {
     MaybeCase(&'static [&'static str], &'static str, u32),
     /// `(dims)[symbols]` of the attribute `map`, which are group 0.
     MapOperands,
+    /// `%a<umin = 1>, %b[<udiv = 2>, <udiv = 3>] : index, index`: group 0, with IREE's
+    /// assumptions about each value. The results have the same types.
+    Assumptions(&'static str),
     /// A block, and a group as its arguments.
     Successor(usize),
     Region,
@@ -109,6 +112,7 @@ impl Step {
     pub fn attribute(self) -> Option<&'static str> {
         match self {
             Self::Mixed(_, name)
+            | Self::Assumptions(name)
             | Self::Value(name)
             | Self::TypedValue(name)
             | Self::Integer(name)

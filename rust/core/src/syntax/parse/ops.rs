@@ -22,9 +22,10 @@ pub struct Argument {
     pub place: Place,
 }
 
-/// IREE's syntax changes often, so an op of its that does not fit its row passes through.
+/// IREE's syntax changes often, so an op of its that does not fit its row passes through. So does
+/// poison of a kind that another dialect defines.
 fn is_lenient(name: &str) -> bool {
-    name.starts_with("util.") || name.starts_with("flow.")
+    name.starts_with("util.") || name.starts_with("flow.") || name == "ub.poison"
 }
 
 impl Parser<'_> {

@@ -91,6 +91,12 @@ impl Parser<'_> {
                     draft.types = results.into();
                 }
                 Step::MapOperands => self.map_operands(read, draft)?,
+                Step::Assumptions(key) => {
+                    let lists = self.assumptions(read)?;
+                    self.spelled(&mut draft.attrs, key, lists)?;
+                    self.types_of(0, read)?;
+                    draft.types = read.listed.iter().map(|(_, ty)| ty.clone()).collect();
+                }
                 Step::Successor(group) => {
                     draft.successors.push(self.label(false)?);
                     if self.eat("(") && !self.eat(")") {
@@ -128,6 +134,22 @@ impl Parser<'_> {
         self.expect(":")?;
         read.listed.extend(self.type_list()?.into_iter().map(|ty| (Some(group), ty)));
         Ok(())
+    }
+
+    fn assumptions(&mut self, read: &mut Read) -> Result<Attr> {
+        let one = |p: &mut Self| {
+            if !p.sees("<") {
+                p.expect("<")?;
+            }
+            Ok(Attr::opaque(&format!("{}{}", dialects::ASSUMPTION, p.balanced()?)))
+        };
+        let mut lists = vec![];
+        while lists.is_empty() || self.eat(",") {
+            read.add(0, [self.mention()?]);
+            let list = if self.eat("[") { self.list("]", one)? } else { vec![one(self)?] };
+            lists.push(Attr::Array(list.into()));
+        }
+        Ok(Attr::Array(lists.into()))
     }
 
     fn map_operands(&mut self, read: &mut Read, draft: &Draft) -> Result<()> {

@@ -64,11 +64,11 @@ impl<'m> Printer<'m> {
             match step {
                 Step::Tight => at.tight = true,
                 Step::Word(word) => {
-                    if !at.tight && !matches!(word, "," | ")" | "]") {
+                    if !at.tight && !matches!(word, "," | ")" | "]" | "}") {
                         self.put(" ");
                     }
                     self.put(word);
-                    at.tight = matches!(word, "(" | "[");
+                    at.tight = matches!(word, "(" | "[" | "{");
                 }
                 Step::Properties => drop(self.properties(at.op)),
                 Step::Dictionary if at.op.attrs.is_empty() => {}
@@ -123,6 +123,21 @@ impl<'m> Printer<'m> {
                 if !symbols.is_empty() {
                     self.enclosed("[", symbols, "]");
                 }
+            }
+            Step::Assumptions(_) => {
+                let lists = attr.as_array().unwrap_or_default();
+                text::list(self, op.operands().iter().zip(lists), |p, (&value, list)| {
+                    let list = list.as_array().unwrap_or_default();
+                    let (open, close) = if list.len() == 1 { ("", "") } else { ("[", "]") };
+                    p.value(value);
+                    p.put(open);
+                    text::list(p, list, |p, one| {
+                        p.out().extend(["<", one.case().unwrap_or_default(), ">"]);
+                    });
+                    p.put(close);
+                });
+                self.put(" : ");
+                text::types(self.out(), op.result_types());
             }
             Step::Successor(group) => {
                 self.label(op.successors[at.successors]);
