@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from padfold.analysis.bounds import is_positive, same_size
 from padfold.analysis.maps import transposition
 from padfold.analysis.scalars import same_scalar
@@ -105,24 +107,48 @@ def pad_into_pack(pack: linalg.Pack, build: Builder) -> Outcome:
 def transpose_into_pack(pack: linalg.Pack, build: Builder) -> Outcome:
     """pack(transpose(x)) -> pack(x), with the dimensions renamed."""
     op = pack.source.op
-    if not isinstance(op, linalg.Structured) or len(op.operands) != 2 or not op.on_tensors:
+    if not isinstance(op, linalg.Structured) or (permutation := _permutation(op)) is None:
         return _UNRELATED
-    (source, _), (reads, writes), body = op.operands, op.maps, op.body
-    moves = len(op.inputs) == 1 and len(body.ops) == 1 and body.yielded == body.arguments[:1]
-    permutation = transposition(reads, writes) if moves and source.type.is_tensor else None
-    if permutation is None:
-        return _UNRELATED
+    source = op.operands[0]
     if source.type.encoding or op.type.encoding:
         return Declined("a tensor has an encoding")
     # A generic may know an extent on one side only, and the pack's types must still agree.
     shape = [op.type.shape[permutation.index(dim)] for dim in range(len(permutation))]
-    changes = {
-        "inner_dims_pos": Attribute.integers(before_transpose(pack.inner_dims, permutation)),
-        "outer_dims_perm": Attribute.integers(before_transpose(_outer_order(pack), permutation)),
-    }
     source = build.cast(source, source.type.with_shape(shape))
     groups = [[source], [pack.dest], pack.segment(2), pack.tile_operands]
-    return build.remade(pack, groups, [pack.type], changes).result
+    return build.remade(pack, groups, [pack.type], _renamed(pack, permutation)).result
+
+
+@pattern
+def transpose_into_unpack(op: linalg.Structured, build: Builder) -> Outcome:
+    """transpose(unpack(y)) -> unpack(y), with the dimensions renamed."""
+    unpack = op.operands[0].op if op.operands else None
+    if not isinstance(unpack, linalg.Unpack) or (permutation := _permutation(op)) is None:
+        return _UNRELATED
+    if unpack.type.encoding or op.type.encoding:
+        return Declined("a tensor has an encoding")
+    if unpack.result.use_count > 1:
+        return Declined("the unpacked tensor has other users")
+    # The unpack's types must still agree on which extents are static.
+    type = op.type.with_shape([unpack.type.shape[dim] for dim in permutation])
+    groups = [[unpack.source], [build.cast(op.inits[0], type)], unpack.tile_operands]
+    changes = _renamed(unpack, [*map(permutation.index, range(len(permutation)))])
+    return build.cast(build.remade(unpack, groups, [type], changes).result, op.type)
+
+
+def _permutation(op: linalg.Structured) -> Sequence[int] | None:
+    """None unless `op` is a transpose of tensors, under any name."""
+    if len(op.operands) != 2 or len(op.inputs) != 1 or not op.on_tensors:
+        return None
+    moves = len(op.body.ops) == 1 and op.body.yielded == op.body.arguments[:1]
+    return transposition(*op.maps) if moves and op.operands[0].type.is_tensor else None
+
+
+def _renamed(op: linalg.Pack | linalg.Unpack, permutation: Sequence[int]) -> dict[str, Attribute]:
+    return {
+        "inner_dims_pos": Attribute.integers(before_transpose(op.inner_dims, permutation)),
+        "outer_dims_perm": Attribute.integers(before_transpose(_outer_order(op), permutation)),
+    }
 
 
 @pattern
@@ -148,4 +174,11 @@ def slice_into_unpack(part: tensor.ExtractSlice, build: Builder) -> Outcome:
     return build.cast(smaller.result, part.type)
 
 
-PATTERNS = (unpack_of_pack, pack_of_unpack, pad_into_pack, transpose_into_pack, slice_into_unpack)
+PATTERNS = (
+    unpack_of_pack,
+    pack_of_unpack,
+    pad_into_pack,
+    transpose_into_pack,
+    transpose_into_unpack,
+    slice_into_unpack,
+)
