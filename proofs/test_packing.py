@@ -15,6 +15,7 @@ from padfold.indexing.packing import (
     find_rows,
     joined_shape,
     lane_shares,
+    packed_index,
     packed_shape,
     row_tile,
 )
@@ -104,3 +105,21 @@ def test_a_padded_step_of_k_changes_no_sum(element):
         return z3.fpAdd(nearest, total, z3.fpMul(nearest, a, b))
 
     prove(step(left, right) == total, wrong=step(right, right) == total)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_lookup_finds_its_element_among_the_tiles(order):
+    """By MLIR's definition, a pack holds `count * tile + within` at `[count..., within...]`."""
+    shape, index, tiles, dims = variables("n", 3), variables("i", 3), (8, 32), order[:0:-1]
+    place = packed_index(index, dims, tiles, order)
+    held = dict(zip(order, terms(place[:3]), strict=True))
+    for dim, tile, within in zip(dims, tiles, terms(place[3:]), strict=True):
+        held[dim] = held[dim] * tile + within
+    prove(
+        [
+            inside(place, packed_shape(shape, dims, tiles, order)),
+            *(held[dim] == term(index[dim]) for dim in range(3)),
+        ],
+        assuming=inside(index, shape),
+        wrong=same(place[:3], [index[dim] for dim in order]),
+    )

@@ -26,3 +26,9 @@ def expand(build: Builder, value: Value, groups: Groups, sizes: Sequence[Size]) 
         return value
     shape = collapsed_type_shape(sizes, groups)
     return build.expand_shape(build.cast(value, value.type.with_shape(shape)), groups, sizes)
+
+
+def stated(build: Builder, value: Value, sizes: Sequence[Size]) -> Value:
+    """`value`, with a type that also states those of `sizes` that are known."""
+    pairs = zip(value.type.shape, sizes, strict=True)
+    return build.cast(value, shaped(value.type, [size if n is None else n for n, size in pairs]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
@@ -71,7 +72,9 @@ class Driver:
         self.editor = Editor(module)
         self._checker = checker
         self._build = Builder(self.editor)
-        self._declined: dict[tuple[Op, str], str] = {}
+        self._declined: dict[Op, dict[str, str]] = {}
+        self.weights: dict[Op, int] = {}
+        """How much it matters that an op is left alone. That orders the causes of remarks."""
 
     def apply(
         self, patterns: Sequence[Pattern], *, bottom_up: bool = False, once: bool = False
@@ -110,7 +113,7 @@ class Driver:
                 if isinstance(outcome, Declined):
                     editor.rollback()
                     if not outcome.quiet:
-                        self._declined[op, pattern.name] = outcome.reason
+                        self._declined.setdefault(op, {})[pattern.name] = outcome.reason
                     return False
                 old, new = _pairs(op, outcome, build._replaced)
                 if self._checker is None:
@@ -167,13 +170,18 @@ class Driver:
                 raise
         self.report.applied[name] += count
 
+    def why_declined(self, op: Op) -> str | None:
+        """The reason of the first pattern that gave one."""
+        return next(iter(self._declined.get(op, {}).values()), None)
+
     def finish(self) -> None:
-        """Turn the refusals that still stand into remarks."""
-        self.report.remarks += sorted(
-            Remark(op.location, name, reason)
-            for (op, name), reason in self._declined.items()
-            if op.is_live
-        )
+        """Turn the refusals that still stand into remarks, by cause, with the largest first."""
+        remarks, sizes = [], Counter[str]()
+        for op, reasons in self._declined.items():
+            for name, reason in reasons.items() if op.is_live else ():
+                remarks.append(Remark(op.location, name, reason))
+                sizes[reason] += self.weights.get(op, 1)
+        self.report.remarks += sorted(remarks, key=lambda x: (-sizes[x.reason], x.reason, x))
         self._declined.clear()
 
 

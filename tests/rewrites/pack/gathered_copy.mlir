@@ -1,6 +1,6 @@
-// A gather that only copies does not end the packed layers. One that transposes does.
+// A gather that only copies does not end the packed layers. One that transposes becomes a generic.
 // passes: --pack-matmuls="tiles=4,4,1"
-// expect: tensor.extract=1 linalg.unpack=1
+// expect: tensor.extract=0 linalg.unpack=1
 func.func @main(%a: tensor<5x5xf32>, %b: tensor<5x5xf32>, %c: tensor<5x5xf32>) -> tensor<5x5xf32> {
   %e = tensor.empty() : tensor<5x5xf32>
   %p = linalg.matmul ins(%a, %b : tensor<5x5xf32>, tensor<5x5xf32>) outs(%c : tensor<5x5xf32>) -> tensor<5x5xf32>

@@ -1,6 +1,6 @@
-// The first gather only copies. The second may repeat a row, since its result has another extent.
+// The first gather only copies. The second may repeat a row, so it stays for sizes that differ.
 // passes: --pack-matmuls="tiles=4,4,1"
-// expect: tensor.extract=1
+// expect: tensor.extract=1 scf.if=1
 // inputs: 1x3 4
 func.func @main(%x: tensor<?x3xf32>, %n: index) -> (tensor<?x3xf32>, tensor<?x3xf32>) {
   %c0 = arith.constant 0 : index

@@ -15,7 +15,16 @@ from padfold.ir import Op, Value, linalg, tensor
 from padfold.ir.view import static
 from padfold.patterns.pack import convolution_plans
 from padfold.patterns.pack.convolution_plans import Form, Plan, Shape
-from padfold.patterns.pack.costs import CACHE, ROWS, Costs, Tile, product_time, rounded, tiles
+from padfold.patterns.pack.costs import (
+    CACHE,
+    ROWS,
+    USUAL_EXTENT,
+    Costs,
+    Tile,
+    product_time,
+    rounded,
+    tiles,
+)
 from padfold.patterns.pack.held import RESHAPES, held
 from padfold.patterns.pack.scaled import scaled_factor
 from padfold.patterns.pack.settings import Settings
@@ -27,8 +36,6 @@ _PASSABLE = (linalg.Structured, tensor.ExtractSlice, *RESHAPES)
 _LOOK_AHEAD = 64
 # A batch of products no larger than this in M and N gains nothing from tiles.
 _SMALL = 16
-# What a dynamic M is taken to be.
-_USUAL_ROWS = 128
 _MOST_WEIGHT_STRIPS = 16
 _DECIDED = Declined(
     "it is a convolution that has its form, or whose remark says why not", quiet=True
@@ -139,7 +146,7 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     scaled = None if side.loops.batch else scaled_factor(side.right, side.loops.n, depth)
     is_weight = weights[not is_swapped]
     is_n_last = (side.right.loops or ())[-1:] == side.loops.n[-1:]
-    height = rows or _USUAL_ROWS
+    height = rows or USUAL_EXTENT
 
     def reads_in_place(tile: Tile) -> bool:
         fits = is_n_last and columns % tile.columns == 0

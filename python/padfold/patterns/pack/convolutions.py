@@ -11,6 +11,7 @@ from padfold.analysis.windows import Sliding, sliding
 from padfold.indexing.loop_splits import joining
 from padfold.indexing.windows import reach, tap_start
 from padfold.ir import Attribute, Builder, Size, Value, linalg, loop_extents, shape_of
+from padfold.ir.dim import maximum
 from padfold.patterns.pack.choice import convolution_plan
 from padfold.patterns.pack.convolution_plans import Form
 from padfold.patterns.pack.costs import Tile, rounded
@@ -20,7 +21,7 @@ from padfold.patterns.pack.layouts import Layout, leave, padded
 from padfold.patterns.pack.matrices import to_matrix
 from padfold.patterns.pack.settings import Settings
 from padfold.patterns.pack.wide import from_tiles, in_tiles, weight_tiles, widen
-from padfold.patterns.reshaping import collapse
+from padfold.patterns.reshaping import collapse, stated
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 _AS_A_PRODUCT = Declined("it is packed as any other product is", quiet=True)
@@ -56,12 +57,13 @@ class Convolution:
 
     def image(self, order: Sequence[int]) -> Value:
         """The image, with the dimensions of these loops in order."""
-        found, image = self.loops, self.op.operands[0]
+        found = self.loops
         dims = {loop: dim for dim, loop in enumerate(self.op.maps[0].positions)}
         dims |= {window.position: window.dim for window in found.windows}
-        sizes, last = list(shape_of(image)), found.windows[-1]
+        image, last = static_image(self.build, self.op, found), found.windows[-1]
+        sizes = list(shape_of(image))
         needed = reach(self.tile.rows, self.extents[last.tap], last.stride, last.dilation)
-        sizes[last.dim] = max(sizes[last.dim], needed)  # type: ignore[type-var]
+        sizes[last.dim] = maximum(sizes[last.dim], needed)
         layout = Layout(tuple(dims[loop] for loop in order))
         return stored(self.build, image, layout, sizes)
 
@@ -97,6 +99,18 @@ class Convolution:
         windows = self.loops.windows
         lists = {"strides": [x.stride for x in windows], "dilations": [x.dilation for x in windows]}
         return {name: Attribute(f"dense<{x}> : vector<2xi64>") for name, x in lists.items()}
+
+
+def static_image(build: Builder, op: linalg.Structured, found: Sliding) -> Value:
+    """The image, with the extents that the other operands tell. A window may not read it all."""
+    image, extents = op.operands[0], loop_extents(op)
+    own = zip(op.maps[0].positions, shape_of(image), strict=True)
+    sizes = [size if loop is None else extents[loop] for loop, size in own]
+    image = stated(build, image, sizes)
+    dynamic = [window for window in found.windows if image.type.shape[window.dim] is None]
+    for dim, position, tap, stride, dilation in dynamic:
+        sizes[dim] = reach(extents[position], extents[tap], stride, dilation)
+    return build.extract_slice(image, [0] * len(sizes), sizes) if dynamic else image
 
 
 def tap_slice(

@@ -14,6 +14,8 @@ ROWS = 8
 """The most rows of the result that IREE keeps in registers."""
 CACHE = 1 << 20
 """The bytes that a core keeps near."""
+USUAL_EXTENT = 128
+"""What a dynamic size is taken to be."""
 # IREE hands a thread at most this many iterations of a loop at a time.
 _SHARE = 64
 # The most steps of K that are added after the product, and what each costs beside one within it.

@@ -17,7 +17,7 @@ from padfold.patterns.reshaping import expand
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Outcome, pattern
 
-_REGROUPS = (tensor.CollapseShape, tensor.ExpandShape)
+_REGROUPS = (tensor.CollapseShape, tensor.ExpandShape, tensor.ExtractSlice)
 
 
 def add_fences(driver: Driver, given: Collection[Op]) -> None:
@@ -30,7 +30,8 @@ def add_fences(driver: Driver, given: Collection[Op]) -> None:
         if not isinstance(op, linalg.Structured) or not op.results:
             continue
         inputs, turned = op.inputs, _turned(op.maps, len(op.inputs))
-        is_ours = op not in given and _is_product(op)
+        # A convolution that is left as it was meets the transposes of its neighbours too.
+        is_ours = _is_product(op) and (op not in given or has_window(op.maps[0]))
         if is_ours:
             fenced = [at for at, x in enumerate(inputs) if x in after_transpose]
         else:

@@ -10,6 +10,7 @@ from padfold.indexing.loop_splits import joining
 from padfold.indexing.packing import joined_shape, packed_shape
 from padfold.ir import Attribute, Builder, Size, Value, linalg, shape_of
 from padfold.ir.view import DYNAMIC
+from padfold.patterns.reshaping import stated
 
 
 class Layout(NamedTuple):
@@ -136,6 +137,6 @@ def transposed(build: Builder, source: Value, permutation: Sequence[int]) -> Val
     def make() -> Value:
         shape = shape_of(source)
         dest = build.empty([shape[dim] for dim in permutation], source.type.element)
-        return build.transpose(source, dest, permutation)
+        return build.transpose(stated(build, source, shape), dest, permutation)
 
     return build.shared(("transpose", source, *permutation), make)

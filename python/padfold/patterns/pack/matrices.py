@@ -16,7 +16,7 @@ from padfold.ir import AffineMap, Builder, Dim, Size, Value, shape_of
 from padfold.ir.affine import Variable
 from padfold.ir.dim import product
 from padfold.patterns.pack.layouts import transposed
-from padfold.patterns.reshaping import collapse, expand
+from padfold.patterns.reshaping import collapse, expand, stated
 
 BATCH, M, N, K = range(4)
 """The roles of loops, as positions in `Loops`."""
@@ -60,7 +60,8 @@ def to_matrix(
     # Products that share the collapse then share its pack.
     key = "collapse", access.value, joined
     value = build.shared(key, lambda: collapse(build, access.value, joined, sizes))
-    return expand(build, value, _with_units(parts), part_sizes(parts, extents))
+    sizes = part_sizes(parts, extents)
+    return stated(build, expand(build, value, _with_units(parts), sizes), sizes)
 
 
 def from_matrix(
