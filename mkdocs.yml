@@ -9,6 +9,8 @@ nav:
   - Models:
       - docs/exports.md
       - docs/packing.md
+      - docs/bench.md
+      - docs/language-models.md
       - docs/shapes.md
       - docs/padding.md
       - docs/passes.md

@@ -1,105 +1,67 @@
-"""Packed models, compiled by IREE, beside IREE's own builds of the export.
+"""Packed models beside IREE's own builds of the export, by `padfold bench`, and ONNX Runtime.
 
-Every build runs on one thread, and must give PyTorch's answer before it is timed.
+Everything runs on one thread. The packed build must give PyTorch's answer too.
 """
 
+import json
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-import iree.runtime
 import numpy as np
-from measure import PADFOLD, Command, Figure, best, best_call, heading, ratio, row
+import onnxruntime
+from measure import PADFOLD, Figure, best_call, heading, ratio, row
 from models import assert_pytorchs_answer, inputs_of
 
-TOOLS = Path(sys.executable).parent
-FOR_THIS_CPU = [
-    "--iree-hal-target-device=local",
-    "--iree-hal-local-target-device-backends=llvm-cpu",
-    "--iree-llvmcpu-target-cpu=host",
-]
-DATA_TILING = "--iree-opt-data-tiling"
-# How long the builds of one model take turns.
-SECONDS = 15
+import padfold
+
+EARLY = "--iree-opt-experimental-early-data-tiling"
+TILED = "--iree-dispatch-creation-experimental-set-data-tiling-ops"
+RIVALS = {"early": EARLY}
+CONVOLUTION_RIVALS = {
+    "direct": f"{EARLY} {TILED}=matmul {TILED}=convolution --iree-llvmcpu-enable-ukernels=all",
+    "im2col": f"{EARLY} --iree-global-opt-use-im2col-for-convs",
+}
 
 
 def run(work: Path, models: Sequence[Path]) -> None:
-    builds = "Export", "With data tiling", "`--fold-constants`", "`--pack-matmuls`"
-    heading("Model", *builds, "Over IREE's better build")
+    ours = "`--pack-matmuls`", "With `--reorder-sums`"
+    heading("Model", "Export", "IREE's best", *ours, "Over IREE's best", "ONNX Runtime")
     for model in models:
-        export, tiled, folded, packed = race(model, build(work, model))
-        row(model.stem, export, tiled, folded, packed, ratio(packed, min(export, tiled)))
-    heading("First answer, external parameters", "With data tiling", "`--pack-matmuls`")
-    for model in models:
-        row(model.stem, *first_answers(work, model, build_with_parameters(work, model)))
+        convolves = any("conv_" in op.name for op in padfold.load(model).op.walk())
+        rivals = RIVALS | (CONVOLUTION_RIVALS if convolves else {})
+        times = bench(work, model, *(f"--rival={name}={flags}" for name, flags in rivals.items()))
+        exact = times.pop("padfold")
+        reordered = bench(work, model, "--reorder-sums")["padfold"] if convolves else None
+        best, fastest = min(times.values()), min(exact, reordered or exact)
+        figures = times.get("export"), best, exact, reordered
+        row(model.stem, *figures, ratio(fastest, best), in_onnx_runtime(model))
 
 
-def build(work: Path, model: Path) -> list[Path]:
-    """The export's two builds, then those of the folded and the packed model."""
-    binaries = [compiled(model, work / "export"), compiled(model, work / "tiled", DATA_TILING)]
-    for flag in ("--fold-constants", "--pack-matmuls"):
-        subprocess.run([PADFOLD, "opt", model, flag, "-o", work / "out.mlir"], check=True)
-        binaries.append(compiled(work / "out.mlir", work / flag.strip("-")))
-    return binaries
+def bench(work: Path, model: Path, *flags: str) -> dict[str, Figure]:
+    """The time of each build that gives the right answer."""
+    binary, answer, files = work / "packed.vmfb", work / "answer.npy", inputs_of(model)
+    inputs = [f"--input={path}" for path in files]
+    command = [PADFOLD, "bench", model, *inputs, *flags, "--json=-", "-o", binary]
+    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    arrays = [*(f"--input=@{path}" for path in files), f"--output=@{answer}"]
+    tool = Path(sys.executable).with_name("iree-run-module")
+    command = [tool, f"--module={binary}", "--function=main", *arrays]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    assert_pytorchs_answer(model, np.load(answer))
+    return {x["name"]: Figure(x["seconds"]) for x in report["builds"] if not x["failure"]}
 
 
-def compiled(source: Path, stem: Path, *flags: str) -> Path:
-    binary = stem.with_suffix(".vmfb")
-    subprocess.run(
-        [TOOLS / "iree-compile", source, *FOR_THIS_CPU, *flags, "-o", binary], check=True
-    )
-    return binary
-
-
-def race(model: Path, binaries: Sequence[Path]) -> list[Figure]:
-    calls = [loaded(model, binary) for binary in binaries]
-    one_round = sum(figure.seconds for figure in best_call(calls, rounds=1))
-    return best_call(calls, rounds=min(max(5, int(SECONDS / one_round)), 1000))
-
-
-def loaded(model: Path, binary: Path) -> Callable[[], object]:
-    config = iree.runtime.Config("local-sync")
-    context = iree.runtime.SystemContext(config=config)
-    module = iree.runtime.VmModule.mmap(context.instance, str(binary))
-    context.add_vm_module(module)
-    arguments = [iree.runtime.asdevicearray(config.device, np.load(x)) for x in inputs_of(model)]
-
-    def call() -> iree.runtime.DeviceArray:
-        return context.modules[module.name]["main"](*arguments)
-
-    assert_pytorchs_answer(model, np.array(call().to_host()))
-    return call
-
-
-def build_with_parameters(work: Path, model: Path) -> list[Path]:
-    """The builds with data tiling and with packing, each beside an `.irpa` of its weights."""
-    binaries = []
-    for name, passes, flags in (("theirs", [], [DATA_TILING]), ("ours", ["--pack-matmuls"], [])):
-        export = ["--export-resources", "--parameters-out", work / f"{name}.irpa"]
-        subprocess.run(
-            [PADFOLD, "opt", model, *passes, *export, "-o", work / "out.mlir"], check=True
-        )
-        binaries.append(compiled(work / "out.mlir", work / name, *flags))
-    return binaries
-
-
-def first_answers(work: Path, model: Path, binaries: Sequence[Path]) -> list[Figure]:
-    """The time and the peak memory of a new process that loads the model and answers once."""
-    out = work / "answer.npy"
-
-    def command(binary: Path) -> Command:
-        files = [f"--module={binary}", f"--parameters={binary.with_suffix('.irpa')}"]
-        arrays = [*(f"--input=@{path}" for path in inputs_of(model)), f"--output=@{out}"]
-        return [
-            TOOLS / "iree-run-module",
-            "--device=local-sync",
-            "--function=main",
-            *files,
-            *arrays,
-        ]
-
-    for binary in binaries:
-        subprocess.run(command(binary), check=True, stdout=subprocess.DEVNULL)
-        assert_pytorchs_answer(model, np.load(out))
-    return best([command(binary) for binary in binaries], out)
+def in_onnx_runtime(model: Path) -> Figure | None:
+    """That of NAME.onnx, if it lies beside the model."""
+    if not (path := model.with_suffix(".onnx")).exists():
+        return None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    names = (argument.name for argument in session.get_inputs())
+    call = partial(session.run, None, dict(zip(names, map(np.load, inputs_of(model)), strict=True)))
+    assert_pytorchs_answer(model, call()[0])
+    return best_call([call], rounds=30)[0]

@@ -14,8 +14,10 @@ import arrays
 import checkpoints
 import constants
 import experts
+import first_answers
 import graphs
 import models
+import plans
 import races
 import scaling
 
@@ -28,6 +30,8 @@ def main() -> None:
         "scaling": lambda work: scaling.run(work, args.chart),
         "models": lambda work: models.run(work, args.model or SMALL_MODELS),
         "races": lambda work: races.run(work, args.model or SMALL_MODELS),
+        "first-answers": lambda work: first_answers.run(work, args.model or SMALL_MODELS),
+        "plans": plans.run,
         "checkpoints": checkpoints.run,
         "alignment": alignment.run,
         "experts": experts.run,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _COMMANDS = {
     "opt": "rewrite a model: pack it, fix its shapes, fold, pad or fuse",
+    "bench": "compile a model with and without the rewrites, and time it",
     "run": "execute a model on NumPy arrays",
     "check": "prove that two programs compute the same",
     "align": "grow a Hugging Face model to the sizes that an engine needs",
@@ -47,8 +48,8 @@ def run_process() -> "NoReturn":
 
     try:
         interrupts.treat_all_as_ctrl_c()
-        # A batch does its long work in other processes, and must live to write its report.
-        if sys.argv[1:2] != ["batch"]:
+        # These do their long work in other processes, and must live to report or to clean up.
+        if sys.argv[1:2] not in (["batch"], ["bench"]):
             abort_on_interrupt(interrupts.SIGNALS)
         code = main()
     except KeyboardInterrupt:

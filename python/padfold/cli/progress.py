@@ -1,4 +1,4 @@
-"""A progress bar for jobs that take a while."""
+"""Signs of life from jobs that take a while."""
 
 from __future__ import annotations
 
@@ -30,6 +30,23 @@ def progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
 
     with ExitStack() as stack:
         yield update if sys.stderr.isatty() else None
+
+
+@contextmanager
+def step(label: str) -> Iterator[None]:
+    """Names a step of unknown length. A terminal also shows how long it has taken."""
+    if not sys.stderr.isatty():
+        print(label, file=sys.stderr, flush=True)
+        yield
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    text = rich.TextColumn("{task.description}", markup=False)
+    columns = rich.SpinnerColumn(), text, rich.TimeElapsedColumn()
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as spinner:
+        spinner.add_task(label, total=None)
+        yield
 
 
 def _bar(label: str) -> Progress:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import io
-import json
-import os
 import sys
 from argparse import Namespace
-from typing import Any
 
 import numpy as np
 
 from padfold._core import load
+from padfold.cli.arrays import read_array
 from padfold.cli.common import Parser
-from padfold.errors import ArgumentError, FileError, ParseError
+from padfold.errors import ArgumentError
 from padfold.interpreter import run
 from padfold.interpreter.arguments import has_npy_form
 from padfold.outputs import Outputs
@@ -23,23 +20,6 @@ from padfold.signatures import entry_function
 _EXAMPLES = """\
 padfold run model.mlir --input image.npy --output scores.npy
 padfold run kernels.mlir --entry scale --input '[1, 2, 3]' --input 0.5"""
-
-
-def _read(source: str) -> Any:
-    """A .npy file, or a number or nested list in JSON."""
-    if not os.path.exists(source):
-        try:
-            return json.loads(source)
-        except ValueError:
-            pass
-    try:
-        with open(source, "rb") as file:
-            # NumPy would seek, which a pipe cannot.
-            return np.lib.format.read_array(file if file.seekable() else io.BytesIO(file.read()))
-    except OSError as error:
-        raise FileError(f"cannot read {source}: {error.strerror}") from None
-    except (ValueError, MemoryError) as error:
-        raise ParseError(f"{source} is not a .npy file of numbers: {error}") from None
 
 
 def main(argv: list[str]) -> int:
@@ -78,7 +58,7 @@ def _run(args: Namespace, outputs: Outputs) -> None:
         raise ArgumentError(
             f"@{function.symbol} needs one --output per result: {counts}", function.location
         )
-    results = run(module, *map(_read, args.input), entry=args.entry, exact=args.exact)
+    results = run(module, *map(read_array, args.input), entry=args.entry, exact=args.exact)
     arrays = [x if has_npy_form(x.dtype) else x.astype(np.float32) for x in results]
     for path, array in zip(args.output, arrays, strict=False):
         outputs.write(path, npy_document(array))
