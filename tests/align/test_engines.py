@@ -136,6 +136,15 @@ def test_a_vision_tower_that_does_not_split_gets_a_warning(tmp_path):
     assert "4 does not divide vision_config.num_attention_heads, 2" in note
 
 
+def test_a_dry_run_lists_the_ranks_that_only_an_odd_vocabulary_misses(model):
+    source = model("granite", (49159, 1536, 4608, 24, 12, 64))
+    fitting, uneven = command("align", source, "--dry-run").stdout.splitlines()[-2:]
+    assert fitting.endswith("as it is: 1")
+    # vLLM rounds the vocabulary to 49216, which 3 does not divide.
+    assert uneven.endswith("unevenly: 2, 4")
+    assert align(source, None, engine="transformers").uneven_ranks == [2, 3, 4, 6, 12]
+
+
 def test_a_dry_run_lists_the_ranks_that_fit(model):
     source = model("llama", LLAMA_8B)
     assert command("align", source, "--dry-run").stdout.endswith("as it is: 1, 2, 4, 8\n")

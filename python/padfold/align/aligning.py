@@ -18,6 +18,8 @@ from padfold.weights.side_files import side_files
 
 
 class Axis(NamedTuple):
+    """One size of a model, before and after."""
+
     name: str
     """vocab, mlp, heads or kv_heads, or another MLP width such as expert_mlp."""
     key: str
@@ -27,6 +29,8 @@ class Axis(NamedTuple):
 
 
 class Alignment(NamedTuple):
+    """What `align` did, or in a dry run would do."""
+
     architecture: str
     axes: list[Axis]
     """Every axis that could be asked for, whether it grew or not."""
@@ -36,6 +40,8 @@ class Alignment(NamedTuple):
     """What the user should know, such as an engine that will refuse the model."""
     ranks: list[int]
     """The numbers of ranks that the input fits as it is."""
+    uneven_ranks: list[int]
+    """Others that the engines accept, though they do not divide the vocabulary."""
 
 
 def align(
@@ -85,4 +91,6 @@ def align(
     old = {name: size for name, size in config.sizes.items() if size and axis_of(name)}
     axes = [Axis(name, config.key(name), size, new[name]) for name, size in old.items()]
     before, after = (sum(t.nbytes for t in each.values()) for each in (plan.original, plan.tensors))
-    return Alignment(config.architecture.name, axes, before, after, plan.notes, ranks)
+    uneven = [n for n in ranks if old.get("vocab", 0) % n]
+    even = [n for n in ranks if n not in uneven]
+    return Alignment(config.architecture.name, axes, before, after, plan.notes, even, uneven)

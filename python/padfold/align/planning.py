@@ -18,7 +18,7 @@ from padfold.align.growth import Resizer
 from padfold.align.request import Request
 from padfold.align.schemes import SIDE_FILES, read_schemes
 from padfold.align.shapes import axis_of
-from padfold.align.sizing import new_sizes, ranks_that_fit
+from padfold.align.sizing import new_sizes, ranks_that_split
 from padfold.checkpoints.index import (
     ADAPTER_CONFIG,
     CONFIG,
@@ -70,7 +70,7 @@ def plan_alignment(folder: str, request: Request) -> Aligned:
         plan.notes += _notes(config, limits, resizer.grown)
         new_config = _new_config(config, sizes, forms, request.tensor_parallel, plan.notes)
     resizer.apply(plan, forms)
-    ranks = ranks_that_fit(config, engines)
+    ranks = ranks_that_split(config, engines)
     return Aligned(plan, new_config, config, sizes, ranks)
 
 

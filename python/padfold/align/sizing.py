@@ -53,11 +53,10 @@ def new_sizes(
         raise ArgumentError(f"cannot meet {request}: {unmet}. {advice} {nearest}".strip()) from None
 
 
-def ranks_that_fit(config: Config, engines: Engines) -> list[int]:
-    """Those for which a request would change nothing, and no engine would refuse to split it."""
+def ranks_that_split(config: Config, engines: Engines) -> list[int]:
+    """Those among which the engines split the model as it is, if need be in uneven shares."""
     counts = _divisors(config.sizes["heads"]) if "heads" in config.sizes else [1]
-    vocab = config.sizes.get("vocab", 0)
-    return [n for n in counts if vocab % n == 0 and not engines.faults(config.sizes, n)]
+    return [n for n in counts if not engines.faults(config.sizes, n)]
 
 
 class _Sizing:

@@ -37,6 +37,8 @@ def main(argv: list[str]) -> int:
     print(_table(result))
     if not keywords.keys() - {"engine", "architecture", "group_size"} and args.dry_run:
         print(f"ranks that it fits as it is: {', '.join(map(str, result.ranks)) or 'none'}")
+        if uneven := ", ".join(map(str, result.uneven_ranks)):
+            print(f"and where the engine pads the vocabulary or splits it unevenly: {uneven}")
     if args.base and output:
         print("Set base_model_name_or_path in its adapter_config.json to the aligned model.")
     elif output and any(axis.old != axis.new for axis in result.axes):
