@@ -68,8 +68,10 @@ plugins:
             allow_inspection: false
             filters: ["!^_"]
             members_order: source
+            merge_init_into_class: true
             separate_signature: true
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

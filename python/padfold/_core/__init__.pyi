@@ -161,6 +161,8 @@ class Value:
 
 @final
 class Block:
+    """A list of ops with arguments, such as the body of a function or a generic."""
+
     @property
     def arguments(self) -> tuple[Value, ...]: ...
     @property
@@ -281,11 +283,17 @@ class Module:
     @property
     def op(self) -> Op:
         """The outermost `builtin.module`."""
-    def walk(self, name: str | None = None) -> list[Op]: ...
+    def walk(self, name: str | None = None) -> list[Op]:
+        """All ops, or those of one name, each before its own regions."""
     def clone(self) -> Module:
         """A copy that shares the weights."""
-    def verify(self) -> None: ...
-    def text(self, *, generic: bool = False, debuginfo: bool = False) -> str: ...
+    def verify(self) -> None:
+        """Raise `VerifyError` if an op breaks one of its rules."""
+    def text(self, *, generic: bool = False, debuginfo: bool = False) -> str:
+        """The whole file in memory, so use `save` for a large model.
+
+        `generic` writes ops in generic form, and `debuginfo` writes their locations.
+        """
     def save(
         self,
         path: _Path,
@@ -294,7 +302,10 @@ class Module:
         debuginfo: bool = False,
         progress: _Progress | None = None,
     ) -> None:
-        """Write beside `path`, then rename. `-` is standard output."""
+        """Stream what `text` gives to `path`, whole or not at all. `-` is standard output.
+
+        `progress` gets the bytes done and their total.
+        """
     def _set_aside(self) -> list[Op]:
         """The opaque ops, and the unknown ops whose regions are kept as text."""
     @property
@@ -369,9 +380,11 @@ class Editor:
         """Make loads of this global read as `constant`, without changing the text."""
 
 def load(path: _Path) -> Module:
-    """Read a file. `-` is standard input."""
+    """Read and verify a file, which is mapped, so no weight is copied. `-` is standard input."""
 
-def parse(text: str | bytes, name: str = "<string>") -> Module: ...
+def parse(text: str | bytes, name: str = "<string>") -> Module:
+    """Read and verify MLIR text. Errors give `name` as its file."""
+
 def load_parts(path: _Path) -> list[Module]:
     """Read a file whose parts are divided by `// -----`."""
 

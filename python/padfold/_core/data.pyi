@@ -129,9 +129,15 @@ class Document:
 
     def to_bytes(self) -> bytes: ...
 
-def strides(shape: Sequence[int]) -> tuple[int, ...]: ...
-def linearize(index: Sequence[int], shape: Sequence[int]) -> int: ...
-def delinearize(offset: int, shape: Sequence[int]) -> tuple[int, ...]: ...
+def strides(shape: Sequence[int]) -> tuple[int, ...]:
+    """The elements from one index to the next along each dimension of a row-major `shape`."""
+
+def linearize(index: Sequence[int], shape: Sequence[int]) -> int:
+    """The offset of `index` in a row-major `shape`."""
+
+def delinearize(offset: int, shape: Sequence[int]) -> tuple[int, ...]:
+    """The index at `offset` in a row-major `shape`."""
+
 def _trace(
     name: str, terms: dict[str, list[str]], positions: Sequence[int]
 ) -> tuple[list[list[str]], list[str]]: ...

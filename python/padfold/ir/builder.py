@@ -82,6 +82,11 @@ def is_usable(value: Value, user: Op) -> bool:
 
 
 class Builder:
+    """Makes ops just before a pattern's root. They vanish unless the pattern succeeds.
+
+    A method that is named for an op makes that op, from integers, `Dim`s or values.
+    """
+
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         # What the rewrite under way does, besides replacing its root. The driver reads these.

@@ -22,7 +22,10 @@ class Derivation(NamedTuple):
 
 
 class Constant:
-    """A scalar, or a tensor of static shape."""
+    """A scalar, or a tensor of static shape.
+
+    `padded`, `transposed`, `sliced`, `packed` and their kin are lazy, and touch no element.
+    """
 
     __slots__ = ("_data", "_origin", "_step", "type")
 

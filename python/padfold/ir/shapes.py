@@ -75,6 +75,7 @@ def shape_of(value: Value) -> tuple[Size, ...]:
 
 
 def loop_extents(op: linalg.Structured) -> tuple[Size, ...]:
+    """How often each loop of `op` runs."""
     operands = op.operands
     return tuple(extent_of(operands[operand], dim) for operand, dim in op.loop_sources)
 

@@ -30,6 +30,8 @@ def _words(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Pass(ABC):
+    """The base of the passes. Give instances to `padfold.rewrite`."""
+
     flag: ClassVar[str]
     """Its name on the command line, without the dashes."""
     positional: ClassVar[str | None] = None

@@ -26,7 +26,7 @@ def _parse_tiles(text: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class PackMatmuls(Pass):
-    """Turn every matmul and convolution into linalg.mmt4d, and store the weights packed.
+    """Make matmuls and convolutions run on a CPU's tiles, and store the weights packed.
 
     `target` names the processor that will run the model, and is this one by default. `tiles`
     gives M, N and K instead. `max_growth` is as for `FoldConstants`. `self_check` makes the

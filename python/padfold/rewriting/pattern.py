@@ -32,6 +32,8 @@ Outcome: TypeAlias = Value | Sequence[Value] | Declined
 
 @dataclass(frozen=True)
 class Pattern:
+    """A rewrite as a named value. The decorator `pattern` makes one."""
+
     name: str
     roots: tuple[str, ...] | None
     """The names of the ops it is tried on. None is every op."""

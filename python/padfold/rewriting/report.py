@@ -28,6 +28,8 @@ class Unproved(Remark):
 
 
 class PassReport(SimpleNamespace):
+    """What one pass did: the figures that `--stats` shows."""
+
     def __init__(self, name: str = "") -> None:
         self.name = name
         self.seconds = 0.0
@@ -47,16 +49,21 @@ class PassReport(SimpleNamespace):
 
 
 class Report(SimpleNamespace):
+    """What `rewrite` did."""
+
     def __init__(self) -> None:
         self.passes: list[PassReport] = []
+        """Per pass, its `name`, `applied`, `remarks`, `notes`, and the `figures` of --stats."""
         self.verdicts = Counter[str]()
         """With verification: how many rewrites were proved, tested and unknown."""
         self.unproved: list[Unproved] = []
 
     @property
     def applied(self) -> Counter[str]:
+        """Rewrites made, by pattern."""
         return sum((report.applied for report in self.passes), Counter())
 
     @property
     def remarks(self) -> list[Remark]:
+        """Each has the `location`, the `pattern` that declined there, and its `reason`."""
         return [remark for report in self.passes for remark in report.remarks]
