@@ -1,9 +1,11 @@
 """`padfold check`: what it prints, writes and exits with."""
 
 import json
+import math
 import os
 import subprocess
 import sys
+import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -59,6 +61,7 @@ def test_the_verdict_comes_first(command, after, verdict, status, detail):
     [
         ("func.func (", []),
         (DOUBLE, ["--timeout", "0"]),
+        (DOUBLE, ["--effort", "0"]),
         (DOUBLE, ["--json", "a.mlir"]),
         (DOUBLE, ["--junit", "nowhere/report.xml"]),
     ],
@@ -130,7 +133,7 @@ def test_a_changed_callee_changes_its_caller():
     assert verdicts == ["differs", "proved"]
 
 
-def test_an_endless_run_meets_the_time_limit():
+def test_an_endless_run_meets_either_limit_and_says_which():
     endless = """%c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %n = arith.constant 1000000000000000 : index
@@ -142,8 +145,25 @@ def test_an_endless_run_meets_the_time_limit():
         padfold.parse(function("@main", endless.format(op), "i8")) for op in ("addi", "subi")
     ]
     (result,) = check(*modules, timeout=0.3).functions
-    assert result.verdict == "unknown"
+    assert (result.verdict, result.timed_out) == ("unknown", True)
     assert "time limit" in result.reason
+    (result,) = check(*modules, effort=0.005).functions
+    assert (result.verdict, result.timed_out) == ("unknown", False)
+    assert "limit on work" in result.reason
+
+
+def test_a_slow_machine_gives_the_same_verdict(monkeypatch):
+    def outcome():
+        texts = (
+            function("@main", f"%r = math.log %x {x} : f32", "f32") for x in ("", "fastmath<afn>")
+        )
+        (result,) = check(*map(padfold.parse, texts), timeout=math.inf).functions
+        return result.verdict, result.reason, result.runs
+
+    usual, clock = outcome(), time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: 1000 * clock())
+    assert outcome() == usual
+    assert usual[0] == "tested"
 
 
 def test_a_long_chain_needs_no_deep_stack():

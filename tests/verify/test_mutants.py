@@ -89,6 +89,6 @@ def test_nothing_is_proved_of_a_mutant_that_always_traps():
 def test_the_passes_are_never_refuted(seed):
     program = generate(seed)
     after = rewritten(program, random.Random(seed), verify=True)
-    result = check(padfold.parse(program.text), after, timeout=5)
+    result = check(padfold.parse(program.text), after, effort=0.2)
     event(result.verdict)
     assert result.verdict != "differs", str(result)

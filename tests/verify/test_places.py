@@ -89,13 +89,13 @@ def changed(name, index, value):
     return {name: weight}
 
 
-def checked(text, passes=(), original=None, timeout=60):
+def checked(text, passes=(), original=None, effort=1):
     module = padfold.parse(text)
     padfold.rewrite(module, passes)
     before = padfold.parse(original or text_of(), "before.mlir")
-    return padfold.check(
-        before, padfold.parse(str(module), "after.mlir"), timeout=timeout
-    ).functions[0]
+    return padfold.check(before, padfold.parse(str(module), "after.mlir"), effort=effort).functions[
+        0
+    ]
 
 
 @pytest.fixture(params=[False, True], ids=["small", "large"])
@@ -169,7 +169,7 @@ def test_a_last_digit_that_is_rounded_away_is_not_proved(monkeypatch):
     monkeypatch.setattr("padfold.verify.refuting.replay._QUICK_RUN", 0)
     tiny = np.float32(1e-30)
     texts = (text_of(**changed("bias", 3, x)) for x in (np.nextafter(tiny, 1), tiny))
-    result = checked(next(texts), (), next(texts), timeout=3)
+    result = checked(next(texts), (), next(texts), effort=0.15)
     assert result.verdict == "tested"
     assert (result.place.before.resource, result.place.before.index) == ("bias", (3,))
 

@@ -19,4 +19,4 @@ def test_an_unequal_pair_is_not_proved(path):
     )
     failure, _ = prove(main_claim(before, after), Budget(5))
     assert failure is not None
-    assert "time limit" not in failure.reason
+    assert "limit on work" not in failure.reason

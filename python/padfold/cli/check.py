@@ -90,7 +90,8 @@ def main(argv: list[str]) -> int:
     add = parser.add_argument
     add("before", metavar="BEFORE", help="the original: an MLIR file, or - for standard input")
     add("after", metavar="AFTER", help="the program that should agree with it")
-    add("--timeout", type=float, metavar="SECONDS", help="the limit per function (default: 60)")
+    add("--effort", type=float, default=1, metavar="FACTOR", help="multiply the limit on work")
+    add("--timeout", type=float, metavar="SECONDS", help="a last stop per function (default: 600)")
     add(
         "--input-shapes",
         "--set-input-shapes",
@@ -133,6 +134,7 @@ def main(argv: list[str]) -> int:
             before_parameters=olds,
             after_parameters=news,
             reorder_sums=args.reorder_sums,
+            effort=args.effort,
         )
     except (Error, OSError, MemoryError):
         raise

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import time
 
+USED_UP = "the limit on work was reached"
+
 
 class OutOfTimeError(Exception):
     """A budget is used up."""
@@ -13,27 +15,27 @@ class OutOfTimeError(Exception):
 class Budget:
     """Work that may still be done, in nominal seconds: about what it takes on an idle core.
 
-    Only a `timed` budget also looks at the clock. Nothing that shapes a written module has one.
+    Past its `deadline`, a time of `time.monotonic`, nothing is left. Only a check has one.
     """
 
-    def __init__(self, seconds: float, timed: bool = False) -> None:
+    def __init__(self, seconds: float, deadline: float = math.inf) -> None:
         self.seconds = seconds
-        self.deadline = time.monotonic() + seconds if timed else math.inf
+        self.deadline = deadline
         self._whole: Budget | None = None
 
-    def part(self, seconds: float, timed: bool = False) -> Budget:
+    def part(self, seconds: float) -> Budget:
         """A budget for one step. What the step spends is spent from this one too."""
-        part = Budget(min(seconds, self.seconds), timed)
-        part.deadline, part._whole = min(part.deadline, self.deadline), self
+        part = Budget(min(seconds, self.seconds), self.deadline)
+        part._whole = self
         return part
 
     @property
-    def is_timed(self) -> bool:
-        return self.deadline < math.inf
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline
 
     @property
     def left(self) -> float:
-        return min(self.seconds, self.deadline - time.monotonic())
+        return min(self.seconds, 0) if self.is_late else self.seconds
 
     def charge(self, seconds: float) -> None:
         """Count work that has been done."""

@@ -84,7 +84,7 @@ def _check(solver: Any, seconds: float, budget: Budget) -> Any:
         # A collection would free terms while the other thread works on Z3's context.
         gc.disable()
         worker.start()
-        while not answers and time.monotonic() < budget.deadline:
+        while not answers and not budget.is_late:
             worker.join(_POLL)
     finally:
         # No other call into Z3 is safe until this one has returned.

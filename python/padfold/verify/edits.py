@@ -9,13 +9,10 @@ from padfold.ir import Op
 from padfold.rewriting.driver import Edit
 from padfold.signatures import Shapes
 from padfold.smt import Budget
-from padfold.verify.functions import compare_function, missing_function
+from padfold.verify.functions import compare_function, missing_function, work_limit
 from padfold.verify.programs.idle import without_idle_code
 from padfold.verify.programs.modules import Modules, functions, is_private
 from padfold.verify.verdicts import FunctionResult
-
-# The budget of a function's proof, in nominal seconds: this much, and more for each of its ops.
-_SECONDS, _SECONDS_PER_OP = 20.0, 0.02
 
 
 def unproved_parts(edit: Edit) -> Iterator[tuple[Op, FunctionResult]]:
@@ -36,7 +33,7 @@ def unproved_parts(edit: Edit) -> Iterator[tuple[Op, FunctionResult]]:
         else:
             arguments = new.signature.inputs if edit.narrows else old.signature.inputs
             shapes: Shapes = [type.shape if type.is_tensor else None for type in arguments]
-            budget = Budget(_SECONDS + _SECONDS_PER_OP * len(old.walk()))
+            budget = Budget(work_limit(old))
             result = compare_function(name, old, new, modules, shapes, budget)
         if result is not None and result.verdict != "proved":
             yield old or news[name], result

@@ -18,7 +18,8 @@ from padfold.verify.calls import callees_first, proofs_serve_callers
 from padfold.verify.external import Files, bound, unread_change
 from padfold.verify.limits import last_before
 from padfold.verify.programs.idle import without_idle_code
-from padfold.verify.programs.modules import Modules, functions, is_private
+from padfold.verify.programs.iree import without_wrapping
+from padfold.verify.programs.modules import Modules, functions, is_private, unmodelled_change
 from padfold.verify.programs.program import Program, makes_poison
 from padfold.verify.refuting import inputs
 from padfold.verify.refuting.replay import Tester
@@ -27,9 +28,12 @@ from padfold.verify.verdicts import CheckResult, Counterexample, FunctionResult,
 
 _Source: TypeAlias = Module | str | os.PathLike[str]
 
-TIMEOUT = 60.0
+TIMEOUT = 600.0
+# The limit on a function's check, in nominal seconds: this much, and more for each of its ops.
+_SECONDS, _SECONDS_PER_OP = 20.0, 0.02
 _FOREVER = 1e8
-_CUT_OFF = "the time limit passed, or memory ran out"
+_CUT_OFF = "the check was killed, as happens when memory runs out"
+_LATE = "the time limit passed, and a longer timeout may give another verdict"
 _ANY_ORDER = "up to the order of sums"
 # The name under which a change outside the functions is reported.
 _OUTSIDE = "<module>"
@@ -49,11 +53,14 @@ def check(
     before_parameters: Files = (),
     after_parameters: Files = (),
     reorder_sums: bool = False,
+    effort: float = 1.0,
 ) -> CheckResult:
     """Whether each function of `after` computes what its namesake in `before` does.
 
-    Both are modules or paths. `timeout` is in seconds per function, and `progress` is called with
-    each function's name as its check starts.
+    Both are modules or paths. `progress` is called with each function's name as its check starts.
+
+    The work on a function is limited, and `effort` multiplies that limit. Work is counted and not
+    timed, so each machine gives the same verdict, unless the check takes `timeout` seconds.
 
     With `input_shapes`, such as `[(1, 128), None]`, one function is compared only on inputs of
     those shapes: the one named `function`, or else @main or the only public one.
@@ -65,10 +72,12 @@ def check(
     """
     if not timeout > 0:
         raise ArgumentError(f"the time limit must be a positive number of seconds, not {timeout}")
+    if not effort > 0:
+        raise ArgumentError(f"the effort must be a positive number, not {effort}")
     if function is not None and input_shapes is None:
         raise ArgumentError("a function is named only to say which one the input shapes are for")
     loaded = bound(before, before_parameters), bound(after, after_parameters)
-    first, second = (without_idle_code(side.module) for side in loaded)
+    first, second = (without_idle_code(without_wrapping(side.module)) for side in loaded)
     modules = Modules(first, second)
     entry = None if input_shapes is None else entry_function(modules.before, function)
     if entry is not None and input_shapes is not None:
@@ -84,7 +93,7 @@ def check(
             result = missing_function(name, old, new)
         else:
             shapes = input_shapes if old == entry else None
-            budget = Budget(min(timeout, _FOREVER), timed=True)
+            budget = Budget(min(effort * work_limit(old), _FOREVER), start + min(timeout, _FOREVER))
             result = compare_function(name, old, new, modules, shapes, budget, reorder_sums)
             if reuses and result.verdict == "proved" and shapes is None:
                 modules.take_for_equal(name, old, new)
@@ -97,6 +106,11 @@ def check(
         cause = next((f": {op.why_opaque}" for op in first._set_aside() if op.why_opaque), "")
         raise ArgumentError(f"the programs have no function to compare{cause}")
     return CheckResult(tuple(results), reorder_sums)
+
+
+def work_limit(function: Function) -> float:
+    """In nominal seconds. The ops of the functions that it calls count too."""
+    return _SECONDS + _SECONDS_PER_OP * len(_program(function).every_op)
 
 
 def missing_function(
@@ -152,6 +166,9 @@ def compare_function(
 ) -> FunctionResult:
     """The verdict on one pair of functions, for inputs of `shapes` if those are given."""
     if change := modules.signature_change(old, new, shapes):
+        if type := unmodelled_change(old, new):
+            reason = f"the signature has changed, and {type} is not modelled: {change}"
+            return FunctionResult(name, "unknown", reason)
         return FunctionResult(name, "differs", f"the signatures differ: {change}")
     if old.is_declaration != new.is_declaration:
         return FunctionResult(name, "unknown", "only one of the programs gives it a body")
@@ -162,10 +179,19 @@ def compare_function(
         inputs.prepare(claim)
         results = _results(name, claim, _is_straight(old) and _is_straight(new), budget)
         result = last_before(budget.deadline, results, FunctionResult(name, "unknown", _CUT_OFF))
+        if budget.is_late and result.verdict != "proved":
+            result = _timed_out(result)
     if result.verdict == "proved" and (attribute := modules.attribute_change(old, new)):
         reason = f"it computes the same, but its attribute {attribute} has changed"
         return FunctionResult(name, "unknown", reason)
     return result
+
+
+def _timed_out(result: FunctionResult) -> FunctionResult:
+    """Whatever else seems to have stopped the proof, the clock may be behind it."""
+    runs = f"; {_agreeing(result.runs)}" if result.runs else ""
+    reason = result.reason if result.verdict == "differs" else _LATE + runs
+    return dataclasses.replace(result, reason=reason, timed_out=True)
 
 
 def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterator[FunctionResult]:
@@ -191,7 +217,7 @@ def _results(name: str, claim: Claim, straight: bool, budget: Budget) -> Iterato
     failure = Failure("only functions of one block that end in a return are modelled")
     if not found and straight:
         yield unproved(Failure(_CUT_OFF))
-        stopped, _ = prove(claim, budget.part(budget.left - limit / 4, budget.is_timed))
+        stopped, _ = prove(claim, budget.part(budget.left - limit / 4))
         if stopped is None:
             yield FunctionResult(name, "proved", _ANY_ORDER * claim.reorders_sums, runs=tester.runs)
             return
@@ -218,10 +244,16 @@ def refute(tester: Tester, failure: Failure, seconds: float = 4.0) -> Counterexa
     return tester.search(_LATER_ROUNDS, seconds)
 
 
+def _agreeing(runs: int) -> str:
+    return f"{runs} run{'s agree' if runs > 1 else ' agrees'}"
+
+
 def explain(tester: Tester, failure: Failure) -> str:
     """What stopped the proof, and what the runs came to."""
     if tester.runs:
-        return f"{failure.reason}; {tester.runs} run{'s agree' if tester.runs > 1 else ' agrees'}"
+        return f"{failure.reason}; {_agreeing(tester.runs)}"
     trapped = "the original traps on every input that was tried"
-    obstacle = tester.obstacle or (trapped if tester.traps else "none ended in time")
+    obstacle = tester.obstacle or (
+        trapped if tester.traps else "none ended within the limit on work"
+    )
     return f"{failure.reason}; there was no run, as {obstacle}"

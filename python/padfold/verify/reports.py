@@ -35,6 +35,7 @@ def _entry(function: FunctionResult) -> dict[str, Any]:
         "verdict": function.verdict,
         "reason": function.reason,
         "runs": function.runs,
+        "timed_out": function.timed_out,
         "seconds": round(function.seconds, 3),
         "counterexample": found
         and {

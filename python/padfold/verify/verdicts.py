@@ -133,6 +133,8 @@ class FunctionResult:
     seconds: float = 0.0
     place: Place | None = None
     """Where the programs part. Short of `differs`, it is where they did in a run that agreed."""
+    timed_out: bool = False
+    """The time limit cut the check short, so a faster machine may say more."""
 
     def __str__(self) -> str:
         detail = str(self.counterexample or self.reason)

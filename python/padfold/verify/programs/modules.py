@@ -18,6 +18,14 @@ def is_private(op: Op) -> bool:
     return compare.is_private(op.module, op)
 
 
+def unmodelled_change(old: Function, new: Function) -> Type | None:
+    """A type that only one signature has, and that may hold a tensor: a buffer, or an encoding."""
+    olds, news = ((*one.signature.inputs, *one.signature.results) for one in (old, new))
+    changed = [*(x for x in news if x not in olds), *(x for x in olds if x not in news)]
+    plain = ("int", "index", "float", "complex", "tensor")
+    return next((x for x in changed if x.kind not in plain or (x.is_tensor and x.encoding)), None)
+
+
 def functions(module: Module) -> dict[str, Function]:
     """By name, which for a function of a nested module is `module::function`."""
     found: dict[str, Function] = {}

@@ -12,6 +12,8 @@ from padfold.ir.control import CALLS
 
 # What a dynamic extent counts as, where sizes are only estimated.
 _DYNAMIC = 4
+# The nominal seconds of one multiply-add of a product, and of any other scalar op on one element.
+_PRODUCT, _SCALAR = 1e-10, 2e-9
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,21 @@ class Program:
     @cached_property
     def work(self) -> int:
         """About how many iterations a run takes, if each loop of `scf` runs once."""
-        nests = (op for op in self.every_op if isinstance(op, linalg.Structured) and op.on_tensors)
-        return self.largest + sum(_count(op.loop_shape) for op in nests)
+        return self.largest + sum(_count(op.loop_shape) for op in self._nests)
+
+    @cached_property
+    def seconds(self) -> float:
+        """The nominal time that NumPy and the kernel for products take in such a run."""
+
+        def each(op: linalg.Structured) -> float:
+            is_product = len(op.inputs) > 1 and not op.is_parallel
+            return _PRODUCT if is_product else _SCALAR * len(op.body.ops)
+
+        return _SCALAR * self.largest + sum(_count(op.loop_shape) * each(op) for op in self._nests)
+
+    @property
+    def _nests(self) -> list[linalg.Structured]:
+        return [op for op in self.every_op if isinstance(op, linalg.Structured) and op.on_tensors]
 
 
 def makes_poison(ops: Iterable[Op]) -> bool:

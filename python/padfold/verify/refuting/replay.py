@@ -16,7 +16,7 @@ from padfold.interpreter.machine import Machine, OpenResultError
 from padfold.interpreter.shaking import Shaker
 from padfold.ir import Op, Value, control
 from padfold.smt import UnsupportedError
-from padfold.smt.budget import Budget, OutOfTimeError
+from padfold.smt.budget import USED_UP, Budget, OutOfTimeError
 from padfold.smt.ops import EITHER_ZERO, LICENCES
 from padfold.smt.scalars import is_scalar_type
 from padfold.verify.limits import metered
@@ -31,7 +31,7 @@ from padfold.verify.verdicts import Counterexample, Place, texts
 
 _LARGEST = 2**27
 # In iterations, most of which are those of products.
-_QUICK_RUN, _ITERATIONS_PER_SECOND = 10**7, 10**10
+_QUICK_RUN = 10**7
 # An element is defined if it is the same under each of these fillings of `tensor.empty`.
 _FILLINGS = (0, 1, *range(4, 20))
 # And under these too, where the other program's element is undefined: `max(empty, x)` is often x.
@@ -42,7 +42,6 @@ _ULPS = 4
 _SHAKES, _FEW_SHAKES = 12, 2
 # How many more inputs a costly program gets, where its tensors differ and its results do not.
 _PURSUITS = 4
-_LATE = "the time limit passed"
 
 
 def _computes_floats(op: Op) -> bool:
@@ -103,10 +102,10 @@ class Tester:
 
     def glance(self, rounds: int, seconds: float) -> Counterexample | None:
         """`search`, cut off after `seconds` even in the middle of a run."""
-        whole, self.budget = self.budget, self.budget.part(seconds, timed=True)
+        whole, self.budget = self.budget, self.budget.part(seconds)
         found = self.search(rounds, seconds / 2)
         self.budget = whole
-        if self.obstacle == _LATE:
+        if self.obstacle == USED_UP:
             self.obstacle = None
         return found
 
@@ -126,7 +125,7 @@ class Tester:
         except (ArgumentError, UnsupportedError) as error:
             self.obstacle = str(error).removeprefix("error: ")
         except OutOfTimeError:
-            self.obstacle = "the time limit passed before any input was found"
+            self.obstacle = f"{USED_UP} before any input was found"
         return None
 
     def locate(self, found: Counterexample) -> Place | None:
@@ -164,7 +163,7 @@ class Tester:
         return self.pairing
 
     def _trace(self, program: Program, arrays: Sequence[Array], filling: int) -> Trace:
-        self.budget.charge(program.work / _ITERATIONS_PER_SECOND)
+        self.budget.charge(program.seconds)
         return Trace.of(program, arrays, Machine(True, filling, hides_nans=not self._by_bits))
 
     def replay(self, arrays: Sequence[Array]) -> Counterexample | None:
@@ -176,7 +175,7 @@ class Tester:
         except (RunError, ArgumentError) as error:
             self.obstacle = error.message
         except OutOfTimeError:
-            self.obstacle = _LATE
+            self.obstacle = USED_UP
         except MemoryError:
             self.obstacle = "the tensors are too large to run"
         return None
@@ -185,7 +184,7 @@ class Tester:
         self, program: Program, arrays: Sequence[Array], filling: int, shaker: Shaker | None = None
     ) -> Sequence[Array]:
         # Counting Python's calls misses the work that NumPy does inside them.
-        self.budget.charge(program.work / _ITERATIONS_PER_SECOND)
+        self.budget.charge(program.seconds)
         # A run that reads the bits of a computed NaN has many right results, and shows nothing.
         hides, exact = not self._by_bits, shaker is None
         if isinstance(function := next(iter(program.ops), None), control.Function):

@@ -18,7 +18,7 @@ import padfold.verify.symbolic.tiles.forall  # noqa: F401
 from padfold._core.compare import Digests
 from padfold.ir import Block, Constant, Module, Op, Type, Value
 from padfold.smt import UnsupportedError
-from padfold.smt.budget import Budget, OutOfTimeError
+from padfold.smt.budget import USED_UP, Budget, OutOfTimeError
 from padfold.smt.integers import is_set
 from padfold.smt.terms import Condition, all_of, between, equal, modulo, negate, unique
 from padfold.verify.programs.operands import has_race
@@ -211,10 +211,7 @@ def prove(claim: Claim, budget: Budget) -> tuple[Failure | None, bool]:
         except RecursionError:
             failure = failure or Failure("the program is nested too deeply")
         except OutOfTimeError:
-            causes = [
-                *list(attempt.proof.reductions.unpaired.values())[:1],
-                "the time limit passed",
-            ]
+            causes = [*list(attempt.proof.reductions.unpaired.values())[:1], USED_UP]
             return failure or Failure(", and ".join(causes)), True
         else:
             return None, attempt.proof.constants.read_data

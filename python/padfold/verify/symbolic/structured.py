@@ -53,6 +53,17 @@ def _groups(op: Structured) -> list[tuple[int, ...]]:
     return [tuple(sorted(group)) for group in groups]
 
 
+def _copied(op: Structured) -> int | None:
+    """The position of the input whose elements the only result has, each in its place."""
+    if len(op.results) != 1 or not op.maps[-1].is_permutation:
+        return None
+    for position, source in enumerate(op.inputs):
+        is_alike = source.type == op.type and op.maps[position] == op.maps[-1]
+        if is_alike and op.body.yielded[0] == op.body.arguments[position]:
+            return position
+    return None
+
+
 class _Nest:
     def __init__(self, machine: Machine, op: Structured, operands: Sequence[Any]) -> None:
         self.machine, self.context, self.op, self.operands = machine, machine.context, op, operands
@@ -196,6 +207,10 @@ def _structured(machine: Machine, op: Structured, *operands: Any) -> list[Tensor
     nest = _Nest(machine, op, operands)
     may_trap = bool(nest.divided) or any(inner.may_trap for inner in op.walk())
     machine.visits(op, Site(nest.extents, lambda loops: nest.run(loops, {}, True).trap, may_trap))
+
+    if (source := _copied(op)) is not None:
+        # What is made of a copy is then known to be what is made of its source.
+        return [operands[source]]
 
     # A result that is its own running value never changes.
     kept = [op.body.arguments[first + r] == value for r, value in enumerate(op.body.yielded)]
