@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -93,7 +94,8 @@ def check(
             result = missing_function(name, old, new)
         else:
             shapes = input_shapes if old == entry else None
-            budget = Budget(min(effort * work_limit(old), _FOREVER), start + min(timeout, _FOREVER))
+            deadline = start + timeout if timeout < _FOREVER else math.inf
+            budget = Budget(min(effort * work_limit(old), _FOREVER), deadline)
             result = compare_function(name, old, new, modules, shapes, budget, reorder_sums)
             if reuses and result.verdict == "proved" and shapes is None:
                 modules.take_for_equal(name, old, new)
@@ -110,7 +112,8 @@ def check(
 
 def work_limit(function: Function) -> float:
     """In nominal seconds. The ops of the functions that it calls count too."""
-    return _SECONDS + _SECONDS_PER_OP * len(_program(function).every_op)
+    ops = () if function.is_declaration else _program(function).every_op
+    return _SECONDS + _SECONDS_PER_OP * len(ops)
 
 
 def missing_function(
