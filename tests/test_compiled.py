@@ -132,3 +132,62 @@ def test_iree_reads_the_assumptions_that_padfold_writes(generic, tmp_path):
     np.testing.assert_array_equal(padfold.run(module, rows[:4]), [rows[:4]])
     with pytest.raises(padfold.errors.RunError, match="does not hold for 12, 12"):
         padfold.run(module, rows[:12])
+
+
+ONE_ROW = """
+func.func @main(%x: tensor<1x32x1x1xf32>) -> tensor<1x8x1x1xf32> {{
+  %w = arith.constant dense_resource<w> : tensor<8x32x1x1xf32>
+  %b = arith.constant dense_resource<b> : tensor<8xf32>
+  %empty = tensor.empty() : tensor<1x8x1x1xf32>
+  %init = linalg.broadcast ins(%b : tensor<8xf32>) outs(%empty : tensor<1x8x1x1xf32>)
+      dimensions = [0, 2, 3]
+  %y = linalg.conv_2d_nchw_fchw ins(%x, %w : tensor<1x32x1x1xf32>, tensor<8x32x1x1xf32>)
+      outs(%init : tensor<1x8x1x1xf32>) -> tensor<1x8x1x1xf32>
+  return %y : tensor<1x8x1x1xf32>
+}}
+{{-# dialect_resources: {{ builtin: {{ w: "0x04000000{}", b: "0x04000000{}" }} }} #-}}"""
+
+
+def test_one_row_that_starts_from_a_short_bias():
+    rng = np.random.default_rng(0)
+    x, w, bias = (rng.integers(-3, 4, shape).astype("f4") for shape in (32, (8, 32), 8))
+    module = padfold.parse(ONE_ROW.format(w.tobytes().hex(), bias.tobytes().hex()))
+    padfold.rewrite(module, [PackMatmuls(target="avx2")], verify="strict")
+    (answer,) = compile_with_iree(str(module), "host")("main", x.reshape(1, 32, 1, 1))
+    np.testing.assert_array_equal(answer.ravel(), bias + w @ x)
+
+
+MASKED = """
+#all = affine_map<(b, h, t) -> (b, h, t)>
+#rows = affine_map<(b, t) -> (b, t)>
+func.func @main(%scores: tensor<?x3x?xf32>, %ids: tensor<?x?xi64>, %table: tensor<5xf32>,
+    %dest: tensor<?x?xf32>) -> tensor<?x3x?xf32> {
+  %mask = linalg.generic {indexing_maps = [#rows, #rows], iterator_types = ["parallel", "parallel"]}
+      ins(%ids : tensor<?x?xi64>) outs(%dest : tensor<?x?xf32>) {
+  ^bb0(%id: i64, %out: f32):
+    %at = arith.index_cast %id : i64 to index
+    %entry = tensor.extract %table[%at] : tensor<5xf32>
+    linalg.yield %entry : f32
+  } -> tensor<?x?xf32>
+  %r = linalg.generic {indexing_maps = [#all, affine_map<(b, h, t) -> (b, t)>, #all],
+      iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%scores, %mask : tensor<?x3x?xf32>, tensor<?x?xf32>) outs(%scores : tensor<?x3x?xf32>) {
+  ^bb0(%score: f32, %entry: f32, %out: f32):
+    %sum = arith.addf %score, %entry : f32
+    linalg.yield %sum : f32
+  } -> tensor<?x3x?xf32>
+  return %r : tensor<?x3x?xf32>
+}"""
+
+
+def test_a_gathered_mask_is_fenced_off_from_the_op_that_broadcasts_it():
+    module, rng = padfold.parse(MASKED), np.random.default_rng(0)
+    assert padfold.rewrite(module, [PackMatmuls(target="avx2")], verify="strict").applied["fence"]
+    scores, ids, table = (
+        rng.random((2, 3, 4), "f4"),
+        rng.integers(0, 5, (2, 4)),
+        rng.random(5, "f4"),
+    )
+    call = compile_with_iree(str(module), "host")
+    (answer,) = call("main", scores, ids, table, np.zeros((2, 4), "f4"))
+    np.testing.assert_array_equal(answer, scores + table[ids][:, None])

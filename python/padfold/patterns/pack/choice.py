@@ -70,7 +70,7 @@ def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide
         return Choice(own, own.m == own.n and _prefers_swap(product, result))
     if settings.costs and batch != 1 and m and n and max(m, n) <= _SMALL and not found:
         return Declined("it is a batch of products that are too small to gain from tiles")
-    is_wide = _suits_wide_tiles(product, settings.tiles, min(m or ROWS, n or ROWS))
+    is_wide = _suits_wide_tiles(product, settings.tiles)
     if settings.costs and k and is_wide and (wide := _wide(product, result, settings.costs, k)):
         return wide
     return _tiled(product, result, settings.tiles, settings.costs is not None)
@@ -100,7 +100,7 @@ def convolution_plan(op: linalg.Structured, found: Sliding, settings: Settings) 
     product, shape = product_of(op), Shape.of(op, found)
     if not isinstance(product, Product) or shape is None or prod(shape.taps) == 1:
         return None
-    if not (found.channels and found.filters and _suits_wide_tiles(product, settings.tiles, ROWS)):
+    if not (found.channels and found.filters and _suits_wide_tiles(product, settings.tiles)):
         return None
     plans = convolution_plans.plans(shape, settings.costs, settings.reorders_sums)
     return min(plans.values(), key=lambda plan: plan.time)
@@ -116,12 +116,12 @@ def copies_windows(op: linalg.Structured, found: Sliding, settings: Settings) ->
     )
 
 
-def _suits_wide_tiles(product: Product, kernels: Mapping[str, Tiles], narrow_side: int) -> bool:
-    """A kernel that takes two steps of K at once is faster, unless memory sets the pace."""
+def _suits_wide_tiles(product: Product, kernels: Mapping[str, Tiles]) -> bool:
+    """A kernel that takes two steps of K at once is faster."""
     left, right, total = (str(access.value.type.element) for access in product[:3])
     if total != "f32" or not {left, right} <= {"f32", "f16", "bf16"}:
         return False
-    return left != right or kernels[left].k == 1 or narrow_side == 1
+    return left != right or kernels[left].k == 1
 
 
 def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
@@ -146,7 +146,7 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     scaled = None if side.loops.batch else scaled_factor(side.right, side.loops.n, depth)
     is_weight = weights[not is_swapped]
     is_n_last = (side.right.loops or ())[-1:] == side.loops.n[-1:]
-    height = rows or USUAL_EXTENT
+    height, batch = rows or USUAL_EXTENT, _extent(product, product.loops.batch) or ROWS
 
     def reads_in_place(tile: Tile) -> bool:
         fits = is_n_last and columns % tile.columns == 0
@@ -155,12 +155,12 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     def time(tile: Tile) -> float:
         copied = 0.0
         if tile.rows != height:
-            copied += tile.rows * k + costs.dispatch / costs.copy / _batch(product)
+            copied += tile.rows * k + costs.dispatch / costs.copy / batch
         if tile.rows != height or columns % tile.columns:
             copied += height * columns
         if not is_weight and not reads_in_place(tile):
             copied += k * rounded(columns, tile.columns)
-        return product_time(costs, tile, columns, k) + copied * costs.copy
+        return product_time(costs, tile, columns, k, batch) + batch * copied * costs.copy
 
     tile = min(tiles(costs, height, k), key=time)
     strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
@@ -181,10 +181,6 @@ def _is_reduced(result: Value) -> bool:
             break
         result = users[0].results[0]
     return False
-
-
-def _batch(product: Product) -> int:
-    return _extent(product, product.loops.batch) or ROWS
 
 
 def _tiled(

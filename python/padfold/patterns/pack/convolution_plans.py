@@ -123,11 +123,15 @@ def _trimming(shape: Shape, costs: Costs, tile: Tile) -> float:
     return 0 if is_whole else shape.pixels * shape.filters * costs.copy
 
 
+def _spilling(costs: Costs, elements: int) -> float:
+    """Per element of a tensor that is too large for the cache, and so goes to memory and back."""
+    return 3 * costs.copy if 4 * elements > 4 * CACHE else 0
+
+
 def _im2col(shape: Shape, costs: Costs, per_element: float, ops: int) -> float:
     elements = shape.pixels * shape.depth
     strips = strip_count(elements)
-    # A strip that is too long for the cache goes to memory and back.
-    spill = 3 * costs.copy if 4 * elements > 4 * CACHE * strips else 0
+    spill = _spilling(costs, elements // strips)
     joining = shape.pixels * shape.filters * costs.copy if strips > 1 else 0
     return elements * (per_element + spill) + strips * (ops + 1) * costs.dispatch + joining
 
@@ -136,7 +140,7 @@ def _gathered(shape: Shape, costs: Costs) -> Iterator[Plan]:
     copying = _im2col(shape, costs, costs.gather, 1)
     for tile in tiles(costs, shape.pixels // shape.images, shape.depth):
         yield Plan(
-            shape.images * product_time(costs, tile, shape.filters, shape.depth) + copying,
+            product_time(costs, tile, shape.filters, shape.depth, shape.images) + copying,
             Form.GATHERED,
             tile,
         )
@@ -148,7 +152,7 @@ def _sliced(shape: Shape, costs: Costs) -> Iterator[Plan]:
     per_element = first * prod(shape.strides[:-1]) + costs.copy * (len(shape.taps) > 1)
     copying = _im2col(shape, costs, per_element, sum(shape.taps))
     for tile in tiles(costs, shape.positions[-1], shape.depth):
-        time = shape.lines * product_time(costs, tile, shape.filters, shape.depth)
+        time = product_time(costs, tile, shape.filters, shape.depth, shape.lines)
         yield Plan(time + copying + _trimming(shape, costs, tile), Form.SLICED, tile)
 
 
@@ -156,9 +160,10 @@ def _shifted(shape: Shape, costs: Costs) -> Iterator[Plan]:
     taps = prod(shape.taps)
     for tile in tiles(costs, shape.positions[-1], shape.channels) if taps <= _MOST_TAPS else ():
         # Each product reads the sums so far, and writes them back.
-        carrying = shape.lines * tile.rows * rounded(shape.filters, tile.columns) * costs.copy / 2
+        sums = shape.lines * tile.rows * rounded(shape.filters, tile.columns)
+        carrying = sums * (costs.copy / 2 + _spilling(costs, sums))
         each = (
-            shape.lines * product_time(costs, tile, shape.filters, shape.channels)
+            product_time(costs, tile, shape.filters, shape.channels, shape.lines)
             + carrying
             + costs.dispatch
         )

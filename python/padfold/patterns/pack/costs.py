@@ -18,6 +18,8 @@ USUAL_EXTENT = 128
 """What a dynamic size is taken to be."""
 # IREE hands a thread at most this many iterations of a loop at a time.
 _SHARE = 64
+# It makes the shares larger until an op has at most this many.
+_SHARES = 16
 # The most steps of K that are added after the product, and what each costs beside one within it.
 _LONGEST_TAIL, _TAIL_WEIGHT = 8, 3
 
@@ -29,6 +31,8 @@ class Costs(NamedTuple):
     """Columns of a tile, the most first, each with a generic's multiply-adds per nanosecond."""
     unrolled: int | None
     """IREE unrolls K by its largest divisor up to 16. Past this one, it halves the widest tile."""
+    peels_rows: bool
+    """IREE takes `ROWS` rows at a time and then the rest. If not, it takes a divisor of all."""
     channels_last: float
     """Multiply-adds per nanosecond of `linalg.conv_2d_nhwc_hwcf`, with the filter in the cache."""
     channels_first: float
@@ -61,26 +65,46 @@ def tiles(costs: Costs, m: int, k: int) -> Iterator[Tile]:
             yield from (Tile(rows, columns, depth) for depth in depths)
 
 
-def product_time(costs: Costs, tile: Tile, n: int, k: int) -> float:
+def product_time(costs: Costs, tile: Tile, n: int, k: int, batch: int = 1) -> float:
+    """Of `batch` products in one op."""
     rows, columns, depth = tile
     width = columns
     if columns == costs.rates[0][0] and not _keeps_tile(costs, depth):
         width //= 2
+    share = _share_of_rows(rows, _parts(-(-n // columns)) * _parts(batch))
+    height = min(rows, ROWS) if costs.peels_rows else _divisor(rows, ROWS)
+    if costs.peels_rows and rows % share == 0:
+        rows = rows // share * rounded(share, height)
+    elif share % height or (costs.peels_rows and rows % height):
+        # The last tile of a share is masked, which is as slow as one row at a time.
+        height = 1
     # A multiply-add waits for the one before it, so too few accumulators leave the units idle.
-    accumulators = (ROWS if rows == 1 else _row_tile(rows)) * max(1, width // costs.lanes)
+    accumulators = (ROWS if rows == 1 else height) * max(1, width // costs.lanes)
     rate = dict(costs.rates)[width] * min(1, (accumulators + 2) / 10)
-    return rows * rounded(n, columns) * (depth + _TAIL_WEIGHT * (k - depth)) / rate
+    return batch * rows * rounded(n, columns) * (depth + _TAIL_WEIGHT * (k - depth)) / rate
 
 
 def _keeps_tile(costs: Costs, depth: int) -> bool:
     return costs.unrolled is None or _divisor(depth, 16) <= costs.unrolled
 
 
-def _row_tile(rows: int) -> int:
-    """The rows in registers. A tile that does not divide a thread's share is masked, and slow."""
-    tile, share = _divisor(rows, ROWS), _divisor(rows, _SHARE)
-    is_whole = rows <= _SHARE or tile == ROWS or (2 * share >= _SHARE and share % tile == 0)
-    return tile if is_whole else 1
+def _parts(extent: int) -> int:
+    """Into how many shares an outer loop is cut, rounded up to a power of two."""
+    share = min(_SHARE, 1 << max(0, (extent // 8).bit_length() - 1))
+    return _power_from(-(-extent // share))
+
+
+def _share_of_rows(rows: int, other_parts: int) -> int:
+    """The rows that a thread takes at a time: a divisor of all, if there is a large one."""
+    most = min(_SHARE, _power_from(max(ROWS, -(-rows // max(1, _SHARES // other_parts)))))
+    if rows % ROWS == 0:
+        return ROWS
+    share = _divisor(rows, most)
+    return share if share == rows or 2 * share >= most else most
+
+
+def _power_from(number: int) -> int:
+    return 1 << (number - 1).bit_length()
 
 
 def convolution_tile(width: int) -> int:

@@ -1,12 +1,11 @@
-"""Keeps IREE from merging a transpose with a product or a convolution that this pass has made.
+"""Keeps IREE from merging ops that run far slower together.
 
-It would reorder the op's loops to suit the transpose, and the op would then run 20 times slower.
 It merges nothing across a `tensor.reshape`, which costs nothing at run time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from padfold.analysis.products import PACKED_PRODUCTS, has_window
@@ -20,7 +19,36 @@ from padfold.rewriting.pattern import Outcome, pattern
 _REGROUPS = (tensor.CollapseShape, tensor.ExpandShape, tensor.ExtractSlice)
 
 
-def add_fences(driver: Driver, given: Collection[Op]) -> None:
+def fence_gathers(driver: Driver) -> None:
+    """Fences what is gathered and then broadcast, such as an attention mask.
+
+    IREE would gather it again for each element of each reader. With dynamic sizes, that takes
+    several divisions and is not vectorized.
+    """
+    gathered = set[Value]()
+    for op in driver.editor.tensor_ops():
+        if isinstance(op, _REGROUPS) and op.source in gathered:
+            gathered.update(op.results)
+        if not isinstance(op, linalg.Generic) or not op.is_parallel:
+            continue
+        found = [at for at, value in enumerate(op.inputs) if value in gathered]
+        fenced = [at for at in found if _broadcasts_floats(op, at)]
+        is_gathered = len(fenced) < len(found) or op.walk("tensor.extract")
+        results = _with_fences(driver, op, fenced)
+        gathered.update(results if is_gathered else ())
+
+
+def _broadcasts_floats(op: linalg.Generic, position: int) -> bool:
+    used, extents = op.maps[position].used, op.loop_shape
+    repeats = any(extent != 1 for loop, extent in enumerate(extents) if loop not in used)
+    return repeats and None in extents and op.operands[position].type.element.kind == "float"
+
+
+def fence_products(driver: Driver, given: Collection[Op]) -> None:
+    """Fences transposes off from the products and convolutions that this pass has made.
+
+    IREE would reorder the op's loops to suit the transpose, and it would run 20 times slower.
+    """
     # The values that IREE may compute in one loop nest with such an op, and the transposed ones.
     after_product, after_transpose = set[Value](), set[Value]()
     for op in driver.editor.tensor_ops():
@@ -36,11 +64,7 @@ def add_fences(driver: Driver, given: Collection[Op]) -> None:
             fenced = [at for at, x in enumerate(inputs) if x in after_transpose]
         else:
             fenced = [at for at in turned if inputs[at] in after_product]
-        results = op.results
-        if fenced:
-            made: list[Value] = []
-            driver.attempt(fence.bind(positions=fenced, made=made), op)
-            results = tuple(made)
+        results = _with_fences(driver, op, fenced)
         kept = [value for at, value in enumerate(inputs) if at not in fenced]
         if is_ours:
             after_product.update(results)
@@ -54,6 +78,15 @@ def add_fences(driver: Driver, given: Collection[Op]) -> None:
                 after_product.update(results)
             if (turned and len(inputs) == 1) or not after_transpose.isdisjoint(kept):
                 after_transpose.update(results)
+
+
+def _with_fences(driver: Driver, op: Op, positions: Collection[int]) -> Sequence[Value]:
+    """The results of `op`, once it reads those operands through a fence."""
+    if not positions:
+        return op.results
+    made: list[Value] = []
+    driver.attempt(fence.bind(positions=positions, made=made), op)
+    return made
 
 
 def _is_product(op: linalg.Structured) -> bool:
@@ -83,12 +116,14 @@ def fence(
 
 
 def _fenced(build: Builder, value: Value) -> Value:
-    sizes, listing = shape_of(value), Type.tensor([1], INDEX)
+    sizes = shape_of(value)
     count = product(sizes)
     if isinstance(count, int):
-        shape = build.constant(Constant.of(count, listing))
+        shape = build.constant(Constant.of(count, Type.tensor([1], INDEX)))
     else:
-        shape = build.value("tensor.from_elements", build.index(count), type=listing)
+        # IREE cannot compute a tensor of `index`.
+        number = build.value("arith.index_cast", build.index(count), type=Type("i64"))
+        shape = build.value("tensor.from_elements", number, type=Type.tensor([1], number.type))
     type = value.type.with_shape([count if isinstance(count, int) else None])
     flat = build.value("tensor.reshape", value, shape, type=type)
     return build.cast(expand(build, flat, (tuple(range(len(sizes))),), sizes), value.type)

@@ -9,7 +9,7 @@ from padfold.patterns.pack.census import Census, count_as_left
 from padfold.patterns.pack.channelwise import slide_by_channel
 from padfold.patterns.pack.convolutions import convolve
 from padfold.patterns.pack.costs import Costs
-from padfold.patterns.pack.fences import add_fences
+from padfold.patterns.pack.fences import fence_gathers, fence_products
 from padfold.patterns.pack.flatten import flatten_product
 from padfold.patterns.pack.gathers import skip_gathered_copy
 from padfold.patterns.pack.settings import Settings
@@ -51,4 +51,6 @@ def pack(
             driver.attempt(unpack_by_transpose, unpack)
     read_packed_copies(driver, given)
     fold_packed_weights(driver, max_growth, given)
-    add_fences(driver, given)
+    fence_products(driver, given)
+    if module.walk("tensor.extract"):
+        fence_gathers(driver)

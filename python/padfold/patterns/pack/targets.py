@@ -40,11 +40,21 @@ _NEON_EXTENSIONS: Mapping[str, Mapping[str, Tiles]] = {
     "bf16": {"bf16": Tiles(8, 8, 4)},
 }
 _AVX512 = Costs(
-    lanes=16, rates=((32, 56), (16, 46), (8, 36)), unrolled=4, channels_last=48, channels_first=40
+    lanes=16,
+    rates=((32, 56), (16, 46), (8, 36)),
+    unrolled=4,
+    peels_rows=False,
+    channels_last=48,
+    channels_first=40,
 )
 COSTS = {
     "avx2": Costs(
-        lanes=8, rates=((16, 43), (8, 40)), unrolled=None, channels_last=14, channels_first=14
+        lanes=8,
+        rates=((8, 40),),
+        unrolled=None,
+        peels_rows=True,
+        channels_last=14,
+        channels_first=14,
     ),
     "avx512": _AVX512,
     "avx512bf16": _AVX512,
