@@ -48,7 +48,7 @@ def fuse_pad(pad: tensor.Pad, build: Builder, boundary: bool = False) -> Outcome
         shape = shape_of(producer.inits[source.index])
         border = _recompute(build, border, place)
         whole = build.empty(padded_shape(shape, low, high), pad.type.element, pad.type.encoding)
-        if 0 in shape:
+        if 0 in shape or 0 in whole.type.shape:
             # There is no interior, and MLIR rejects some empty slices.
             return build.cast(build.fill(border, whole), pad.type)
         if boundary:
