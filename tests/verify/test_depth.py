@@ -23,14 +23,16 @@ def elementwise(name, result, left, right):
       }} -> {X}"""
 
 
-def network(layers, wrong=None):
+def network(layers, wrong=None, zero_bias=False):
     """Each layer adds its product to a residual stream, and then gates the stream."""
     rng, lines = np.random.default_rng(0), []
     for n in range(layers):
         weight = rng.standard_normal((12, 12), np.float32).tobytes().hex()
         lines += [
             f'%w{n} = arith.constant dense<"0x{weight}"> : {W}',
-            f"%p{n} = linalg.matmul ins(%x{n}, %w{n} : {X}, {W}) outs(%z : {X}) -> {X}",
+            f"%{'q' if zero_bias else 'p'}{n} = linalg.matmul ins(%x{n}, %w{n} : {X}, {W})",
+            f"outs(%z : {X}) -> {X}",
+            elementwise("addf", f"p{n}", f"q{n}", "z") * zero_bias,
             elementwise("subf" if n == wrong else "addf", f"s{n}", f"x{n}", f"p{n}"),
             elementwise("mulf", f"t{n}", f"s{n}", f"p{n}"),
             elementwise("divf", f"x{n + 1}", f"t{n}", f"s{n}"),
@@ -61,6 +63,16 @@ def test_three_times_the_layers_take_three_times_the_work(name):
         )
         work.append(20 - budget.seconds)
     assert work[1] < 3.6 * work[0]
+
+
+def test_biases_of_zeros_cost_little_work():
+    work = []
+    for zero_bias in (False, True):
+        before, after = (network(12, zero_bias=zero_bias) for _ in range(2))
+        padfold.rewrite(after, [PackMatmuls(target="avx2")])
+        assert prove(main_claim(before, after), budget := Budget(20))[0] is None
+        work.append(20 - budget.seconds)
+    assert work[1] < 1.5 * work[0]
 
 
 def test_a_fault_behind_ties_is_not_proved():

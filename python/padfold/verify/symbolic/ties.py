@@ -147,7 +147,9 @@ class Ties:
             return old.step == step and (may_reduce or not theirs.reduces)
 
         def distance(old: Old) -> tuple[object, ...]:
-            is_link = old.is_continued and any(user in region.made for user in old.users)
+            # A bias of zeros is no link: a tie past it would leave the new bias without a partner.
+            links = (user for user in old.users if len(user.sources) > 1)
+            is_link = old.is_continued and any(user in region.made for user in links)
             is_unlike = region.made[old].reduces != made.reduces
             return is_unlike, is_link, old.step != step, old.is_tied, old.number
 
