@@ -73,18 +73,19 @@ def assert_equal(ours: Path, theirs: Path) -> None:
 
 
 def run(work: Path) -> None:
-    heading("Work", "Checkpoint", "padfold", "`cp`", "Over `cp`", "NumPy")
+    heading("Work", "Checkpoint", "padfold", "`cp`", "Over `cp`", "The same, cold", "NumPy")
     source, out, expected = work / "in", work / "out", work / "expected"
     for kind, layouts in CHECKPOINTS:
         generate(source, kind, layouts)
         size = f"{sum(shard.stat().st_size for shard in shards(source)) / 1e6:.0f} MB"
         for glob, step in RULES:
             command = [PADFOLD, "weights", source, "-o", out, f"--match={glob}", step]
+            cold = best([copy(source, out), command], out, 2, source)[::-1]
             copied, ours = best([copy(source, out), command], out, 3)
             peer = once([sys.executable, __file__, source, expected, glob, step], expected)
             assert_equal(out, expected)
             label = f"`{step}`" if glob == "*" else f"`{step}` on one tensor"
-            row(label, size, ours, Figure(copied.seconds), ratio(ours, copied), peer)
+            row(label, size, ours, Figure(copied.seconds), ratio(ours, copied), ratio(*cold), peer)
             remove(out)
             remove(expected)
         remove(source)

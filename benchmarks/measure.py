@@ -1,5 +1,6 @@
 """Times commands and calls in turns, and prints the figures as rows of a Markdown table."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -33,9 +34,19 @@ def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
-def once(command: Command, out: Path) -> Figure:
+def evict(folder: Path) -> None:
+    """Drops its files from the page cache."""
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def once(command: Command, out: Path, cold: Path | None = None) -> Figure:
     """GNU time takes the peak, as a child of this process would inherit its size."""
     remove(out)
+    if cold:
+        evict(cold)
     peak = out.with_name("peak")
     start = time.perf_counter()
     timed = ["/usr/bin/time", "-f%M", "-o", peak, *command]
@@ -43,9 +54,14 @@ def once(command: Command, out: Path) -> Figure:
     return Figure(time.perf_counter() - start, int(peak.read_text()) / 1024)
 
 
-def best(commands: Sequence[Command], out: Path, rounds: int = 5) -> list[Figure]:
-    """The fastest run of each. What the last command wrote stays in `out`."""
-    runs = [[once(command, out) for command in commands] for _ in range(rounds)]
+def best(
+    commands: Sequence[Command], out: Path, rounds: int = 5, cold: Path | None = None
+) -> list[Figure]:
+    """The fastest run of each. What the last command wrote stays in `out`.
+
+    The files in `cold` are read from the disk each time.
+    """
+    runs = [[once(command, out, cold) for command in commands] for _ in range(rounds)]
     return list(map(min, zip(*runs, strict=True)))
 
 

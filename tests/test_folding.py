@@ -1,11 +1,16 @@
 """What the `.mlir` cases cannot show of `--fold-constants`: growth, sharing and storage."""
 
+from collections import Counter
+from pathlib import Path
+
 import numpy as np
 import pytest
+from support.programs import generate
 
 import padfold
 from padfold.errors import OptionError
 from padfold.passes import FoldConstants
+from padfold.patterns.fold.folder import Folder
 
 # Past the 1 MiB that any fold may add.
 WEIGHT = np.random.default_rng(0).integers(-99, 99, (1200, 1000), np.int8)
@@ -150,3 +155,26 @@ def test_sizes_take_units(text, size):
 def test_a_bad_size_names_the_option():
     with pytest.raises(OptionError, match="max-growth"):
         FoldConstants.parse("max-growth=-1")
+
+
+def test_the_core_folds_small_constants_as_the_patterns_do(monkeypatch):
+    cases = [path.read_text() for path in Path(__file__).parent.glob("rewrites/fold/*.mlir")]
+    texts = [text for text in cases if "// refusal:" not in text]
+    texts += [generate(seed, "layout", junk=True).text for seed in range(400)]
+    in_core = Counter()
+
+    def counting(self, driver):
+        shortcut(self, driver)
+        in_core.update(driver.report.applied)
+
+    def outputs():
+        return [(str(module), dict(report.applied)) for module, report in map(fold, texts)]
+
+    shortcut = Folder.fold_small_constants
+    monkeypatch.setattr(Folder, "fold_small_constants", counting)
+    quick = outputs()
+    monkeypatch.setattr(Folder, "fold_small_constants", lambda *_: None)
+    for text, ours, theirs in zip(texts, quick, outputs(), strict=True):
+        assert ours == theirs, text
+    assert len(in_core) == 5
+    assert min(in_core.values()) >= 3

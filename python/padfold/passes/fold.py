@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from padfold.errors import OptionError
 from padfold.passes.base import Pass, option
 from padfold.rewriting.driver import Driver
+from padfold.rewriting.pattern import Pattern
 from padfold.units import parse_size
 
 
@@ -40,23 +41,30 @@ class FoldConstants(Pass):
         check_growth(self.flag, self.max_growth)
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.fold import elementwise, moves, tensor_ops
         from padfold.patterns.fold.folder import Folder
         from padfold.patterns.fold.globals import dropping_globals
 
-        folder, names = Folder(self.max_growth), {op.name for op in driver.editor.tensor_ops()}
-        patterns = [*tensor_ops.PATTERNS, *moves.PATTERNS]
-        # Trying a pattern costs time even where it does nothing, so the rare ones are left out.
-        if "linalg.generic" in names and driver.module.walk("tensor.extract"):
-            from padfold.patterns.fold.gather import fold_gather
-
-            patterns.append(fold_gather)
-        patterns.append(elementwise.fold_elementwise_generic)
-        if not names.isdisjoint(elementwise.ARITHMETIC):
-            patterns.append(elementwise.fold_elementwise)
-        if "scf.for" in names:
-            from padfold.patterns.fold import packing_loops
-
-            patterns += packing_loops.PATTERNS
+        folder = Folder(self.max_growth)
         with dropping_globals(driver):
-            driver.apply([pattern.bind(folder=folder) for pattern in patterns])
+            folder.fold_small_constants(driver)
+            driver.apply([pattern.bind(folder=folder) for pattern in _patterns(driver)])
+
+
+def _patterns(driver: Driver) -> list[Pattern]:
+    from padfold.patterns.fold import elementwise, moves, tensor_ops
+
+    names = {op.name for op in driver.editor.tensor_ops()}
+    patterns = [*tensor_ops.PATTERNS, *moves.PATTERNS]
+    # Trying a pattern costs time even where it does nothing, so the rare ones are left out.
+    if "linalg.generic" in names and driver.module.walk("tensor.extract"):
+        from padfold.patterns.fold.gather import fold_gather
+
+        patterns.append(fold_gather)
+    patterns.append(elementwise.fold_elementwise_generic)
+    if not names.isdisjoint(elementwise.ARITHMETIC):
+        patterns.append(elementwise.fold_elementwise)
+    if "scf.for" in names:
+        from padfold.patterns.fold import packing_loops
+
+        patterns += packing_loops.PATTERNS
+    return patterns

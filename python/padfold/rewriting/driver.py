@@ -76,6 +76,11 @@ class Driver:
         self.weights: dict[Op, int] = {}
         """How much it matters that an op is left alone. That orders the causes of remarks."""
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether each rewrite must come through this driver, for the checker to see it."""
+        return self._checker is not None
+
     def apply(
         self, patterns: Sequence[Pattern], *, bottom_up: bool = False, once: bool = False
     ) -> int:

@@ -24,7 +24,10 @@ impl Digests {
     ) -> PyResult<T> {
         let borrowed = self.module.try_borrow(py)?;
         let (inner, module) = (&mut self.inner, &borrowed.0);
-        watched(py, None, |watch| work(inner, module, watch))
+        watched(py, None, |watch| {
+            let digest = work(inner, module, watch)?;
+            module.file.source.check_intact().map(|()| digest)
+        })
     }
 }
 

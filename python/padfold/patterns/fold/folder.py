@@ -10,6 +10,7 @@ from padfold.ir import Builder, Constant, Module, Op, Value, linalg, shape_of, t
 from padfold.ir.builder import is_usable
 from padfold.ir.constant import Derivation
 from padfold.ir.view import static
+from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Declined
 from padfold.signatures import narrowed
 
@@ -29,6 +30,12 @@ class Folder:
         self._made: dict[Hashable, tuple[Constant, Value]] = {}
         self._holders: dict[int, list[Op]] | None = None
         self._symbol_uses: dict[str, int] = {}
+
+    def fold_small_constants(self, driver: Driver) -> None:
+        """Do the plainest folds in one call into Rust, unless each is to be proved."""
+        if not driver.is_checked:
+            largest = min(self._always_allowed, _ALLOWANCE)
+            driver.report.applied.update(dict(driver.editor.fold_small_constants(largest)))
 
     def known(self, value: Value) -> Constant | None:
         """What `value` always is, seen through casts and fills."""

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::buffer::Buffer;
 use super::data::{Content, Data, zeros};
@@ -13,10 +13,10 @@ use super::render::{Renderer, TILE};
 use super::tiling::{Budget, tiles};
 use crate::error::{Error, Result};
 use crate::index::Move;
-use crate::io::{Span, Watch, on_threads, reserve, threads, write_all, write_at};
+use crate::io::{Source, Span, Watch, on_threads, reserve, threads, write_all, write_at};
 
 /// Bytes of tiles that all threads together may hold while a file is written.
-const IN_FLIGHT: usize = 40 << 20;
+const IN_FLIGHT: usize = 24 << 20;
 /// A file takes one write at a time, so more threads would only make the tiles smaller.
 const MOST_WRITERS: usize = 4;
 /// Bytes computed at a time for a target that must be written in order.
@@ -27,6 +27,7 @@ pub struct Document {
     pieces: Vec<Piece>,
     /// The text after the last piece.
     pub text: String,
+    quoted: Vec<Arc<Source>>,
 }
 
 #[derive(Debug, Clone)]
@@ -70,7 +71,17 @@ impl Document {
         self.push(Piece { data, encoding: Encoding::Raw });
     }
 
+    /// Notes that some text was taken from `source`, so that none is written if that was cut short.
+    pub fn quotes(&mut self, source: Arc<Source>) {
+        self.quoted.push(source);
+    }
+
+    fn check_quotes(&self) -> Result<()> {
+        self.quoted.iter().try_for_each(|source| source.check_intact())
+    }
+
     pub fn append(&mut self, other: Self) {
+        self.quoted.extend(other.quoted);
         for piece in other.pieces {
             self.push(piece);
         }
@@ -102,6 +113,7 @@ impl Document {
 
     /// Writes into `empty`, a regular file, on several threads. Errors call it `name`.
     pub fn fill(&self, empty: &File, name: &Path, watch: &Watch) -> Result<()> {
+        self.check_quotes()?;
         reserve(empty, self.len()).map_err(|cause| Error::io("write", name, &cause))?;
         self.write_tiles(empty, name, watch)?;
         watch.poll()
@@ -121,6 +133,7 @@ impl Document {
     }
 
     pub fn to_vec(&self) -> Result<Vec<u8>> {
+        self.check_quotes()?;
         let mut bytes = zeros(self.len())?;
         let mut rest = &mut bytes[..];
         for piece in &self.pieces {
@@ -134,6 +147,7 @@ impl Document {
 
     /// Writes in order, as a pipe or a device needs. Errors call it `name`.
     pub fn stream(&self, out: &mut dyn Write, name: &Path, watch: &Watch) -> Result<()> {
+        self.check_quotes()?;
         watch.set(0, self.len());
         let mut buffer = Buffer::default();
         for piece in &self.pieces {
@@ -212,8 +226,7 @@ impl Document {
 
 #[cfg(test)]
 mod tests {
-    use super::{Data, Document, Span, Watch};
-    use crate::io::Source;
+    use super::{Data, Document, Source, Span, Watch};
 
     #[test]
     fn text_and_pieces_keep_their_order_and_only_untouched_hex_keeps_its_case() {

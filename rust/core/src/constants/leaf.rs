@@ -5,7 +5,7 @@ use super::halving::Halves;
 use super::render::{Renderer, TILE};
 use crate::error::{Error, Kind, Result};
 use crate::index::Move;
-use crate::io::Span;
+use crate::io::{Gatherer, Span};
 use crate::kernels::{self, hex};
 
 /// Bytes of a file brought in at a time: few enough to stay in the second-level cache.
@@ -47,6 +47,7 @@ pub struct Reader {
 /// What it takes to bring a stretch of a leaf into memory.
 #[derive(Default)]
 struct Fetching {
+    gatherer: Gatherer,
     unconverted: Buffer,
     /// Computes the constant that a leaf of halves is made from.
     below: Option<Box<Renderer>>,
@@ -96,10 +97,10 @@ impl Reader {
             && wanted.loops.len() <= 1
             && wanted.loops.iter().all(|l| (l.from, l.to) == (1, 1))
         {
+            let count = wanted.count().cast_unsigned();
             let out = &mut out[wanted.to.cast_unsigned() * size..];
-            let out = &mut out[..wanted.count().cast_unsigned() * size];
-            let start = wanted.from.cast_unsigned() * width;
-            return fetch(leaf, start, out, encoding, &mut self.fetching);
+            let once = Move { from: wanted.from, to: 0, loops: [][..].into() };
+            return self.fetching.fetch(leaf, &once, count, width, encoding, out);
         }
         // The inner loops stay within one stretch, and the outer ones go from stretch to stretch.
         let (mut stretch, mut outer) = (1, wanted.loops.len());
@@ -125,10 +126,7 @@ impl Reader {
         }
         wanted.from = 0;
         let staged = self.staged.prefix(pitch.cast_unsigned() * size);
-        fetches.try_for_each(|from, to| {
-            let out = &mut staged[to * size..][..stretch.cast_unsigned() * size];
-            fetch(leaf, from * width, out, encoding, &mut self.fetching)
-        })?;
+        self.fetching.fetch(leaf, &fetches, stretch.cast_unsigned(), width, encoding, staged)?;
         // A broadcast yields far more than it reads, and would not fit the small buffer.
         if out.len() < COLD || wanted.count() > total {
             kernels::copy(&wanted, size, staged, out);
@@ -151,40 +149,56 @@ fn by_way_of_a_buffer(whole: Move, size: usize) -> (Move, Move, usize) {
     (first, second, len)
 }
 
-/// Fills `out`, which is in `encoding`, with the bytes of `leaf` from byte `start` on.
-fn fetch(
-    leaf: &Leaf,
-    start: usize,
-    out: &mut [u8],
-    encoding: Encoding,
-    Fetching { unconverted, below }: &mut Fetching,
-) -> Result<()> {
-    let count = out.len() / encoding.size(1);
-    let (span, stored) = match leaf {
-        Leaf::Splat(element) => return convert(element, Encoding::Raw, out, encoding),
-        Leaf::Memory(owner) => {
-            return convert(&(**owner).as_ref()[start..][..count], Encoding::Raw, out, encoding);
+impl Fetching {
+    /// Brings `count` elements of `leaf` into `out`, which is in `encoding`, for each iteration of
+    /// `stretches`. No stride is negative, and the source's largest comes first.
+    fn fetch(
+        &mut self,
+        leaf: &Leaf,
+        stretches: &Move,
+        count: usize,
+        width: usize,
+        encoding: Encoding,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let size = encoding.size(width);
+        let place = |to: usize| to * size..(to + count) * size;
+        match leaf {
+            Leaf::Splat(_) => unreachable!("a splat is repeated from its one element"),
+            Leaf::Memory(owner) => stretches.try_for_each(|from, to| {
+                let raw = &(**owner).as_ref()[from * width..][..count * width];
+                convert(raw, Encoding::Raw, &mut out[place(to)], encoding)
+            }),
+            Leaf::Halves(halves) => stretches.try_for_each(|from, to| {
+                let raw = self.unconverted.prefix(count * width);
+                let wanted = Move::run(from.cast_signed(), count.cast_signed());
+                let below = self.below.get_or_insert_default();
+                below.fill(&halves.source, wanted, Encoding::Raw, raw)?;
+                halves.apply(raw);
+                convert(raw, Encoding::Raw, &mut out[place(to)], encoding)
+            }),
+            Leaf::File(span, stored) => {
+                let unit = stored.size(width);
+                let mut runs = stretches.in_bytes(unit.cast_signed()).rows().0;
+                runs.from += span.range.start.cast_signed();
+                if *stored == encoding {
+                    self.gatherer.read(&span.source, &runs, count * unit, out)?;
+                    if encoding == Encoding::Hex {
+                        stretches.for_each(|_, to| hex::make_upper_case(&mut out[place(to)]));
+                    }
+                    return Ok(());
+                }
+                let last = stretches.loops.iter().map(|each| (each.extent - 1) * each.to);
+                let len = (stretches.to + last.sum::<isize>()).cast_unsigned() + count;
+                let read = self.unconverted.prefix(len * unit);
+                self.gatherer.read(&span.source, &runs, count * unit, read)?;
+                stretches.try_for_each(|_, to| {
+                    let stretch = &read[to * unit..][..count * unit];
+                    convert(stretch, *stored, &mut out[place(to)], encoding)
+                })
+            }
         }
-        Leaf::Halves(halves) => {
-            let (raw, width) = (unconverted.prefix(count), halves.source.width());
-            let wanted = Move::run((start / width).cast_signed(), (count / width).cast_signed());
-            below.get_or_insert_default().fill(&halves.source, wanted, Encoding::Raw, raw)?;
-            halves.apply(raw);
-            return convert(raw, Encoding::Raw, out, encoding);
-        }
-        Leaf::File(span, stored) => (span, *stored),
-    };
-    let offset = span.range.start + stored.size(start);
-    if stored != encoding {
-        let unconverted = unconverted.prefix(stored.size(count));
-        span.source.read_at(offset, unconverted)?;
-        return convert(unconverted, stored, out, encoding);
     }
-    span.source.read_at(offset, out)?;
-    if encoding == Encoding::Hex {
-        hex::make_upper_case(out);
-    }
-    Ok(())
 }
 
 fn convert(input: &[u8], from: Encoding, out: &mut [u8], to: Encoding) -> Result<()> {

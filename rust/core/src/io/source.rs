@@ -7,10 +7,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use memmap2::Mmap;
-
 use super::hex_scan::HexScan;
 use super::lines::Lines;
+use super::mapping::Mapping;
 use super::threads::{elsewhere, threads};
 use crate::error::{Error, Kind, Location, Result};
 
@@ -33,7 +32,7 @@ pub struct Source {
 
 enum Content {
     Owned(Vec<u8>),
-    Mapped(File, Mmap),
+    Mapped(File, Mapping),
     /// A file of this size that is only read by offset, and so takes no address space.
     Unmapped(File, usize),
 }
@@ -116,13 +115,10 @@ impl Source {
 
     /// The same source, with all its [`bytes`](Self::bytes) at hand.
     pub fn for_scanning(self: Arc<Self>) -> Result<Arc<Self>> {
-        let Content::Unmapped(file, _) = &self.content else { return Ok(self) };
+        let Content::Unmapped(file, size) = &self.content else { return Ok(self) };
         let failed = |cause| Error::io("read", Path::new(&self.name), &cause);
         let file = file.try_clone().map_err(failed)?;
-        #[expect(unsafe_code)]
-        // SAFETY: the mapping is read-only and padfold never writes to an input in place.
-        // That no other process does so during a run is a documented condition of use.
-        let content = match unsafe { Mmap::map(&file) } {
+        let content = match Mapping::new(&file, 0..*size) {
             Ok(map) => Content::Mapped(file, map),
             // A copy would need as much address space as the mapping did.
             Err(cause) if cause.kind() == ErrorKind::OutOfMemory => return Err(failed(cause)),
@@ -160,7 +156,8 @@ impl Source {
         &self.name
     }
 
-    /// The source must be one that is ready [for scanning](Self::for_scanning).
+    /// The source must be one that is ready [for scanning](Self::for_scanning), and is to be
+    /// [checked](Self::check_intact) afterwards.
     pub fn bytes(&self) -> &[u8] {
         match &self.content {
             Content::Owned(bytes) => bytes,
@@ -179,16 +176,35 @@ impl Source {
         if offset.checked_add(out.len()).is_none_or(|end| end > self.size()) {
             return Err(Error::argument(format!("the range is past the end of {}", self.name)));
         }
-        let (Content::Mapped(file, _) | Content::Unmapped(file, _)) = &self.content else {
+        let Some(file) = self.file() else {
             out.copy_from_slice(&self.bytes()[offset..][..out.len()]);
             return Ok(());
         };
-        read_exact_at(file, out, offset as u64).map_err(|mut cause| {
-            if cause.kind() == ErrorKind::UnexpectedEof {
-                cause = io::Error::other("the file was cut short while it was in use");
-            }
-            Error::io("read", Path::new(&self.name), &cause)
+        read_exact_at(file, out, offset as u64).map_err(|cause| match cause.kind() {
+            ErrorKind::UnexpectedEof => self.cut_short(),
+            _ => Error::io("read", Path::new(&self.name), &cause),
         })
+    }
+
+    /// Fails if [`bytes`](Self::bytes) may have shown zeros in place of a lost part of the file.
+    /// It must pass before anything that was made from those bytes is used.
+    pub fn check_intact(&self) -> Result<()> {
+        match &self.content {
+            Content::Mapped(file, map) if !map.is_intact(file) => Err(self.cut_short()),
+            _ => Ok(()),
+        }
+    }
+
+    fn cut_short(&self) -> Error {
+        let cause = io::Error::other("the file was cut short while it was in use");
+        Error::io("read", Path::new(&self.name), &cause)
+    }
+
+    pub(super) fn file(&self) -> Option<&File> {
+        match &self.content {
+            Content::Mapped(file, _) | Content::Unmapped(file, _) => Some(file),
+            Content::Owned(_) => None,
+        }
     }
 
     pub fn locate(&self, offset: usize) -> Location {
@@ -197,19 +213,9 @@ impl Source {
 
     /// Stops counting `range` as resident. Its bytes stay readable.
     pub fn release(&self, range: Range<usize>) {
-        #[cfg(unix)]
-        if let Content::Mapped(_, map) = &self.content
-            && range.start < range.end
-            && range.end <= map.len()
-        {
-            let advice = memmap2::UncheckedAdvice::DontNeed;
-            #[expect(unsafe_code)]
-            // SAFETY: the range is inside a shared, read-only mapping of a file, so a dropped
-            // page comes back with the same bytes and references into it stay valid.
-            let _ = unsafe { map.unchecked_advise_range(advice, range.start, range.len()) };
+        if let Content::Mapped(_, map) = &self.content {
+            map.release(range);
         }
-        #[cfg(not(unix))]
-        let _ = range;
     }
 }
 

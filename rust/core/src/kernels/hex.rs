@@ -8,7 +8,7 @@ const AHEAD: usize = 4096;
 
 /// The number of hex digits, of either case, that `text` starts with.
 pub fn digits(text: &[u8]) -> usize {
-    let whole = CHOSEN.vectorised(
+    let whole = CHOSEN.widest(
         #[inline(always)]
         || {
             let mut whole = 0;
@@ -36,7 +36,7 @@ fn misfit(byte: u8) -> u8 {
 }
 
 pub fn make_upper_case(digits: &mut [u8]) {
-    CHOSEN.vectorised(
+    CHOSEN.widest(
         #[inline(always)]
         || {
             for digit in digits {

@@ -5,6 +5,7 @@ mod interleave;
 #[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "neon.rs")]
 mod native;
+mod panels;
 mod runs;
 mod shuffle;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -22,6 +23,9 @@ const FEWEST_RUNS_TO_PLAN: isize = 128;
 
 /// A shorter run may hold no whole cache line.
 const SHORTEST_STREAM: usize = 128;
+
+/// A gather asks for this many bytes before it needs them.
+const GATHER_AHEAD: usize = 4096;
 
 /// The instructions that `PADFOLD_VECTORS` names, if the processor has them, or else its best.
 static CHOSEN: LazyLock<Vectors> = LazyLock::new(|| {
@@ -49,6 +53,14 @@ impl Vectors {
         match self {
             Self::Portable => work(),
             Self::Native(level) => level.vectorised(work),
+        }
+    }
+
+    /// As [`vectorised`](Self::vectorised), but with AVX-512 too, which pays for loops that copy.
+    fn widest<T>(self, work: impl FnOnce() -> T) -> T {
+        match self {
+            Self::Portable => work(),
+            Self::Native(level) => level.widest(work),
         }
     }
 
@@ -94,6 +106,20 @@ pub fn stream(elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
     stream_with(*CHOSEN, elements, width, source, target);
 }
 
+/// Copies `len` bytes for each iteration of `runs`, from a source that is not in the cache. The
+/// processor cannot foresee where the next run starts, so each line is asked for some runs early.
+pub fn gather(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
+    let ahead = runs.rows().1.from.wrapping_mul(GATHER_AHEAD.div_ceil(len).cast_signed());
+    runs.for_each(|from, to| {
+        let run = &source[from..][..len];
+        let coming = run.as_ptr().wrapping_offset(ahead);
+        for line in (0..len.min(GATHER_AHEAD) + 63).step_by(64) {
+            native::prefetch(coming.wrapping_add(line));
+        }
+        target[to..][..len].copy_from_slice(run);
+    });
+}
+
 fn stream_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
     let (runs, len) = elements.in_bytes(width.cast_signed()).into_runs();
     match vectors {
@@ -106,7 +132,7 @@ fn stream_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], t
 
 fn copy_with(vectors: Vectors, elements: &Move, width: usize, source: &[u8], target: &mut [u8]) {
     let (runs, len) = elements.in_bytes(width.cast_signed()).into_runs();
-    let planned = [transpose::copy, interleave::copy, shuffle::copy];
+    let planned = [panels::join, panels::deal, transpose::copy, interleave::copy, shuffle::copy];
     let is_done = runs::fill(&runs, len, source, target)
         || (runs.count() >= FEWEST_RUNS_TO_PLAN
             && planned.iter().any(|kernel| kernel(vectors, &runs, len, source, target)));

@@ -1,6 +1,7 @@
 //! Stands in for `x86.rs` and `neon.rs` on other processors, which have no vector kernels.
 
 use super::interleave::Interleave;
+use super::panels::Join;
 use super::shuffle::Shuffle;
 use super::transpose::Matrix;
 use crate::index::Move;
@@ -22,6 +23,16 @@ impl Level {
     pub fn vectorised<T>(self, _: impl FnOnce() -> T) -> T {
         match self {}
     }
+
+    pub fn widest<T>(self, _: impl FnOnce() -> T) -> T {
+        match self {}
+    }
+
+    pub fn vector_bytes(self) -> usize {
+        match self {}
+    }
+
+    pub fn join(self, _: Join, _: &Move, _: &[u8], _: &mut [u8]) {}
 
     pub fn shuffle_lanes(self) -> isize {
         match self {}

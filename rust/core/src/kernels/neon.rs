@@ -6,8 +6,9 @@ use std::arch::aarch64::*;
 use std::arch::asm;
 
 use super::interleave::Interleave;
+use super::panels::Join;
 use super::shuffle::Shuffle;
-use super::simd::{self, Vector};
+use super::simd::{self, Narrow, Vector};
 use super::transpose::Matrix;
 use crate::index::Move;
 
@@ -35,6 +36,19 @@ impl Level {
     /// The compiler uses NEON everywhere already.
     pub fn vectorised<T>(self, work: impl FnOnce() -> T) -> T {
         work()
+    }
+
+    pub fn widest<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    pub fn vector_bytes(self) -> usize {
+        16
+    }
+
+    pub fn join(self, step: Join, at: &Move, source: &[u8], target: &mut [u8]) {
+        // SAFETY: `available` found NEON.
+        unsafe { simd::join::<uint8x16_t>(step, at, source, target) }
     }
 
     /// A plain copy: whether streamed stores pay on Arm has not been measured.
@@ -73,15 +87,9 @@ impl Vector for uint8x16_t {
     const PARTS: usize = 1;
 
     #[inline]
-    unsafe fn load(address: impl Fn(usize) -> *const u8) -> Self {
+    unsafe fn load_parts(address: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: the caller has 16 bytes to read there.
         unsafe { vld1q_u8(address(0)) }
-    }
-
-    #[inline]
-    unsafe fn store(self, address: impl Fn(usize) -> *mut u8) {
-        // SAFETY: the caller has 16 bytes to write there.
-        unsafe { vst1q_u8(address(0), self) }
     }
 
     #[inline]
@@ -98,11 +106,14 @@ impl Vector for uint8x16_t {
                 1 => [vzip1q_u8(self, other), vzip2q_u8(self, other)],
                 2 => zipped!(vreinterpretq_u16_u8, vzip1q_u16, vzip2q_u16, vreinterpretq_u8_u16),
                 4 => zipped!(vreinterpretq_u32_u8, vzip1q_u32, vzip2q_u32, vreinterpretq_u8_u32),
-                _ => zipped!(vreinterpretq_u64_u8, vzip1q_u64, vzip2q_u64, vreinterpretq_u8_u64),
+                8 => zipped!(vreinterpretq_u64_u8, vzip1q_u64, vzip2q_u64, vreinterpretq_u8_u64),
+                _ => [self, other],
             }
         }
     }
+}
 
+impl Narrow for uint8x16_t {
     #[inline]
     unsafe fn pick(self, picks: Self, old: Self) -> Self {
         // SAFETY: the caller vouches for NEON.

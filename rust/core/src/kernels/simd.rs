@@ -7,6 +7,7 @@
 
 use super::interleave::{Interleave, STRIP};
 use super::native::prefetch;
+use super::panels::{Join, ROWS};
 use super::shuffle::Shuffle;
 use super::transpose::Matrix;
 use crate::index::{Checked, Int, Loop, Move, View, within};
@@ -16,17 +17,34 @@ pub const AHEAD: usize = 2048;
 /// A buffer up to this size is scratch memory that is in the cache, and needs no prefetch.
 const CACHED: usize = 1 << 20;
 
-/// A register of one or two parts of 16 bytes. Every method needs the register's instructions.
+/// A register of one, two or four parts of 16 bytes. Every method needs its instructions.
 pub trait Vector: Copy {
     const PARTS: usize;
 
     /// Each part comes from its own address, where 16 bytes must be readable.
-    unsafe fn load(address: impl Fn(usize) -> *const u8) -> Self;
-    /// Each part goes to its own address, where 16 bytes must be writable.
-    unsafe fn store(self, address: impl Fn(usize) -> *mut u8);
-    /// In each part, the `len`-byte elements of `self` and `other` in turns: low half, high half.
+    unsafe fn load_parts(address: impl Fn(usize) -> *const u8) -> Self;
+    /// The `len`-byte elements of `self` and `other` in turns: low half, high half. Elements of up
+    /// to 8 bytes stay within their part, and for 16 the parts themselves take turns.
     unsafe fn zip(self, other: Self, len: usize) -> [Self; 2];
-    /// In each part, byte `i` is byte `picks[i]` of `self`, or byte `i` of `old` for a pick of 255.
+
+    /// The whole vector must be readable at `address`.
+    #[inline(always)]
+    unsafe fn load(address: *const u8) -> Self {
+        // SAFETY: the caller vouches for the bytes, and any bytes are a vector.
+        unsafe { address.cast::<Self>().read_unaligned() }
+    }
+
+    /// The whole vector must be writable at `address`.
+    #[inline(always)]
+    unsafe fn store(self, address: *mut u8) {
+        // SAFETY: the caller vouches for the bytes.
+        unsafe { address.cast::<Self>().write_unaligned(self) }
+    }
+}
+
+/// A register of one part.
+pub trait Narrow: Vector {
+    /// Byte `i` is byte `picks[i]` of `self`, or byte `i` of `old` for a pick of 255.
     unsafe fn pick(self, picks: Self, old: Self) -> Self;
 }
 
@@ -101,7 +119,7 @@ unsafe fn transpose_all<V: Vector, const N: usize>(
     target: &mut [u8],
 ) {
     let Matrix { rows, columns } = matrix;
-    assert!(rows.len() >= N && columns.len() >= N);
+    assert!(rows.len() >= V::PARTS * N && columns.len() >= N);
     let [row, column] = [columns, rows].map(|other| other.len().saturating_mul(16 / N));
     assert!(is_inside(at, [reach(rows, row), reach(columns, column)], source, target));
     let cold = [source.len(), target.len()].map(|len| len > CACHED);
@@ -114,7 +132,7 @@ unsafe fn transpose_all<V: Vector, const N: usize>(
 }
 
 /// A block is `N` columns, and `N` rows for each part of a vector. The last block on each side
-/// overlaps the one before it, so the matrix must have at least `N` rows and columns.
+/// overlaps the one before it, so the matrix must be at least a block.
 #[inline(always)]
 unsafe fn transpose_one<V: Vector, const N: usize>(
     matrix: &Matrix,
@@ -128,7 +146,7 @@ unsafe fn transpose_one<V: Vector, const N: usize>(
         let ahead = &rows[(strip + 4 * N).min(rows.len())..(strip + 8 * N).min(rows.len())];
         for c in (0..columns.len()).step_by(N) {
             // SAFETY: the caller vouches for the instructions and for the whole matrix. `N`
-            // elements from `c` on are inside a source row, and from `tops` on inside a target row.
+            // elements from `c` on are inside a source row, and a vector from `top` on in a target row.
             unsafe {
                 // Rows are too short and too many for the processor to foresee the next strip.
                 if cold_source {
@@ -143,15 +161,15 @@ unsafe fn transpose_one<V: Vector, const N: usize>(
                     }
                 }
                 for r in (strip..rows.len().min(strip + 4 * N)).step_by(V::PARTS * N) {
-                    let tops = [r, r + N].map(|r| r.min(rows.len() - N));
-                    let parts = tops.map(|top| &rows[top..][..N]);
-                    let mut block = [V::load(|_| source.add(parts[0][0])); N];
+                    let top = r.min(rows.len() - V::PARTS * N);
+                    let starts = &rows[top..][..V::PARTS * N];
+                    let mut block = [V::load_parts(|_| source.add(starts[0])); N];
                     for (i, vector) in block.iter_mut().enumerate() {
-                        *vector = V::load(|part| source.add(parts[part][i] + c * len));
+                        *vector = V::load_parts(|part| source.add(starts[part * N + i] + c * len));
                     }
                     let block = shuffled(block, len, N.ilog2());
                     for (vector, &column) in block.into_iter().zip(&columns[c..][..N]) {
-                        vector.store(|part| target.add(column + tops[part] * len));
+                        vector.store(target.add(column + top * len));
                     }
                 }
             }
@@ -159,9 +177,62 @@ unsafe fn transpose_one<V: Vector, const N: usize>(
     }
 }
 
-/// Runs `plan` at each iteration of `at`. `V` has one part.
+/// Runs `step` at each iteration of `at`.
 #[inline(always)]
-pub unsafe fn interleave<V: Vector>(
+pub unsafe fn join<V: Vector>(step: Join, at: &Move, source: &[u8], target: &mut [u8]) {
+    let (Join { len, pitch }, bytes) = (step, size_of::<V>());
+    let read = pitch.saturating_mul(ROWS - 1).saturating_add(bytes);
+    assert!(is_inside(at, [read, ROWS * bytes], source, target));
+    let (source, target) = (source.as_ptr(), target.as_mut_ptr());
+    // SAFETY: the caller vouches for the instructions, and each step fits, as asserted.
+    unsafe {
+        match len {
+            1 => join_all::<V, 1>(pitch, at, source, target),
+            2 => join_all::<V, 2>(pitch, at, source, target),
+            4 => join_all::<V, 4>(pitch, at, source, target),
+            _ => join_all::<V, 8>(pitch, at, source, target),
+        }
+    }
+}
+
+/// Joins the rows within each part, and then puts the parts in order.
+#[inline(always)]
+unsafe fn join_all<V: Vector, const LEN: usize>(
+    pitch: usize,
+    at: &Move,
+    source: *const u8,
+    target: *mut u8,
+) {
+    at.for_each(
+        #[inline(always)]
+        // SAFETY: the caller vouches for the instructions, for a vector in each row, and for as
+        // many in the target.
+        |from, to| unsafe {
+            let mut block = [V::load(source.add(from)); ROWS];
+            for (row, vector) in block.iter_mut().enumerate() {
+                *vector = V::load(source.add(from + row * pitch));
+            }
+            let block = shuffled(block, LEN, ROWS.ilog2());
+            for (group, vectors) in block.chunks_exact(V::PARTS).enumerate() {
+                let sorted = match *vectors {
+                    [a, b, c, d] => shuffled([a, b, c, d], 16, 2),
+                    [a, b] => {
+                        let [low, high] = a.zip(b, 16);
+                        [low, high, low, high]
+                    }
+                    _ => [vectors[0]; 4],
+                };
+                for (part, vector) in sorted.into_iter().take(V::PARTS).enumerate() {
+                    vector.store(target.add(to + part * ROWS * 16 + group * size_of::<V>()));
+                }
+            }
+        },
+    );
+}
+
+/// Runs `plan` at each iteration of `at`.
+#[inline(always)]
+pub unsafe fn interleave<V: Narrow>(
     plan: &Interleave,
     at: &Move,
     source: &[u8],
@@ -201,10 +272,10 @@ unsafe fn interleave_all<V: Vector, const N: usize, const LEN: usize>(
         #[inline(always)]
         // SAFETY: the caller vouches for the instructions, and for 16 bytes at each offset.
         |from, to| unsafe {
-            let mut block = [V::load(|_| source.add(from + loads[0])); N];
+            let mut block = [V::load(source.add(from + loads[0])); N];
             for (vector, offset) in block.iter_mut().zip(loads) {
                 prefetch(source.wrapping_add(from + offset).wrapping_offset(ahead));
-                *vector = V::load(|_| source.add(from + offset));
+                *vector = V::load(source.add(from + offset));
             }
             let block = if joins {
                 shuffled(block, LEN, N.ilog2())
@@ -212,15 +283,15 @@ unsafe fn interleave_all<V: Vector, const N: usize, const LEN: usize>(
                 shuffled(block, LEN, (16 / LEN).ilog2())
             };
             for (vector, offset) in block.into_iter().zip(stores) {
-                vector.store(|_| target.add(to + offset));
+                vector.store(target.add(to + offset));
             }
         },
     );
 }
 
-/// Runs a shuffle of at most 16 bytes at each iteration of `at`. `V` has one part.
+/// Runs a shuffle of at most 16 bytes at each iteration of `at`.
 #[inline(always)]
-pub unsafe fn shuffle<V: Vector>(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
+pub unsafe fn shuffle<V: Narrow>(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
     let written = |lane: usize| shuffle.writes >> lane & 1 == 1;
     let picks: [u8; 16] = std::array::from_fn(|i| if written(i) { shuffle.picks[i] } else { 255 });
     let (rows, row) = at.rows();
@@ -242,12 +313,12 @@ pub unsafe fn shuffle<V: Vector>(shuffle: &Shuffle, at: &Move, source: &[u8], ta
             // SAFETY: the caller vouches for the instructions. `picks` has 16 bytes, and so have
             // both buffers in the first `count` iterations.
             unsafe {
-                let picks = V::load(|_| picks.as_ptr());
+                let picks = V::load(picks.as_ptr());
                 for i in 0..count {
                     let source = first.add(from).offset(i * row.from);
                     let target = place.add(to).offset(i * row.to);
                     prefetch(source.wrapping_add(AHEAD));
-                    V::load(|_| source).pick(picks, V::load(|_| target)).store(|_| target);
+                    V::load(source).pick(picks, V::load(target)).store(target);
                 }
             }
             for i in count..row.extent {
@@ -259,4 +330,56 @@ pub unsafe fn shuffle<V: Vector>(shuffle: &Shuffle, at: &Move, source: &[u8], ta
             }
         },
     );
+}
+
+/// The kernels on four parts, for a processor without AVX-512.
+#[cfg(test)]
+mod tests {
+    use super::{Join, Matrix, Move, ROWS, Vector, join, transpose};
+
+    impl Vector for [u8; 64] {
+        const PARTS: usize = 4;
+
+        unsafe fn load_parts(address: impl Fn(usize) -> *const u8) -> Self {
+            // SAFETY: the caller has 16 bytes to read at each address.
+            std::array::from_fn(|i| unsafe { *address(i / 16).add(i % 16) })
+        }
+
+        unsafe fn zip(self, other: Self, len: usize) -> [Self; 2] {
+            let span = if len == 16 { 64 } else { 16 };
+            [0, span / 2].map(|half| {
+                std::array::from_fn(|i| {
+                    let (start, element) = (i - i % span + half, i % span / len);
+                    [self, other][element % 2][start + element / 2 * len + i % len]
+                })
+            })
+        }
+    }
+
+    /// A matrix with rows of 64 bytes, and its transpose.
+    fn both_ways(rows: usize, len: usize) -> [Vec<u8>; 2] {
+        let byte = |i: usize| i.wrapping_mul(0x9E37_79B9).to_le_bytes()[3];
+        let turned = |i: usize| byte(i / len % rows * 64 + i / len / rows * len + i % len);
+        [(0..rows * 64).map(byte).collect(), (0..rows * 64).map(turned).collect()]
+    }
+
+    #[test]
+    fn rows_are_joined_and_transposed() {
+        let once = Move { from: 0, to: 0, loops: [][..].into() };
+        for len in [1, 2, 4, 8] {
+            let [source, expected] = both_ways(ROWS, len);
+            let mut target = vec![0; source.len()];
+            // SAFETY: an array needs no instructions.
+            unsafe { join::<[u8; 64]>(Join { len, pitch: 64 }, &once, &source, &mut target) };
+            assert_eq!(target, expected);
+
+            let [source, expected] = both_ways(128 / len, len);
+            let mut target = vec![0; source.len()];
+            let rows = (0..source.len()).step_by(64).collect();
+            let matrix = Matrix { rows, columns: (0..source.len()).step_by(128).collect() };
+            // SAFETY: an array needs no instructions.
+            assert!(unsafe { transpose::<[u8; 64]>(&matrix, len, &once, &source, &mut target) });
+            assert_eq!(target, expected);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Vectors, copy_with, hex, interleave, stream_with};
+use super::{Vectors, copy_with, hex, interleave, panels, stream_with};
 use crate::index::{Loop, Move};
 
 /// One loop's extent, and for each side its rank among the loops, a gap after it, and a sign.
@@ -121,6 +121,22 @@ fn the_tiles_of_each_target_have_a_vector_kernel() {
                 assert!(interleave::copy(vectors, &runs, len, &source, &mut target), "{runs:?}");
             }
         }
+    }
+}
+
+#[test]
+fn wide_tiles_are_packed_from_rows_that_run_either_way() {
+    for width in [1, 2, 4, 8] {
+        for (across, depth) in [8, 16, 32].into_iter().flat_map(|n| [(n, 64), (n, 77), (n, 9)]) {
+            check(&tiled([3, across, 1, depth], true), width);
+            let dealt = [(depth, [2, 1]), (5, [1, 2]), (across, [0, 0])];
+            check(&dealt.map(|(extent, ranks)| (extent, ranks.map(|rank| (rank, 0, 1)))), width);
+        }
+    }
+    for vectors in Vectors::available().filter(|&vectors| vectors != Vectors::Portable) {
+        let (wanted, read, written) = move_of(&tiled([3, 8, 1, 77], true));
+        let (runs, _) = wanted.in_bytes(4).into_runs();
+        assert!(panels::join(vectors, &runs, 4, &vec![0; 4 * read], &mut vec![0; 4 * written]));
     }
 }
 

@@ -5,8 +5,9 @@
 use std::arch::x86_64::*;
 
 use super::interleave::Interleave;
+use super::panels::Join;
 use super::shuffle::Shuffle;
-use super::simd::{self, AHEAD, Vector, is_inside};
+use super::simd::{self, AHEAD, Narrow, Vector, is_inside};
 use super::transpose::Matrix;
 use crate::index::Move;
 
@@ -46,6 +47,29 @@ impl Level {
         unsafe { run(work) }
     }
 
+    pub fn widest<T>(self, work: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx512bw")]
+        fn run<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: `available` found AVX-512 BW.
+        if self.wide { unsafe { run(work) } } else { self.vectorised(work) }
+    }
+
+    pub fn vector_bytes(self) -> usize {
+        if self.wide { 64 } else { 32 }
+    }
+
+    pub fn join(self, step: Join, at: &Move, source: &[u8], target: &mut [u8]) {
+        if self.wide {
+            // SAFETY: `available` found AVX-512 BW.
+            unsafe { join_64(step, at, source, target) }
+        } else {
+            // SAFETY: `available` found AVX2.
+            unsafe { join_32(step, at, source, target) }
+        }
+    }
+
     #[expect(clippy::unused_self, reason = "it shows that the processor has AVX2")]
     pub fn stream(self, runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
         // SAFETY: `available` found AVX2.
@@ -72,7 +96,8 @@ impl Level {
         unsafe { interleave(plan, at, source, target) }
     }
 
-    #[expect(clippy::unused_self, reason = "it shows that the processor has AVX2")]
+    /// AVX-512 takes wide tiles, whose rows are whole cache lines. Elsewhere most of its stores
+    /// would straddle two.
     pub fn transpose(
         self,
         matrix: &Matrix,
@@ -81,8 +106,13 @@ impl Level {
         source: &[u8],
         target: &mut [u8],
     ) -> bool {
-        // SAFETY: `available` found AVX2.
-        unsafe { transpose(matrix, len, at, source, target) }
+        let kernel = match matrix.rows.len() * len {
+            64 | 128 if self.wide => transpose_64,
+            32.. => transpose_32,
+            _ => transpose_16,
+        };
+        // SAFETY: `available` found AVX2, and AVX-512 BW if the level is wide.
+        unsafe { kernel(matrix, len, at, source, target) }
     }
 }
 
@@ -114,22 +144,26 @@ fn stream(runs: &Move, len: usize, source: &[u8], target: &mut [u8]) {
     _mm_sfence();
 }
 
-#[target_feature(enable = "avx2")]
-fn transpose(matrix: &Matrix, len: usize, at: &Move, source: &[u8], target: &mut [u8]) -> bool {
-    // SAFETY: this function has AVX2.
-    unsafe { simd::transpose::<__m256i>(matrix, len, at, source, target) }
+/// Functions that have a set of instructions, and run a shared kernel on a vector of that set.
+macro_rules! instances {
+    ($($feature:literal $name:ident = $kernel:ident::<$vector:ty>($($argument:ident: $type:ty),*)
+        $(-> $result:ty)?;)*) => {$(
+        #[target_feature(enable = $feature)]
+        fn $name($($argument: $type,)* at: &Move, source: &[u8], target: &mut [u8]) $(-> $result)? {
+            // SAFETY: this function has the vector's instructions.
+            unsafe { simd::$kernel::<$vector>($($argument,)* at, source, target) }
+        }
+    )*};
 }
 
-#[target_feature(enable = "avx2")]
-fn interleave(plan: &Interleave, at: &Move, source: &[u8], target: &mut [u8]) {
-    // SAFETY: this function has AVX2.
-    unsafe { simd::interleave::<__m128i>(plan, at, source, target) }
-}
-
-#[target_feature(enable = "avx2")]
-fn shuffle_16(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
-    // SAFETY: this function has AVX2.
-    unsafe { simd::shuffle::<__m128i>(shuffle, at, source, target) }
+instances! {
+    "avx2" transpose_16 = transpose::<__m128i>(matrix: &Matrix, len: usize) -> bool;
+    "avx2" transpose_32 = transpose::<__m256i>(matrix: &Matrix, len: usize) -> bool;
+    "avx512bw" transpose_64 = transpose::<__m512i>(matrix: &Matrix, len: usize) -> bool;
+    "avx2" join_32 = join::<__m256i>(step: Join);
+    "avx512bw" join_64 = join::<__m512i>(step: Join);
+    "avx2" interleave = interleave::<__m128i>(plan: &Interleave);
+    "avx2" shuffle_16 = shuffle::<__m128i>(shuffle: &Shuffle);
 }
 
 /// Many processors with AVX-512 permute only words. So this fetches the word that holds each even
@@ -159,46 +193,33 @@ fn shuffle_64(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
     });
 }
 
-/// The methods that differ between the two widths only in the names of their instructions.
-macro_rules! lane_wise {
-    ($(($low:ident, $high:ident) for $len:pat,)* $shuffle:ident, $blend:ident) => {
-        #[inline]
-        #[target_feature(enable = "avx2")]
-        unsafe fn zip(self, other: Self, len: usize) -> [Self; 2] {
-            match len {
-                $($len => [$low(self, other), $high(self, other)],)*
-            }
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx2")]
-        unsafe fn pick(self, picks: Self, old: Self) -> Self {
-            $blend($shuffle(self, picks), old, picks)
-        }
-    };
-}
-
 impl Vector for __m128i {
     const PARTS: usize = 1;
 
     #[inline]
-    unsafe fn load(address: impl Fn(usize) -> *const u8) -> Self {
+    unsafe fn load_parts(address: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: the caller has 16 bytes to read there.
-        unsafe { address(0).cast::<Self>().read_unaligned() }
+        unsafe { Self::load(address(0)) }
     }
 
     #[inline]
-    unsafe fn store(self, address: impl Fn(usize) -> *mut u8) {
-        // SAFETY: the caller has 16 bytes to write there.
-        unsafe { address(0).cast::<Self>().write_unaligned(self) }
+    #[target_feature(enable = "avx2")]
+    unsafe fn zip(self, other: Self, len: usize) -> [Self; 2] {
+        match len {
+            1 => [_mm_unpacklo_epi8(self, other), _mm_unpackhi_epi8(self, other)],
+            2 => [_mm_unpacklo_epi16(self, other), _mm_unpackhi_epi16(self, other)],
+            4 => [_mm_unpacklo_epi32(self, other), _mm_unpackhi_epi32(self, other)],
+            8 => [_mm_unpacklo_epi64(self, other), _mm_unpackhi_epi64(self, other)],
+            _ => [self, other],
+        }
     }
+}
 
-    lane_wise! {
-        (_mm_unpacklo_epi8, _mm_unpackhi_epi8) for 1,
-        (_mm_unpacklo_epi16, _mm_unpackhi_epi16) for 2,
-        (_mm_unpacklo_epi32, _mm_unpackhi_epi32) for 4,
-        (_mm_unpacklo_epi64, _mm_unpackhi_epi64) for _,
-        _mm_shuffle_epi8, _mm_blendv_epi8
+impl Narrow for __m128i {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn pick(self, picks: Self, old: Self) -> Self {
+        _mm_blendv_epi8(_mm_shuffle_epi8(self, picks), old, picks)
     }
 }
 
@@ -207,31 +228,55 @@ impl Vector for __m256i {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    unsafe fn load(address: impl Fn(usize) -> *const u8) -> Self {
+    unsafe fn load_parts(address: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: the caller has 16 bytes to read at each address.
-        unsafe { _mm256_set_m128i(__m128i::load(|_| address(1)), __m128i::load(|_| address(0))) }
+        unsafe { _mm256_set_m128i(__m128i::load(address(1)), __m128i::load(address(0))) }
     }
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    unsafe fn store(self, address: impl Fn(usize) -> *mut u8) {
-        let (low, high) = (address(0), address(1));
-        // SAFETY: the caller has 16 bytes to write at each address.
-        unsafe {
-            if high == low.wrapping_add(16) {
-                low.cast::<Self>().write_unaligned(self);
-            } else {
-                _mm256_castsi256_si128(self).store(|_| low);
-                _mm256_extracti128_si256::<1>(self).store(|_| high);
-            }
+    unsafe fn zip(self, other: Self, len: usize) -> [Self; 2] {
+        match len {
+            1 => [_mm256_unpacklo_epi8(self, other), _mm256_unpackhi_epi8(self, other)],
+            2 => [_mm256_unpacklo_epi16(self, other), _mm256_unpackhi_epi16(self, other)],
+            4 => [_mm256_unpacklo_epi32(self, other), _mm256_unpackhi_epi32(self, other)],
+            8 => [_mm256_unpacklo_epi64(self, other), _mm256_unpackhi_epi64(self, other)],
+            _ => [
+                _mm256_permute2x128_si256::<0x20>(self, other),
+                _mm256_permute2x128_si256::<0x31>(self, other),
+            ],
         }
     }
+}
 
-    lane_wise! {
-        (_mm256_unpacklo_epi8, _mm256_unpackhi_epi8) for 1,
-        (_mm256_unpacklo_epi16, _mm256_unpackhi_epi16) for 2,
-        (_mm256_unpacklo_epi32, _mm256_unpackhi_epi32) for 4,
-        (_mm256_unpacklo_epi64, _mm256_unpackhi_epi64) for _,
-        _mm256_shuffle_epi8, _mm256_blendv_epi8
+impl Vector for __m512i {
+    const PARTS: usize = 4;
+
+    #[inline]
+    #[target_feature(enable = "avx512bw")]
+    unsafe fn load_parts(address: impl Fn(usize) -> *const u8) -> Self {
+        // SAFETY: the caller has 16 bytes to read at each address.
+        let (low, high) =
+            unsafe { (__m256i::load_parts(&address), __m256i::load_parts(|i| address(2 + i))) };
+        _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512bw")]
+    unsafe fn zip(self, other: Self, len: usize) -> [Self; 2] {
+        match len {
+            1 => [_mm512_unpacklo_epi8(self, other), _mm512_unpackhi_epi8(self, other)],
+            2 => [_mm512_unpacklo_epi16(self, other), _mm512_unpackhi_epi16(self, other)],
+            4 => [_mm512_unpacklo_epi32(self, other), _mm512_unpackhi_epi32(self, other)],
+            8 => [_mm512_unpacklo_epi64(self, other), _mm512_unpackhi_epi64(self, other)],
+            _ => [
+                _mm512_permutex2var_epi64(self, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), other),
+                _mm512_permutex2var_epi64(
+                    self,
+                    _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15),
+                    other,
+                ),
+            ],
+        }
     }
 }

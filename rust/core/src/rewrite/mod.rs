@@ -3,8 +3,10 @@
 mod cleanup;
 mod copy;
 mod editor;
+mod folds;
 mod worklist;
 
 pub use cleanup::{captures, census, merge_equal_ops, remove_dead_code, symbol_uses};
 pub use copy::{Mapping, copy_op};
 pub use editor::{Editor, Point};
+pub use folds::fold_small_constants;

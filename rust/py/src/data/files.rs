@@ -60,6 +60,7 @@ impl PySource {
         let span = self.span(*start, *stop)?;
         let text = self.0.clone().for_scanning().or_raise()?;
         let end = Python::attach(|py| watched(py, None, |watch| text.hex_end(*start, watch)))?;
+        text.check_intact().or_raise()?;
         if end < *stop {
             return Err(Error::argument("expected a hex digit").at(self.0.locate(end))).or_raise();
         }

@@ -302,6 +302,16 @@ impl Editor {
         self.edit(py, |_, module| rewrite::merge_equal_ops(module))
     }
 
+    fn fold_small_constants(
+        &self,
+        py: Python<'_>,
+        largest: usize,
+    ) -> PyResult<Vec<(&'static str, usize)>> {
+        self.edit(py, |editor, module| rewrite::fold_small_constants(editor, module, largest))?
+            .map(Vec::from_iter)
+            .or_raise()
+    }
+
     fn set_attribute(
         &self,
         py: Python<'_>,

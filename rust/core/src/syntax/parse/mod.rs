@@ -102,7 +102,8 @@ fn text_range(source: &Source) -> Result<Range<usize>> {
 
 /// Reads and verifies a file.
 pub fn parse(source: &Arc<Source>, watch: &Watch) -> Result<Module> {
-    Parser::new(source, text_range(source)?, watch).file()
+    let module = Parser::new(source, text_range(source)?, watch).file();
+    source.check_intact().and(module)
 }
 
 /// Reads each part of a file that `// -----` divides.
@@ -113,7 +114,8 @@ pub fn parse_parts(source: &Arc<Source>, watch: &Watch) -> Result<Vec<Module>> {
     });
     let mut start = whole.start;
     let parts = dividers.chain([whole.end]).map(|end| std::mem::replace(&mut start, end)..end);
-    parts.map(|part| Parser::new(source, part, watch).file()).collect()
+    let modules = parts.map(|part| Parser::new(source, part, watch).file()).collect();
+    source.check_intact().and(modules)
 }
 
 fn parse_alone<T>(

@@ -228,6 +228,9 @@ pub fn print(module: &Module, style: Style) -> Document {
     printer.definitions();
     printer.document.append(ops);
     printer.resources();
+    if style.debuginfo {
+        printer.document.quotes(module.file.source.clone());
+    }
     printer.document
 }
 
