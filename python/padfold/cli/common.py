@@ -27,6 +27,12 @@ def known_passes() -> dict[str, type[Pass]]:
     return {cls.flag: cls for cls in (passes.PackMatmuls, *classes)}
 
 
+def _pass_with(flag: str) -> type[Pass] | None:
+    from padfold import passes
+
+    return next((cls for cls in passes._each() if cls.flag == flag), None)
+
+
 class Parser(argparse.ArgumentParser):
     """Takes one dash for two, keeps pass flags in order, and suggests the flag that was meant."""
 
@@ -79,9 +85,9 @@ class Parser(argparse.ArgumentParser):
                 rest.append(f"-{word}")
             elif self._takes_passes and name == "pass-pipeline":
                 passes += _pipeline(value if equals or not pending else pending.pop())
-            elif self._takes_passes and name in known_passes():
-                takes_next = not equals and known_passes()[name].positional and pending
-                passes.append(known_passes()[name].parse(pending.pop() if takes_next else value))
+            elif self._takes_passes and (cls := _pass_with(name)):
+                takes_next = not equals and cls.positional and pending
+                passes.append(cls.parse(pending.pop() if takes_next else value))
             elif word[:2] in flags and word[2:].isdigit():
                 rest.append(word)
             else:

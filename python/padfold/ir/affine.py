@@ -135,5 +135,8 @@ def from_core(attribute: Attribute, dims: int, symbols: int, results: Sequence[A
     # The spelling stays, unless it hides a bare loop from the verifier, as `d0 + 1 - 1` does.
     pairs = zip(converted.positions, results, strict=True)
     if all(loop is None or tree == ("d", loop) for loop, tree in pairs):
+        if converted.is_identity and not symbols:
+            # A cache that meets the same object again needs no comparison.
+            return AffineMap.identity(dims)
         converted.attribute = attribute
     return converted
