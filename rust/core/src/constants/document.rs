@@ -203,7 +203,7 @@ impl Document {
     /// Each job, with the offset in the file of its first piece.
     fn jobs(&self, threads: usize) -> impl Iterator<Item = (u64, Job)> + Send {
         let large = IN_FLIGHT / threads.max(2);
-        let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 32 << 10 };
+        let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 128 << 10 };
         let (mut next, mut end) = (0, 0);
         let by_piece = std::iter::from_fn(move || {
             let (piece, first, offset) = (self.pieces.get(next)?, next, end);

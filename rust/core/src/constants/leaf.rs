@@ -4,7 +4,7 @@ use super::buffer::{Buffer, row_pitch, spaced};
 use super::halving::Halves;
 use super::render::{Renderer, TILE};
 use crate::error::{Error, Kind, Result};
-use crate::index::Move;
+use crate::index::{Loop, Move};
 use crate::io::{Gatherer, Span};
 use crate::kernels::{self, hex};
 
@@ -72,7 +72,7 @@ impl Reader {
                 wanted.loops.iter_mut().for_each(|each| each.from = 0);
                 kernels::copy(&wanted, size, staged, out);
             }
-            (Leaf::Memory(owner), Encoding::Raw) => {
+            (Leaf::Memory(owner), Encoding::Raw) if !rows_collide(&wanted, width) => {
                 kernels::copy(&wanted, size, (**owner).as_ref(), out);
             }
             _ => return self.stage(leaf, wanted.simplified(), width, encoding, out),
@@ -112,7 +112,8 @@ impl Reader {
         }
         let mut fetches = Move { from: wanted.from, to: 0, loops: wanted.loops[..outer].into() };
         let total = stretch.saturating_mul(fetches.count());
-        if total.saturating_mul(size.cast_signed()) > STAGE && total > 1 {
+        let most = if matches!(leaf, Leaf::Memory(_)) { STAGE / 4 } else { STAGE };
+        if total.saturating_mul(size.cast_signed()) > most && total > 1 {
             let half = wanted.loops[0].extent / 2;
             // A multiple of the transpose kernels' block leaves them no ragged edge.
             let at = if half > 32 { half - half % 32 } else { 1 << (2 * half - 1).ilog2() };
@@ -140,6 +141,16 @@ impl Reader {
     }
 }
 
+/// Whether a transpose reads many rows that all compete for one place in the cache. It is then
+/// quicker by way of a buffer, which spaces them out.
+fn rows_collide(wanted: &Move, width: usize) -> bool {
+    let collide = |each: &Loop| {
+        let pitch = each.from.unsigned_abs() * width;
+        each.to == 1 && each.extent >= 64 && pitch > 0 && pitch.is_multiple_of(4096)
+    };
+    wanted.loops.iter().any(collide) && wanted.loops.iter().any(|each| each.from == 1)
+}
+
 /// `whole` as a move into a buffer that holds the runs of its target, the move from there, and the
 /// elements that the buffer takes.
 fn by_way_of_a_buffer(whole: Move, size: usize) -> (Move, Move, usize) {
@@ -165,6 +176,11 @@ impl Fetching {
         let place = |to: usize| to * size..(to + count) * size;
         match leaf {
             Leaf::Splat(_) => unreachable!("a splat is repeated from its one element"),
+            Leaf::Memory(owner) if encoding == Encoding::Raw => {
+                let runs = stretches.in_bytes(width.cast_signed()).rows().0;
+                kernels::gather(&runs, count * width, (**owner).as_ref(), out);
+                Ok(())
+            }
             Leaf::Memory(owner) => stretches.try_for_each(|from, to| {
                 let raw = &(**owner).as_ref()[from * width..][..count * width];
                 convert(raw, Encoding::Raw, &mut out[place(to)], encoding)

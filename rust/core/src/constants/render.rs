@@ -10,13 +10,13 @@ use super::transforms::require;
 use super::walk::Walk;
 use crate::error::Result;
 use crate::index::Move;
-use crate::io::{Watch, in_parallel};
+use crate::io::{Watch, in_parallel, threads};
 
 /// A tile and what it reads fit in the second-level cache together.
 pub const TILE: usize = 512 << 10;
 /// Tiles of whole rows are computed in place, which saves a copy and is worth short reads.
 const IN_MEMORY: Budget =
-    Budget { small: 4 * TILE, large: 4 * TILE, source_run: 256, target_run: 16 << 10 };
+    Budget { small: 2 * TILE, large: 4 * TILE, source_run: 1024, target_run: 16 << 10 };
 /// Each thread takes this much adjacent output at a time, so two rarely fault in one huge page.
 const BATCH: usize = 4 << 20;
 /// Bytes of an output buffer under one lock.
@@ -92,7 +92,8 @@ impl Data {
             return Renderer::default().fill(self, all, how, out);
         }
         let tiles: Vec<Move> = tiles(self, first, count, size, IN_MEMORY).collect();
-        let batch = (BATCH.min(out.len() / 4) * tiles.len() / out.len()).max(1);
+        let len = out.len();
+        let tiles_in = |bytes: usize| (bytes * tiles.len()).div_ceil(len);
         if tiles.iter().all(|tile| tile.loops.iter().all(|each| each.from == 1)) {
             // Each tile is one run, and they are in order, so they are computed in place.
             let mut rest = out;
@@ -102,7 +103,7 @@ impl Data {
             });
             let mut places: Vec<_> = places.collect();
             return in_parallel(
-                places.chunks_mut(batch),
+                places.chunks_mut(tiles_in(BATCH.min(len / 4))),
                 watch,
                 |renderer: &mut Renderer, jobs| {
                     jobs.iter_mut()
@@ -111,6 +112,8 @@ impl Data {
             );
         }
         let stripes: Vec<_> = out.chunks_mut(STRIPE).map(Mutex::new).collect();
+        // A tile's runs lie far apart, so it takes more tiles to fill a huge page.
+        let batch = tiles_in((8 * BATCH).min(len.div_ceil(threads())));
         in_parallel(tiles.chunks(batch), watch, |renderer: &mut Renderer, jobs| {
             jobs.iter().try_for_each(|tile| {
                 let mut scatter = Scatter { stripes: &stripes, held: None };

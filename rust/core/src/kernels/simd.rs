@@ -14,6 +14,8 @@ use crate::index::{Checked, Int, Loop, Move, View, within};
 
 /// A shuffle asks for its source this many bytes early, as the processor stops at each page.
 pub const AHEAD: usize = 2048;
+/// Rows that a transpose takes at a time from a source that is in the cache.
+const TALL_STRIP: usize = 256;
 /// A buffer up to this size is scratch memory that is in the cache, and needs no prefetch.
 const CACHED: usize = 1 << 20;
 
@@ -141,8 +143,11 @@ unsafe fn transpose_one<V: Vector, const N: usize>(
     target: *mut u8,
 ) {
     let (Matrix { rows, columns }, len) = (matrix, 16 / N);
-    // A strip of rows fills one cache line of each target row.
-    for strip in (0..rows.len()).step_by(4 * N) {
+    // A strip of rows fills one cache line of each target row. If only the target is cold, it fills
+    // enough of them for the processor to foresee the next.
+    let is_tall = cold_target && !cold_source;
+    let height = if is_tall { TALL_STRIP } else { 4 * N };
+    for strip in (0..rows.len()).step_by(height) {
         let ahead = &rows[(strip + 4 * N).min(rows.len())..(strip + 8 * N).min(rows.len())];
         for c in (0..columns.len()).step_by(N) {
             // SAFETY: the caller vouches for the instructions and for the whole matrix. `N`
@@ -155,12 +160,12 @@ unsafe fn transpose_one<V: Vector, const N: usize>(
                     }
                 }
                 let c = c.min(columns.len() - N);
-                if cold_target {
+                if cold_target && !is_tall {
                     for &column in &columns[c..][..N] {
                         prefetch(target.wrapping_add(column + strip * len + 127));
                     }
                 }
-                for r in (strip..rows.len().min(strip + 4 * N)).step_by(V::PARTS * N) {
+                for r in (strip..rows.len().min(strip + height)).step_by(V::PARTS * N) {
                     let top = r.min(rows.len() - V::PARTS * N);
                     let starts = &rows[top..][..V::PARTS * N];
                     let mut block = [V::load_parts(|_| source.add(starts[0])); N];
