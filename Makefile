@@ -8,7 +8,7 @@ export VIRTUAL_ENV := $(abspath .venv)
 QUICK := $(patsubst %,tests/verify/test_%.py,pairs scalars solver check_command) tests/test_arrays.py \
 	tests/test_opt_command.py tests/test_scalar_folding.py tests/interpreter/test_numbers.py
 
-.PHONY: build demo test test-lowest lint docs package bench fuzz
+.PHONY: build demo test test-lowest lint docs package bench fuzz hunt
 
 .venv/tools: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -68,3 +68,7 @@ fuzz:
 		rust/fuzz/corpus/read tests/syntax tests/rewrites -- -max_total_time=$(SECONDS) -timeout=10
 	cargo fuzz run --fuzz-dir rust/fuzz --sanitizer none --debug-assertions fold \
 		rust/fuzz/corpus/fold -- -max_total_time=$(SECONDS) -timeout=10
+
+# Looks for wrong results of MLIR's own passes. ARGS are those of tests/hunt.py.
+hunt: build .venv/group-test
+	$(BIN)/python tests/hunt.py $(ARGS)

@@ -38,6 +38,7 @@ nav:
       - docs/architecture.md
       - docs/data-path.md
       - docs/proofs.md
+      - docs/upstream-bugs.md
 
 validation:
   omitted_files: warn

@@ -156,9 +156,14 @@ def _library(lowered, path):
         r"^  llvm\.func .*\{\n(?:.*\n)*?  \}\n|^  llvm\.func .*\n", lowered, re.M
     )
     kept = [it for it in functions if not re.search(r'= "?(arith|math|complex|builtin)\.', it)]
-    code = _tool("mlir-translate-22", "--mlir-to-llvmir", text="".join(kept))
+    return shared_library(_tool("mlir-translate-22", "--mlir-to-llvmir", text="".join(kept)), path)
+
+
+def shared_library(code, path):
+    """Compiles LLVM IR without optimising it, links it with MLIR's runtime, and loads it."""
     folder = Path(shutil.which(MLIR_22)).resolve().parents[1] / "lib"
-    runtime = [next(folder.glob(f"libmlir_{name}_*.so*")) for name in ("apfloat", "float16")]
+    names = "apfloat_wrappers", "float16_utils", "c_runner_utils"
+    runtime = [next(folder.glob(f"libmlir_{name}.so*")) for name in names]
     objects = path.with_suffix(".o")
     _tool("llc-22", "-O0", "-relocation-model=pic", "-filetype=obj", "-o", objects, text=code)
     _tool("cc", "-shared", objects, *runtime, f"-Wl,-rpath,{folder}", "-lm", "-o", path)

@@ -117,3 +117,30 @@ def errors_in_mlir_22(texts):
         errors[at] = errors[at] or message
     assert done.returncode == any(errors), done.stderr[-2000:]
     return errors
+
+
+def on_each(command, texts):
+    """What one of MLIR 22's tools prints for each text. None where it fails, crashes or hangs."""
+    if not texts:
+        return []
+    markers = [f"--split-input-file={_DIVIDER}", f"--output-split-marker={_DIVIDER}"]
+    done = subprocess.run(
+        ["timeout", "--signal=KILL", "30", *command, *markers, "--mlir-disable-threading"],
+        input=f"\n{_DIVIDER}\n".join(texts),
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env=os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
+        check=False,
+    )
+    outputs = [
+        f"{text.strip()}\n" if text.strip() else None for text in done.stdout.split(_DIVIDER)
+    ]
+    if done.returncode in (0, 1):
+        assert len(outputs) == len(texts), done.stderr[:2000]
+        return outputs
+    if len(texts) == 1:
+        return [None]
+    # What it had printed in full is good. The text that it crashed on is one of the next few.
+    rest = texts[len(outputs) - 1 :]
+    return outputs[:-1] + on_each(command, rest[:1]) + on_each(command, rest[1:])

@@ -165,6 +165,9 @@ def _product(w, a, weight, is_transposed):
         operands = f"ins({typed([w.use(weight)])}) outs({typed([init])})"
         weight = w.define([w.like(init)], f"linalg.broadcast {operands} dimensions = [0]")
         sides[1] = f"b, {sides[1]}"
+    elif batch and is_transposed:
+        # `batch_matmul` may leave out the batch or transpose a factor, but not both.
+        name = "contract"
     maps = listed(f"affine_map<({rows}, n, k) -> ({side})>" for side in sides)
     is_plain = sides[1] == "b, " * len(batch) + "k, n"
     init = _start(w, [*batch, m, n], _total(w, a.element), [*a.dynamic[:-1], False])
