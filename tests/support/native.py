@@ -30,11 +30,10 @@ _BUFFERS = (
     "--one-shot-bufferize=bufferize-function-boundaries copy-before-write "
     "allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map"
 )
-_TO_LLVM = """--convert-bufferization-to-memref --convert-linalg-to-loops --memref-expand --expand-strided-metadata
-    --lower-affine --convert-scf-to-cf --convert-math-to-funcs
+_TO_LLVM = """--convert-bufferization-to-memref --convert-linalg-to-loops --memref-expand
+    --expand-strided-metadata --lower-affine --convert-scf-to-cf --convert-math-to-funcs
     --llvm-request-c-wrappers --convert-math-to-llvm --convert-math-to-libm --convert-arith-to-llvm
-    --convert-to-llvm
-    --reconcile-unrealized-casts"""
+    --convert-to-llvm --reconcile-unrealized-casts"""
 _M_PERTURB, _FILLING = -6, 0x55
 _SECONDS = 5
 
@@ -136,7 +135,7 @@ def _isolated(function, text, inputs):
             for stream in (1, 2):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
             ctypes.CDLL(None).mallopt(_M_PERTURB, 0xFF ^ _FILLING)
-            writer.send(_call(function, signature, [np.array(x, order="C") for x in inputs]))
+            writer.send(_call(function, signature, list(map(_stored, inputs, signature.inputs))))
         finally:
             os._exit(0)
     writer.close()
@@ -149,17 +148,27 @@ def _isolated(function, text, inputs):
         os.waitpid(child, 0)
 
 
+def _stored(array, type):
+    """LLVM expects zeros in the spare bits of a narrow integer."""
+    array = np.array(array, order="C")
+    if 1 < type.element.bits < 8:
+        array &= 2**type.element.bits - 1
+    return array
+
+
 def _call(function, signature, arrays):
     """A memref is two pointers, an offset, its sizes and its strides."""
     words = (ctypes.c_int64 * sum(3 + 2 * type.rank for type in signature.results))()
     function(words, *map(_argument, arrays, signature.inputs))
     results, words = [], list(words)
     for type in signature.results:
-        (_, address, offset, *shape), words = words[: 3 + type.rank], words[3 + 2 * type.rank :]
-        size = dtype_of(type).itemsize
-        raw = ctypes.string_at(address + offset * size, prod(shape) * size)
-        bits = np.frombuffer(raw, f"u{size}").reshape(shape)
-        results.append(from_bits(bits, type))
+        (_, address, offset), rank = words[:3], type.rank
+        shape, steps = words[3 : 3 + rank], words[3 + rank : 3 + 2 * rank]
+        size, words = dtype_of(type).itemsize, words[3 + 2 * rank :]
+        span = 1 + sum((n - 1) * step for n, step in zip(shape, steps, strict=True))
+        raw = ctypes.string_at(address + offset * size, span * size if all(shape) else 0)
+        strides = [step * size for step in steps] if all(shape) else None
+        results.append(from_bits(np.ndarray(shape, f"u{size}", raw, strides=strides), type))
     return results
 
 

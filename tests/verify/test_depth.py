@@ -70,7 +70,8 @@ def test_biases_of_zeros_cost_little_work():
     for zero_bias in (False, True):
         before, after = (network(12, zero_bias=zero_bias) for _ in range(2))
         padfold.rewrite(after, [PackMatmuls(target="avx2")])
-        assert prove(main_claim(before, after), budget := Budget(20))[0] is None
+        budget = Budget(20)
+        assert prove(main_claim(before, after), budget)[0] is None
         work.append(20 - budget.seconds)
     assert work[1] < 1.5 * work[0]
 

@@ -121,8 +121,8 @@ def _bypass(editor: Editor, op: Op, type: Type) -> None:
     editor.begin(op)
     dynamic = (dim for dim, extent in enumerate(type.shape) if extent is None)
     for dim, size in zip(dynamic, sizes, strict=True):
-        pair, equal = [_dim(editor, tensor, dim), size], {"predicate": Attribute("0 : i64")}
-        fits = editor.create("arith.cmpi", pair, [Type("i1")], equal, ()).result
+        pair, equal = [_dim(editor, tensor, dim), size], Attribute("0 : i64")
+        fits = editor.create("arith.cmpi", pair, [Type("i1")], {"predicate": equal}, ()).result
         editor.create("cf.assert", [fits], (), {"msg": f"{op.name} states another size"}, ())
     editor.commit([op.result], [tensor], [op])
 
