@@ -91,6 +91,12 @@ def test_large_products_get_wide_tiles(kind):
     assert padfold.rewrite(module, [AVX512]).applied["widen_product"] == 1
 
 
+def test_rows_that_would_collide_in_the_cache_are_spaced_out(judge):
+    text, sizes = program("matmul", "13x1024 1024x64 13x64")
+    module, _ = packed(judge, text, sizes, PackMatmuls(target="avx2"))
+    assert (16, 1040) in [op.type.shape for op in module.walk("tensor.pad")]
+
+
 @pytest.mark.parametrize("elements", ["f16 f16 f32", "bf16 bf16 f32", "f32 bf16 f32"])
 @pytest.mark.parametrize("kind", ["K with a tail", "nchw"])
 def test_narrow_weights_stay_narrow(elements, kind, judge):

@@ -49,26 +49,34 @@ def _reading_inits(text):
     return re.sub(r"\^bb0\(.*\):\n", with_uses, text)
 
 
-def _equal_sizes(op, line):
-    """Pairs that must be equal: a dimension of an operand, and a product of sizes."""
+def _size_rules(op, line):
+    """What must hold between a dimension of an operand and a product of sizes."""
     if op.name == "tensor.expand_shape":
         sizes = re.search(r"output_shape \[(.*?)\]", line)[1].split(", ")
         for dim, group in enumerate(op.attr("reassociation")):
-            yield (0, dim), [sizes[at] for at in group]
+            yield "eq", (0, dim), [sizes[at] for at in group]
+    elif op.name == "linalg.pack" and "%" not in (
+        tiles := line.split("inner_tiles = [")[1].split("]")[0]
+    ):
+        order = list(op.attr("outer_dims_perm") or range(op.operands[0].type.rank))
+        for dim, tile in zip(op.attr("inner_dims_pos"), tiles.split(", "), strict=True):
+            yield "ule", (0, dim), [(1, order.index(dim)), tile]
     elif op.name == "linalg.generic":
         first = {}
         for operand, map in enumerate(op.maps):
             for dim, loop in enumerate(map.positions):
                 if loop is not None:
-                    yield (operand, dim), [first.setdefault(loop, (operand, dim))]
+                    yield "eq", (operand, dim), [first.setdefault(loop, (operand, dim))]
 
 
 def _checking_sizes(text):
-    """MLIR's own checks leave out that the sizes of a reshape or of a loop agree."""
+    """MLIR's own checks leave out that the sizes of a reshape, a pack or a loop agree."""
     lines, numbers = text.splitlines(), itertools.count()
     for op in padfold.parse(text).walk():
         line, checks = lines[op.location.line - 1], []
-        operands = re.findall(r"%[\w#-]+", line.partition(" = ")[2])
+        operands = re.findall(
+            r"%[\w#-]+", re.sub(r"padding_value\(.*?\)", "", line).partition(" = ")[2]
+        )
 
         def value(text, checks=checks):
             checks.append(f"%check{next(numbers)} = {text}")
@@ -81,9 +89,9 @@ def _checking_sizes(text):
                 f"tensor.dim {operands[it[0]]}, {size(str(it[1]))} : {op.operands[it[0]].type}"
             )
 
-        for extent, factors in _equal_sizes(op, line):
+        for predicate, extent, factors in _size_rules(op, line):
             product = reduce(lambda a, b: value(f"arith.muli {a}, {b} : index"), map(size, factors))
-            agrees = value(f"arith.cmpi eq, {size(extent)}, {product} : index")
+            agrees = value(f"arith.cmpi {predicate}, {size(extent)}, {product} : index")
             checks.append(f'cf.assert {agrees}, "sizes agree"')
         lines[op.location.line - 1] = "\n".join([*checks, lines[op.location.line - 1]])
     return "\n".join(lines)

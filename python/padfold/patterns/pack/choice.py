@@ -37,6 +37,8 @@ _LOOK_AHEAD = 64
 # A batch of products no larger than this in M and N gains nothing from tiles.
 _SMALL = 16
 _MOST_WEIGHT_STRIPS = 16
+# In elements of `f32`.
+_CACHE_LINE = 16
 _DECIDED = Declined(
     "it is a convolution that has its form, or whose remark says why not", quiet=True
 )
@@ -55,6 +57,8 @@ class Wide(NamedTuple):
     """The right side is not copied into tiles."""
     strips: int = 1
     """In how many parts a quantized weight is widened."""
+    gap: int = 0
+    """The elements left free after each row of the left side."""
 
 
 def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide | Declined:
@@ -134,7 +138,9 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     positions = init.map.positions
     is_m_last = bool(m) and (not n or positions.index(m[-1]) > positions.index(n[-1]))
     is_swapped = weights[0] if weights[0] != weights[1] and m and n else is_m_last
-    if not any(weights) and (_extent(product, m) or 0) > costs.lanes and _is_reduced(result):
+    is_short = result.type.rank and (result.type.shape[-1] or 0) <= costs.longest_softmax
+    has_rows = (_extent(product, m) or 0) > costs.lanes
+    if not any(weights) and has_rows and is_short and _is_reduced(result):
         # Softmax then runs along M, one row of scores in each lane.
         is_swapped = not is_m_last
     if product.is_convolution and n:
@@ -164,7 +170,8 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
 
     tile = min(tiles(costs, height, k), key=time)
     strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
-    return Wide(tile, is_swapped, reads_in_place(tile), strips)
+    collides = costs.colliding and k % costs.colliding == 0 and min(height, columns // 8) >= ROWS
+    return Wide(tile, is_swapped, reads_in_place(tile), strips, _CACHE_LINE if collides else 0)
 
 
 def _is_reduced(result: Value) -> bool:

@@ -7,6 +7,7 @@ made in IREE's `KernelDispatch.cpp`. Should they change, a model is slower, and 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -37,6 +38,10 @@ class Costs(NamedTuple):
     """Multiply-adds per nanosecond of `linalg.conv_2d_nhwc_hwcf`, with the filter in the cache."""
     channels_first: float
     """The same for `linalg.conv_2d_nchw_fchw`, with a stride of 1 and tiles that are full."""
+    colliding: int | None = None
+    """Rows of `f32` whose length is a multiple of this evict each other, which costs a fifth."""
+    longest_softmax: float = math.inf
+    """The longest rows whose softmax is faster with one row in each lane than in IREE's own way."""
     copy: float = 0.15
     """Per element of a copy that is vectorized."""
     gather: float = 0.45

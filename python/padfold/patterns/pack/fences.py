@@ -110,12 +110,14 @@ def _turned(maps: tuple[AffineMap, ...], inputs: int) -> tuple[int, ...]:
 def fence(
     op: linalg.Structured, build: Builder, *, positions: Collection[int], made: list[Value]
 ) -> Outcome:
-    operands = [_fenced(build, x) if at in positions else x for at, x in enumerate(op.operands)]
+    operands = [
+        behind_a_fence(build, x) if at in positions else x for at, x in enumerate(op.operands)
+    ]
     made += build.clone(op, operands).results
     return made
 
 
-def _fenced(build: Builder, value: Value) -> Value:
+def behind_a_fence(build: Builder, value: Value) -> Value:
     sizes = shape_of(value)
     count = product(sizes)
     if isinstance(count, int):

@@ -55,6 +55,8 @@ COSTS = {
         peels_rows=True,
         channels_last=14,
         channels_first=14,
+        colliding=1024,
+        longest_softmax=96,
     ),
     "avx512": _AVX512,
     "avx512bf16": _AVX512,

@@ -18,6 +18,7 @@ from padfold.ir import AffineMap, Builder, Size, Type, Value, linalg, shape_of
 from padfold.ir.dim import ceil_div
 from padfold.patterns.pack.choice import Wide, choose
 from padfold.patterns.pack.costs import CACHE, ROWS, Tile
+from padfold.patterns.pack.fences import behind_a_fence
 from padfold.patterns.pack.kernel import multiply_add
 from padfold.patterns.pack.layouts import Layout, enter, padded, transposed
 from padfold.patterns.pack.matrices import (
@@ -53,7 +54,7 @@ def widened(build: Builder, product: Product, plan: Wide) -> Value:
     _, right, init, (batch, m, n, k), extents, _ = product
     outer, tile = [batch] if batch else [], plan.tile
     shape = part_sizes([*outer, m, n], extents)
-    rows = _left(build, product, tile)
+    rows = _left(build, product, tile, plan.gap)
     start = filler(init.value) or to_matrix(build, init, [*outer, m, n], extents)
     height = tile.rows if isinstance(shape[-2], int) else ceil_div(shape[-2], ROWS) * ROWS
     total = in_tiles(build, start, [*shape[:-2], height, shape[-1]], tile.columns)
@@ -72,7 +73,7 @@ class _Side(NamedTuple):
     """A letter for each dimension: `b`atch, tiles of `m` and `n`, rows `i`, columns `j`, `k`."""
 
 
-def _left(build: Builder, product: Product, tile: Tile) -> _Side:
+def _left(build: Builder, product: Product, tile: Tile, gap: int) -> _Side:
     """Its elements are read one at a time, so they may lie in any order that stays in the cache."""
     groups, extents = product.loops, product.extents
     access, roles = (
@@ -90,6 +91,9 @@ def _left(build: Builder, product: Product, tile: Tile) -> _Side:
             tile.rows if role == M else size
             for role, size in zip(roles, shape_of(matrix), strict=True)
         ]
+        if gap and roles[-1] == K and matrix.type.element == product.init.value.type.element:
+            matrix = padded(build, matrix, [*sizes[:-1], sizes[-1] + gap])
+            matrix = build.extract_slice(behind_a_fence(build, matrix), [0] * len(sizes), sizes)
         matrix = padded(build, matrix, sizes)
     else:
         # IREE masks a tile of a dynamic size, so the rows go in whole tiles.
