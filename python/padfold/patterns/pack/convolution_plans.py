@@ -123,15 +123,16 @@ def _trimming(shape: Shape, costs: Costs, tile: Tile) -> float:
     return 0 if is_whole else shape.pixels * shape.filters * costs.copy
 
 
-def _spilling(costs: Costs, elements: int) -> float:
-    """Per element of a tensor that is too large for the cache, and so goes to memory and back."""
-    return 3 * costs.copy if 4 * elements > 4 * CACHE else 0
+def _stays_near(elements: int) -> bool:
+    """Whether this many `f32` fit the caches of one core and its share of the last one."""
+    return 4 * elements <= 4 * CACHE
 
 
 def _im2col(shape: Shape, costs: Costs, per_element: float, ops: int) -> float:
     elements = shape.pixels * shape.depth
     strips = strip_count(elements)
-    spill = _spilling(costs, elements // strips)
+    # A strip that is too long for the cache goes to memory and back.
+    spill = 0 if _stays_near(elements // strips) else 3 * costs.copy
     joining = shape.pixels * shape.filters * costs.copy if strips > 1 else 0
     return elements * (per_element + spill) + strips * (ops + 1) * costs.dispatch + joining
 
@@ -161,7 +162,10 @@ def _shifted(shape: Shape, costs: Costs) -> Iterator[Plan]:
     for tile in tiles(costs, shape.positions[-1], shape.channels) if taps <= _MOST_TAPS else ():
         # Each product reads the sums so far, and writes them back.
         sums = shape.lines * tile.rows * rounded(shape.filters, tile.columns)
-        carrying = sums * (costs.copy / 2 + _spilling(costs, sums))
+        if not _stays_near(sums):
+            # IREE keeps several such tensors at once, so the memory would grow severalfold too.
+            continue
+        carrying = sums * costs.copy / 2
         each = (
             product_time(costs, tile, shape.filters, shape.channels, shape.lines)
             + carrying
