@@ -29,7 +29,7 @@ RULES = [*(("*", step) for step in STEPS), ("0.1.weight", "--transpose=1,0")]
 # The element type, and the shapes in each shard. The first are those of DistilGPT2's matrices.
 CHECKPOINTS = [
     ("f4", [[(50257, 768), *[(768, 2304), (768, 768), (768, 3072), (3072, 768)] * 6]]),
-    ("f2", [*[[(4096, 11001), (11001, 4096)] * 6] * 3, [(65521, 8191)]]),
+    ("f2", [[(4096, 11001), (11001, 4096)] * 3, [(32003, 8191)]]),
 ]
 
 

@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::index::{Loop, Move};
 use crate::kernels;
 
-/// Bytes that a thread maps at a time, which count as resident. More than two threads map half.
-const WINDOW: usize = 4 * HUGE_PAGE;
+/// Bytes that a thread maps at a time, which count as resident. More than two threads map less.
+const WINDOW: usize = 3 * HUGE_PAGE;
 /// Fewer runs are read before a window could be opened.
 const FEWEST_RUNS: isize = 16;
 /// A page fault, with the unmapping of its pages, takes about as long as this many system calls.
@@ -78,7 +78,7 @@ impl Gatherer {
         let open = || {
             // The system can map a huge page whole only at a multiple of its size.
             let start = first - first % HUGE_PAGE;
-            let size = if threads() > 2 { WINDOW / 2 } else { WINDOW };
+            let size = if threads() > 2 { WINDOW - HUGE_PAGE } else { WINDOW };
             let range = start..source.size().min(start + size);
             let mapping = Mapping::new(file, range.clone()).ok()?;
             Some(Window { source: source.clone(), range, mapping })
