@@ -7,7 +7,7 @@ import numpy as np
 from measure import MLIR_OPT, PADFOLD, Figure, best, copy, heading, once, row
 
 import padfold
-from padfold.bench.racing import usual_tolerance
+from padfold.bench.racing import rounds_coarsely
 
 FLAGS = ("--pack-matmuls", "--fold-constants", "--pad-to-multiple=32")
 
@@ -32,5 +32,5 @@ def inputs_of(model: Path) -> list[Path]:
 
 def assert_pytorchs_answer(model: Path, result: np.ndarray) -> None:
     expected = np.load(model.with_suffix(".ref.npy"))
-    tolerance = usual_tolerance(padfold.load(model)) * abs(expected).max()
-    np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance)
+    tolerance = 3e-2 if rounds_coarsely(padfold.load(model)) else 1e-4
+    np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance * abs(expected).max())

@@ -34,11 +34,16 @@ class Result:
     failure: str | None = None
 
 
-def usual_tolerance(module: Module) -> float:
-    """Compilers round differently, and a model that rounds to few bits makes much of that."""
+def rounds_coarsely(module: Module) -> bool:
+    """Whether it quantises, or rounds to fewer than 32 bits."""
     rounding = (op for name in ("arith.truncf", "arith.addf") for op in module.walk(name))
     is_narrow = any(op.type.element.bits < 32 for op in rounding)
-    return 5e-2 if is_narrow or any(map(module.walk, _QUANTISING)) else 1e-3
+    return is_narrow or any(map(module.walk, _QUANTISING))
+
+
+def usual_tolerance(module: Module) -> float:
+    """Compilers round differently, and a model that rounds to few bits makes much of that."""
+    return 5e-2 if rounds_coarsely(module) else 1e-3
 
 
 def race(jobs: Mapping[str, runner.Job], seconds: float, tolerance: float) -> dict[str, Result]:
