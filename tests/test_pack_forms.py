@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.iree import compile_with_iree
 from support.mlir import Judge
+from support.pipelines import favouring
 from support.products import (
     F32,
     NCHW,
@@ -69,14 +70,7 @@ def packed(judge, text, sizes, step=AVX512, reorder_sums=False):
 
 
 def only(form, monkeypatch):
-    """Makes `form` the fastest of those that are allowed."""
-    plans = convolution_plans.plans
-
-    def favoured(*arguments):
-        found = plans(*arguments)
-        return {form: found[form]} if form in found else found
-
-    monkeypatch.setattr(convolution_plans, "plans", favoured)
+    monkeypatch.setattr(convolution_plans, "plans", favouring(form))
 
 
 @pytest.mark.parametrize("kind", [kind for kind in PRODUCTS | WIDE if "_transpose_" not in kind])

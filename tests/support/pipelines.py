@@ -89,22 +89,29 @@ def apply_pass(name, module, inputs, rng, note):
     return report
 
 
-def pack_network(program, module, rng, note):
-    """Packs for a target. A form of convolution is favoured, and the cache may be tiny.
-
-    By their costs alone, layers that are small enough to run quickly would get few of the forms.
-    """
-    form, plans = rng.choice([None, *convolution_plans.Form]), convolution_plans.plans
-    cache = rng.choice([convolution_plans.CACHE] * 3 + [1024])
-    flag = f"--pack-matmuls=target={rng.choice(TARGETS)} self-check={int(rng.random() < 0.1)}"
-    reorders = program.sums_are_exact and rng.random() < 0.7
-    note(f"{flag}, {form=}, {cache=}, {reorders=}")
+def favouring(form):
+    """Stands in for `plans`, and makes `form` the fastest of those that are allowed."""
+    plans = convolution_plans.plans
 
     def favoured(*arguments):
         found = plans(*arguments)
         return {form: found[form]} if form in found else found
 
-    with mock.patch.multiple(convolution_plans, plans=favoured, CACHE=cache):
+    return favoured
+
+
+def pack_network(program, module, rng, note):
+    """Packs for a target. A form of convolution is favoured, and the cache may be tiny.
+
+    By their costs alone, layers that are small enough to run quickly would get few of the forms.
+    """
+    form = rng.choice([None, *convolution_plans.Form])
+    cache = rng.choice([convolution_plans.CACHE] * 3 + [1024])
+    flag = f"--pack-matmuls=target={rng.choice(TARGETS)} self-check={int(rng.random() < 0.1)}"
+    reorders = program.sums_are_exact and rng.random() < 0.7
+    note(f"{flag}, {form=}, {cache=}, {reorders=}")
+
+    with mock.patch.multiple(convolution_plans, plans=favouring(form), CACHE=cache):
         return padfold.rewrite(module, parse_passes([flag]), reorder_sums=reorders)
 
 

@@ -125,12 +125,13 @@ def _pipeline(text: str) -> list[Pass]:
     while depth >= 0 and (match := token.match(text, at)):
         anchor, name, options, punctuation = match.groups()
         depth, at = depth + bool(anchor) - (punctuation == ")"), match.end()
-        if name and name not in known_passes():
+        if not name:
+            continue
+        if (cls := _pass_with(name)) is None:
             raise OptionError(
                 f"--pass-pipeline: unknown pass {name}{suggest(name, known_passes())}"
             )
-        if name:
-            passes.append(known_passes()[name].parse(options or ""))
+        passes.append(cls.parse(options or ""))
     if depth or at < len(text):
         raise OptionError(f"--pass-pipeline: the brackets of {text!r} do not match")
     return passes
