@@ -34,6 +34,7 @@ WIDE = {
         contract("hqdt", "h q t", "t h d", "h q d"),
         "2x18x20 20x2x32 2x18x32",
     ),
+    "several tiles read in place": ("batch_matmul", "2x16x7 2x7x64 2x16x64"),
     "a dynamic batch of large products": ("batch_matmul", "?2x?17x7 ?2x7x20 ?2x?17x20"),
 }
 CONVOLUTIONS = {
@@ -99,7 +100,7 @@ def test_narrow_weights_stay_narrow(elements, kind, judge):
     assert [str(value.type.element) for value in product.inputs] == ["f32", elements.split()[1]]
 
 
-@pytest.mark.parametrize("form", [Form.SLICED, Form.SHIFTED, Form.CHANNELS_LAST])
+@pytest.mark.parametrize("form", [Form.SLICED, Form.SHIFTED, Form.JOINED, Form.CHANNELS_LAST])
 @pytest.mark.parametrize("kind", CONVOLUTIONS)
 def test_each_form_of_a_convolution_with_sums_reordered(kind, form, judge, monkeypatch):
     only(form, monkeypatch)
@@ -114,7 +115,9 @@ def test_each_form_of_a_convolution_with_sums_reordered(kind, form, judge, monke
         ("nchw", Form.CHANNELS_FIRST, True),
         ("nchw", Form.SHIFTED, False),
         ("nchw", Form.CHANNELS_LAST, False),
+        ("nchw", Form.JOINED, False),
         ("nhwc", Form.SHIFTED, True),
+        ("nhwc", Form.JOINED, True),
     ],
 )
 def test_by_default_only_forms_that_keep_the_order(kind, form, is_allowed, judge, monkeypatch):
@@ -166,7 +169,7 @@ def test_zero_points(op, shapes, points, judge):
     assert [str(value.type.element) for value in product.inputs] == ["i8", "i8"]
 
 
-@pytest.mark.parametrize("form", [Form.SLICED, Form.SHIFTED, Form.CHANNELS_LAST])
+@pytest.mark.parametrize("form", [Form.SLICED, Form.SHIFTED, Form.JOINED, Form.CHANNELS_LAST])
 def test_iree_agrees_with_numpy_on_a_convolution(form, monkeypatch):
     only(form, monkeypatch)
     text, sizes = program(*CONVOLUTIONS["nchw"], F32)
@@ -176,3 +179,53 @@ def test_iree_agrees_with_numpy_on_a_convolution(form, monkeypatch):
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))
     (answer,) = compile_with_iree(str(module), "host")("main", x, w, init)
     np.testing.assert_array_equal(answer, init + np.einsum("nchwij,fcij->nfhw", windows, w))
+
+
+ATTENTION = """
+#all = affine_map<(h, q, t) -> (h, q, t)>
+#row = affine_map<(h, q, t) -> (h, q)>
+!heads = tensor<2x{0}x32xf32>
+!scores = tensor<2x{0}x{0}xf32>
+!rows = tensor<2x{0}xf32>
+func.func @main(%q: !heads, %k: !heads, %v: !heads) -> !heads {{
+  %zero = arith.constant 0.0 : f32
+  %e0 = tensor.empty() : tensor<2x32x{0}xf32>
+  %kt = linalg.transpose ins(%k : !heads) outs(%e0 : tensor<2x32x{0}xf32>) permutation = [0, 2, 1]
+  %e1 = tensor.empty() : !scores
+  %z1 = linalg.fill ins(%zero : f32) outs(%e1 : !scores) -> !scores
+  %s = linalg.batch_matmul ins(%q, %kt : !heads, tensor<2x32x{0}xf32>) outs(%z1 : !scores)
+      -> !scores
+  %e2 = tensor.empty() : !rows
+  %z2 = linalg.fill ins(%zero : f32) outs(%e2 : !rows) -> !rows
+  %most = linalg.reduce {{ arith.maximumf }} ins(%s : !scores) outs(%z2 : !rows) dimensions = [2]
+  %p = linalg.generic {{indexing_maps = [#all, #row, #all],
+      iterator_types = ["parallel", "parallel", "parallel"]}}
+      ins(%s, %most : !scores, !rows) outs(%e1 : !scores) {{
+  ^bb0(%x: f32, %top: f32, %out: f32):
+    %less = arith.subf %x, %top : f32
+    linalg.yield %less : f32
+  }} -> !scores
+  %e3 = tensor.empty() : !heads
+  %z3 = linalg.fill ins(%zero : f32) outs(%e3 : !heads) -> !heads
+  %r = linalg.batch_matmul ins(%p, %v : !scores, !heads) outs(%z3 : !heads) -> !heads
+  return %r : !heads
+}}"""
+
+
+@pytest.mark.parametrize(("tokens", "target"), [(50, "avx512"), (61, "avx512"), (19, "avx2")])
+def test_scores_stay_in_whole_tiles_between_two_products(tokens, target, judge):
+    step = PackMatmuls(target=target)
+    module, _ = packed(judge, ATTENTION.format(tokens), None, step)
+    (most,) = (op for op in module.walk("arith.maximumf"))
+    assert most.parent.type.shape[-1] % 8 == 0
+    q, k, v = np.random.default_rng(0).integers(-4, 5, (3, 2, tokens, 32)).astype("f4")
+    scores = q @ k.transpose(0, 2, 1)
+    (answer,) = compile_with_iree(str(module), "host")("main", q, k, v)
+    np.testing.assert_array_equal(answer, (scores - scores.max(2, keepdims=True, initial=0)) @ v)
+
+
+def test_no_fence_makes_a_copy_of_the_steps_that_a_product_takes():
+    module = padfold.parse(ATTENTION.format(50))
+    assert padfold.rewrite(module, [AVX512]).applied["fence_result"]
+    fenced = [op.operands[0].op.name for op in module.walk("tensor.reshape")]
+    assert "tensor.extract_slice" not in fenced

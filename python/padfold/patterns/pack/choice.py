@@ -59,6 +59,10 @@ class Wide(NamedTuple):
     """In how many parts a quantized weight is widened."""
     gap: int = 0
     """The elements left free after each row of the left side."""
+    lanes: int = 0
+    """The rows of the left side lie in the lanes of tiles this wide."""
+    keeps_tiles: bool = False
+    """The result stays in tiles, for the ops after it to work on."""
 
 
 def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide | Declined:
@@ -140,7 +144,8 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     is_swapped = weights[0] if weights[0] != weights[1] and m and n else is_m_last
     is_short = result.type.rank and (result.type.shape[-1] or 0) <= costs.longest_softmax
     has_rows = (_extent(product, m) or 0) > costs.lanes
-    if not any(weights) and has_rows and is_short and _is_reduced(result):
+    is_scores = not any(weights) and has_rows and bool(is_short) and _is_reduced(result)
+    if is_scores:
         # Softmax then runs along M, one row of scores in each lane.
         is_swapped = not is_m_last
     if product.is_convolution and n:
@@ -155,7 +160,8 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     height, batch = rows or USUAL_EXTENT, _extent(product, product.loops.batch) or ROWS
 
     def reads_in_place(tile: Tile) -> bool:
-        fits = is_n_last and columns % tile.columns == 0
+        is_split = tile.columns == costs.rates[0][0] and columns % tile.columns == 0
+        fits = is_n_last and (is_split or columns == tile.columns)
         return fits and not is_weight and (height <= ROWS or 4 * k * columns <= CACHE // 8)
 
     def time(tile: Tile) -> float:
@@ -171,7 +177,26 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     tile = min(tiles(costs, height, k), key=time)
     strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
     collides = costs.colliding and k % costs.colliding == 0 and min(height, columns // 8) >= ROWS
-    return Wide(tile, is_swapped, reads_in_place(tile), strips, _CACHE_LINE if collides else 0)
+    gap, lanes = _CACHE_LINE if collides else 0, ROWS if rows is None else _held_lanes(side)
+    spare = (rounded(height, lanes or 1) - tile.rows) * columns / costs.rates[0][1]
+    if rows and spare > 2 * height * costs.copy:
+        # The lanes past the last row would cost more than an unpack.
+        lanes = 0
+    keeps_tiles, is_in_place = is_scores and not product.is_convolution, reads_in_place(tile)
+    if is_in_place and not keeps_tiles:
+        # IREE cuts the rows into such tiles itself. It would join ours, and misplace their loop.
+        tile = tile._replace(columns=columns)
+    return Wide(tile, is_swapped, is_in_place, strips, gap, lanes, keeps_tiles)
+
+
+def _held_lanes(product: Product) -> int:
+    """The width of the tiles in which the left side's rows are at hand, or 0."""
+    found, (batch, m, _, k) = held(product.left.value), product.loops
+    if found is None or product.left.loops != (*batch, *m, *k):
+        return 0
+    (lanes,), positions = found.layout.tiles, product.left.map.positions
+    is_m = tuple(positions[dim] for dim in found.layout.rows) == m
+    return lanes if is_m and lanes % ROWS == 0 else 0
 
 
 def _is_reduced(result: Value) -> bool:

@@ -32,6 +32,7 @@ class Form(Enum):
     GATHERED = "a product of an im2col copy that one generic makes"
     SLICED = "a product of an im2col copy that is put together from slices"
     SHIFTED = "one product for each tap, on slices of the image"
+    JOINED = "one product for each row of taps, on a copy that has those side by side"
     CHANNELS_LAST = "linalg.conv_2d_nhwc_hwcf"
     CHANNELS_FIRST = "linalg.conv_2d_nchw_fchw"
 
@@ -113,7 +114,7 @@ def plans(shape: Shape, costs: Costs, reorders_sums: bool) -> dict[Form, Plan]:
     if shape.sums_channels_first or reorders_sums:
         found += _sliced(shape, costs)
     if shape.sums_channels_last or reorders_sums:
-        found += [*_shifted(shape, costs), *_channels_last(shape, costs)]
+        found += [*_shifted(shape, costs), *_joined(shape, costs), *_channels_last(shape, costs)]
     return {plan.form: plan for plan in sorted(found, key=lambda plan: -plan.time)}
 
 
@@ -160,18 +161,40 @@ def _sliced(shape: Shape, costs: Costs) -> Iterator[Plan]:
 def _shifted(shape: Shape, costs: Costs) -> Iterator[Plan]:
     taps = prod(shape.taps)
     for tile in tiles(costs, shape.positions[-1], shape.channels) if taps <= _MOST_TAPS else ():
-        # Each product reads the sums so far, and writes them back.
-        sums = shape.lines * tile.rows * rounded(shape.filters, tile.columns)
-        if not _stays_near(sums):
-            # IREE keeps several such tensors at once, so the memory would grow severalfold too.
-            continue
-        carrying = sums * costs.copy / 2
-        each = (
-            product_time(costs, tile, shape.filters, shape.channels, shape.lines)
-            + carrying
-            + costs.dispatch
-        )
-        yield Plan(taps * each + _trimming(shape, costs, tile), Form.SHIFTED, tile)
+        each = product_time(costs, tile, shape.filters, shape.channels, shape.lines)
+        yield from _summed(Form.SHIFTED, shape, costs, tile, taps, taps * each)
+
+
+def _joined(shape: Shape, costs: Costs) -> Iterator[Plan]:
+    *above, along = shape.taps
+    count, depth = prod(above), along * shape.channels
+    # With one stride between all positions, IREE may make one loop of them.
+    lines = shape.lines if prod(shape.strides[:-1]) == 1 == shape.images else 1
+    for tile in (
+        tiles(costs, shape.positions[-1], depth) if 1 < along <= _MOST_TAPS // count else ()
+    ):
+        copied = shape.lines * prod(shape.strides[:-1]) * tile.rows * depth
+        if _stays_near(copied):
+            whole = tile._replace(rows=lines * tile.rows)
+            time = count * max(
+                product_time(costs, tile, shape.filters, depth, shape.lines),
+                product_time(costs, whole, shape.filters, depth, shape.lines // lines),
+            )
+            time += copied * (costs.copy / 2 if shape.channels >= costs.lanes else costs.gather)
+            yield from _summed(
+                Form.JOINED, shape, costs, tile, count, time + along * costs.dispatch
+            )
+
+
+def _summed(
+    form: Form, shape: Shape, costs: Costs, tile: Tile, count: int, time: float
+) -> Iterator[Plan]:
+    """Each of `count` products reads the sums so far, and writes them back."""
+    sums = shape.lines * tile.rows * rounded(shape.filters, tile.columns)
+    # IREE keeps several such tensors at once, so with large ones the memory would grow too.
+    if _stays_near(sums):
+        time += count * (sums * costs.copy / 2 + costs.dispatch)
+        yield Plan(time + _trimming(shape, costs, tile), form, tile)
 
 
 def _suits_named_op(shape: Shape) -> bool:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product as every
 
 from padfold.analysis.products import Access
 from padfold.analysis.scalars import filler
-from padfold.analysis.windows import Sliding, sliding
+from padfold.analysis.windows import Sliding, Window, sliding
 from padfold.indexing.loop_splits import joining
 from padfold.indexing.windows import reach, tap_start
 from padfold.ir import Attribute, Builder, Size, Value, linalg, loop_extents, shape_of
@@ -129,20 +130,23 @@ def tap_slice(
     return build.extract_slice(image, offsets, sizes, strides)
 
 
-def _shifted(conv: Convolution) -> Value:
+def _shifted(conv: Convolution, joins_rows: bool = False) -> Value:
     build, found, tile = conv.build, conv.loops, conv.tile
-    pixel = (*found.batch, *found.positions, *found.groups)
-    image = conv.image((*pixel, *found.channels))
-    image = widen(build, image, conv.op.type.element)
+    pixel, k = (*found.batch, *found.positions, *found.groups), found.channels
+    image = widen(build, conv.image((*pixel, *k)), conv.op.type.element)
+    if joins_rows:
+        *above, row = found.windows
+        image = _side_by_side(conv, image, row, pixel.index(row.position), len(pixel))
+        rank = image.type.rank
+        image = collapse(build, image, joining(range(rank - 2, rank), rank), shape_of(image))
+        found, k = found._replace(windows=tuple(above)), (row.tap, *k)
     outer = [(loop,) for loop in (*found.taps, *found.groups)]
-    weights = weight_tiles(
-        build, conv.filter, outer, found.filters, found.channels, conv.extents, tile.columns
-    )
+    weights = weight_tiles(build, conv.filter, outer, found.filters, k, conv.extents, tile.columns)
     count = len(found.windows)
     dims, each = range(len(found.batch), len(found.batch) + count), shape_of(weights)[count:]
     terms = []
     for tap in every(*(range(extent or 0) for extent in weights.type.shape[:count])):
-        left = tap_slice(build, image, dims, found, tap, conv.sizes((*pixel, *found.channels)))
+        left = tap_slice(build, image, dims, found, tap, [*conv.sizes(pixel), shape_of(image)[-1]])
         type = weights.type.with_shape(weights.type.shape[count:])
         right = build.extract_slice(
             weights, [*tap, *[0] * len(each)], [*[1] * count, *each], None, type
@@ -156,27 +160,32 @@ def _sliced(conv: Convolution) -> Value:
     build, found, tile = conv.build, conv.loops, conv.tile
     *above, row = found.positions
     outer = (*found.batch, *above, *found.groups)
-    taps = [conv.op.loop_shape[loop] or 0 for loop in found.taps]
     image = conv.image((*outer, *found.channels, row))
     image = widen(build, image, conv.op.type.element)
-    for window, count in zip(reversed(found.windows), reversed(taps), strict=True):
+    for window in reversed(found.windows):
         dim = -1 if window.position == row else outer.index(window.position)
-        sizes, strides = list(shape_of(image)), [1] * image.type.rank
-        sizes[dim], strides[dim] = conv.wider[window.position], window.stride
-        before, after = sizes[: len(outer) + 1], sizes[len(outer) + 1 :]
-        copies = build.empty([*before, count, *after], image.type.element)
-        for tap in range(count):
-            offsets: list[Size] = [0] * len(sizes)
-            offsets[dim] = tap_start(0, tap, window.stride, window.dilation)
-            part = build.extract_slice(image, offsets, sizes, strides)
-            place = [*[0] * len(before), tap, *[0] * len(after)]
-            copies = build.insert_slice(part, copies, place, [*before, 1, *after])
-        image = copies
+        image = _side_by_side(conv, image, window, dim, len(outer) + 1)
     rank = image.type.rank
     image = collapse(build, image, joining(range(len(outer), rank - 1), rank), shape_of(image))
     groups, k = [(loop,) for loop in found.groups], (*found.channels, *found.taps)
     weights = weight_tiles(build, conv.filter, groups, found.filters, k, conv.extents, tile.columns)
     return conv.summed([(image, weights)], is_k_last=False)
+
+
+def _side_by_side(conv: Convolution, image: Value, window: Window, dim: int, at: int) -> Value:
+    """A copy with a new dimension `at`, for the taps of the window that slides along `dim`."""
+    build, count = conv.build, conv.op.loop_shape[window.tap] or 0
+    sizes, strides = list(shape_of(image)), [1] * image.type.rank
+    sizes[dim], strides[dim] = conv.wider[window.position], window.stride
+    before, after = sizes[:at], sizes[at:]
+    copies = build.empty([*before, count, *after], image.type.element)
+    for tap in range(count):
+        offsets: list[Size] = [0] * len(sizes)
+        offsets[dim] = tap_start(0, tap, window.stride, window.dilation)
+        part = build.extract_slice(image, offsets, sizes, strides)
+        place = [*[0] * len(before), tap, *[0] * len(after)]
+        copies = build.insert_slice(part, copies, place, [*before, 1, *after])
+    return copies
 
 
 def _channels_last(conv: Convolution) -> Value:
@@ -224,6 +233,7 @@ def _init(conv: Convolution, start: Value, shape: Sequence[Size]) -> Value:
 
 FORMS: dict[Form, Callable[[Convolution], Value]] = {
     Form.SHIFTED: _shifted,
+    Form.JOINED: partial(_shifted, joins_rows=True),
     Form.SLICED: _sliced,
     Form.CHANNELS_LAST: _channels_last,
     Form.CHANNELS_FIRST: _channels_first,

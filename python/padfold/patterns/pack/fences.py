@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import cast
 
 from padfold.analysis.products import PACKED_PRODUCTS, has_window
 from padfold.ir import AffineMap, Builder, Constant, Op, Type, Value, linalg, shape_of, tensor
@@ -61,23 +62,25 @@ def fence_products(driver: Driver, given: Collection[Op]) -> None:
         # A convolution that is left as it was meets the transposes of its neighbours too.
         is_ours = _is_product(op) and (op not in given or has_window(op.maps[0]))
         if is_ours:
-            fenced = [at for at, x in enumerate(inputs) if x in after_transpose]
-        else:
-            fenced = [at for at in turned if inputs[at] in after_product]
-        results = _with_fences(driver, op, fenced)
+            for at in range(len(inputs)):
+                if (whole := _unsliced(op.operands[at])) in after_transpose:
+                    driver.attempt(fence_result.bind(index=whole.index), cast("Op", whole.op))
+            after_product.update(op.results)
+            continue
+        fenced = [at for at in turned if inputs[at] in after_product]
         kept = [value for at, value in enumerate(inputs) if at not in fenced]
-        if is_ours:
+        is_parallel, results = op.is_parallel, _with_fences(driver, op, fenced)
+        if is_parallel and not after_product.isdisjoint(kept):
             after_product.update(results)
-        elif (
-            results
-            and (new := results[0].op)
-            and isinstance(new, linalg.Structured)
-            and new.is_parallel
-        ):
-            if not after_product.isdisjoint(kept):
-                after_product.update(results)
-            if (turned and len(inputs) == 1) or not after_transpose.isdisjoint(kept):
-                after_transpose.update(results)
+        if is_parallel and ((turned and len(inputs) == 1) or not after_transpose.isdisjoint(kept)):
+            after_transpose.update(results)
+
+
+def _unsliced(value: Value) -> Value:
+    """A product reads a slice in place. A fence between the two would make it a copy."""
+    while isinstance(op := value.op, tensor.ExtractSlice):
+        value = op.source
+    return value
 
 
 def _with_fences(driver: Driver, op: Op, positions: Collection[int]) -> Sequence[Value]:
@@ -117,6 +120,12 @@ def fence(
     return made
 
 
+@pattern
+def fence_result(op: Op, build: Builder, *, index: int) -> Outcome:
+    results = build.clone(op).results
+    return [behind_a_fence(build, x) if x.index == index else x for x in results]
+
+
 def behind_a_fence(build: Builder, value: Value) -> Value:
     sizes = shape_of(value)
     count = product(sizes)
@@ -127,5 +136,9 @@ def behind_a_fence(build: Builder, value: Value) -> Value:
         number = build.value("arith.index_cast", build.index(count), type=Type("i64"))
         shape = build.value("tensor.from_elements", number, type=Type.tensor([1], number.type))
     type = value.type.with_shape([count if isinstance(count, int) else None])
-    flat = build.value("tensor.reshape", value, shape, type=type)
+    source = value
+    # IREE would move these into the op before them, and then copy the slices that it reads.
+    while isinstance(op := source.op, tensor.CollapseShape | tensor.ExpandShape):
+        source = op.source
+    flat = build.value("tensor.reshape", source, shape, type=type)
     return build.cast(expand(build, flat, (tuple(range(len(sizes))),), sizes), value.type)

@@ -120,7 +120,7 @@ def _define(build: Builder, dialect: str, kernel: _Kernel) -> None:
         dest = build.empty([1, 2, rows, k], element)
         return build.generic([], [dest], [AffineMap.identity(4)], ["parallel"] * 4, body)[0]
 
-    def trip(counter: Value) -> list[Value]:
+    def check(counter: Value) -> list[Value]:
         zero = build.constant(0, total)
         init = build.fill(zero, build.empty([1, 1, m, n], total))
         factors = [factor(counter, m, kernel.left), factor(counter, n, kernel.right)]
@@ -131,9 +131,15 @@ def _define(build: Builder, dialect: str, kernel: _Kernel) -> None:
         build.op("cf.assert", [have_met], attributes={"msg": message})
         return []
 
+    def trip(counter: Value) -> list[Value]:
+        first = build.index(0)
+        is_last = build.value("arith.cmpi", counter, first, type=_I1, predicate=_INTEGERS_DIFFER)
+        build.op("scf.if", [is_last], blocks=[build.block([], "scf.yield", lambda: check(counter))])
+        return []
+
     # The factors depend on a loop's counter. With constants, IREE would run the check while it
-    # compiles, with code for another CPU.
-    body = build.block([], f"{dialect}.return", lambda: build.loop(1, 3, 1, [], trip))
+    # compiles, with code for another CPU. It unrolls a loop of one trip, so one trip is idle.
+    body = build.block([], f"{dialect}.return", lambda: build.loop(0, 2, 1, [], trip))
     attributes: dict[str, str | Type] = {
         "sym_name": kernel.symbol,
         "sym_visibility": "private",

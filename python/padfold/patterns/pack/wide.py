@@ -17,10 +17,11 @@ from padfold.indexing.windows import strips
 from padfold.ir import AffineMap, Builder, Size, Type, Value, linalg, shape_of
 from padfold.ir.dim import ceil_div
 from padfold.patterns.pack.choice import Wide, choose
-from padfold.patterns.pack.costs import CACHE, ROWS, Tile
+from padfold.patterns.pack.costs import CACHE, Tile
 from padfold.patterns.pack.fences import behind_a_fence
+from padfold.patterns.pack.held import held, stored
 from padfold.patterns.pack.kernel import multiply_add
-from padfold.patterns.pack.layouts import Layout, enter, padded, transposed
+from padfold.patterns.pack.layouts import Layout, enter, leave, padded, transposed
 from padfold.patterns.pack.matrices import (
     BATCH,
     K,
@@ -54,9 +55,12 @@ def widened(build: Builder, product: Product, plan: Wide) -> Value:
     _, right, init, (batch, m, n, k), extents, _ = product
     outer, tile = [batch] if batch else [], plan.tile
     shape = part_sizes([*outer, m, n], extents)
-    rows = _left(build, product, tile, plan.gap)
-    start = filler(init.value) or to_matrix(build, init, [*outer, m, n], extents)
-    height = tile.rows if isinstance(shape[-2], int) else ceil_div(shape[-2], ROWS) * ROWS
+    rows, element = _left(build, product, plan), filler(init.value)
+    height = ceil_div(shape[-2], plan.lanes) * plan.lanes if plan.lanes else tile.rows
+    if plan.keeps_tiles and element and not plan.lanes:
+        scores = _in_lanes(build, rows, _right(build, product, plan), element, shape, tile)
+        return from_matrix(build, scores, init, [*outer, n, m], extents)
+    start = element or to_matrix(build, init, [*outer, m, n], extents)
     total = in_tiles(build, start, [*shape[:-2], height, shape[-1]], tile.columns)
     if not batch and (scaled := scaled_factor(right, n, k)):
         total = _by_strips(build, rows, scaled, total, plan)
@@ -73,33 +77,37 @@ class _Side(NamedTuple):
     """A letter for each dimension: `b`atch, tiles of `m` and `n`, rows `i`, columns `j`, `k`."""
 
 
-def _left(build: Builder, product: Product, tile: Tile, gap: int) -> _Side:
+def _left(build: Builder, product: Product, plan: Wide) -> _Side:
     """Its elements are read one at a time, so they may lie in any order that stays in the cache."""
-    groups, extents = product.loops, product.extents
-    access, roles = (
-        reached(build, product.left, extents),
-        ((BATCH,) if groups.batch else ()) + (M, K),
-    )
-    (m,) = part_sizes([groups.m], extents)
-    if isinstance(m, int) and access.loops is not None and groups.m:
+    groups, extents, tile = product.loops, product.extents, plan.tile
+    access, element = reached(build, product.left, extents), product.init.value.type.element
+    roles = ((BATCH,) if groups.batch else ()) + (M, K)
+    if not plan.lanes and access.loops is not None and groups.m:
         natural = tuple(natural_order(access.map, roles, groups))
         roles = natural if natural[-1] == K or 4 * tile.rows * tile.depth <= CACHE // 4 else roles
     matrix = to_matrix(build, access, [groups[role] for role in roles], extents)
     loops = "".join("bi k"[role] for role in roles)
-    if isinstance(m, int):
-        sizes = [
-            tile.rows if role == M else size
-            for role, size in zip(roles, shape_of(matrix), strict=True)
-        ]
-        if gap and roles[-1] == K and matrix.type.element == product.init.value.type.element:
-            matrix = padded(build, matrix, [*sizes[:-1], sizes[-1] + gap])
-            matrix = build.extract_slice(behind_a_fence(build, matrix), [0] * len(sizes), sizes)
-        matrix = padded(build, matrix, sizes)
-    else:
-        # IREE masks a tile of a dynamic size, so the rows go in whole tiles.
-        rank, loops = len(roles), f"{loops[:-2]}mki"
-        matrix = enter(build, matrix, Layout.in_lanes(rank, range(rank - 2, rank - 1), ROWS))
-    return _Side(widen(build, matrix, product.init.value.type.element), loops)
+    if plan.lanes:
+        # IREE masks a tile of a dynamic size, so such rows go in whole tiles too.
+        return _Side(
+            widen(build, _rows_in_lanes(build, matrix, plan.lanes), element), f"{loops[:-2]}mki"
+        )
+    own = zip(roles, shape_of(matrix), strict=True)
+    sizes = [tile.rows if role == M else size for role, size in own]
+    if plan.gap and roles[-1] == K and matrix.type.element == element:
+        matrix = padded(build, matrix, [*sizes[:-1], sizes[-1] + plan.gap])
+        matrix = build.extract_slice(behind_a_fence(build, matrix), [0] * len(sizes), sizes)
+    return _Side(widen(build, padded(build, matrix, sizes), element), loops)
+
+
+def _rows_in_lanes(build: Builder, matrix: Value, lanes: int) -> Value:
+    rank = matrix.type.rank
+    layout = Layout.in_lanes(rank, range(rank - 2, rank - 1), lanes)
+    if (found := held(matrix)) and found.layout == layout:
+        return stored(build, matrix, layout)
+    # IREE vectorizes a pack only if it has two tiles, as those for `linalg.mmt4d` do.
+    packed = enter(build, matrix, Layout(layout.order, (rank - 2, rank - 1), (lanes, 1)))
+    return build.collapse_shape(packed, joining(range(rank, rank + 2), rank + 2))
 
 
 def _right(build: Builder, product: Product, plan: Wide) -> _Side:
@@ -190,7 +198,7 @@ def _multiplied(build: Builder, rows: _Side, columns: _Side, total: Value, plan:
     loops = [[*map(f"{batch}n{tiles}ijk".index, own)] for own in names]
     if not tiles:
         return multiply_add(build, [rows.value, columns.value, total], loops, plan.tile.depth)
-    sizes = [*shape_of(rows.value)[:-2], ROWS, *shape_of(total)[-2:]]
+    sizes = [*shape_of(rows.value)[:-2], plan.lanes, *shape_of(total)[-2:]]
     groups = joining(range(len(batch), len(batch) + 2), len(sizes))
     if element := filler(total):
         total = build.fill(element, build.empty(sizes, element.type))
@@ -198,6 +206,26 @@ def _multiplied(build: Builder, rows: _Side, columns: _Side, total: Value, plan:
         total = expand(build, total, groups, sizes)
     total = multiply_add(build, [rows.value, columns.value, total], loops, plan.tile.depth)
     return collapse(build, total, groups, sizes)
+
+
+def _in_lanes(
+    build: Builder, rows: _Side, columns: _Side, start: Value, shape: Sequence[Size], tile: Tile
+) -> Value:
+    """The transposed product, as an unpack of whole tiles. IREE is slow on ragged ones."""
+    *outer, m, n = shape
+    layout, batch = (
+        Layout.in_lanes(len(shape), range(len(outer), len(outer) + 1), tile.columns),
+        "b" * len(outer),
+    )
+    total = build.fill(start, build.empty(layout.shape([*outer, n, tile.rows]), start.type))
+    names = rows.loops, columns.loops, f"{batch}nij"
+    loops = [[*map(f"{batch}nijk".index, own)] for own in names]
+    total = multiply_add(build, [rows.value, columns.value, total], loops, tile.depth)
+    if tile.rows != m:
+        # IREE would move the slice into the product, and so undo the padding of its rows.
+        total, sizes = behind_a_fence(build, total), layout.shape([*outer, n, m])
+        total = build.extract_slice(total, [0] * len(sizes), sizes)
+    return leave(build, total, layout, [*outer, n, m])
 
 
 def _by_strips(build: Builder, rows: _Side, scaled: Scaled, total: Value, plan: Wide) -> Value:
