@@ -1,11 +1,16 @@
 """What the `.mlir` cases cannot show of the graph passes: long chains, and bad options."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+from support.programs import generate
 
 import padfold
 from padfold import passes
 from padfold.errors import OptionError
+from padfold.patterns.fuse import convert_elementwise as converting
+from padfold.rewriting.driver import Driver
 
 FUSE = [passes.ConvertElementwiseToLinalg(), passes.FuseElementwiseOps()]
 
@@ -42,6 +47,24 @@ def test_a_chain_with_reshapes_is_not_copied_once_per_link():
     report = padfold.rewrite(module, FUSE)
     assert len(module.walk("linalg.generic")) == 1
     assert report.applied["fuse_elementwise"] <= 2
+
+
+def test_the_core_converts_elementwise_ops_as_the_pattern_does(monkeypatch):
+    cases = Path(__file__).parent.glob("rewrites/elementwise/*.mlir")
+    texts = [path.read_text() for path in cases]
+    texts += [generate(seed, "elementwise", junk=True).text for seed in range(200)]
+    by_pattern, blank = [], converting.blank
+    monkeypatch.setattr(converting, "blank", lambda *given: by_pattern.append(1) or blank(*given))
+
+    def outputs():
+        modules = [padfold.parse(text) for text in texts]
+        reports = [padfold.rewrite(module, FUSE[:1]) for module in modules]
+        return [(str(x), dict(y.applied)) for x, y in zip(modules, reports, strict=True)]
+
+    quick, left = outputs(), len(by_pattern)
+    monkeypatch.setattr(Driver, "is_checked", True)
+    assert quick == outputs()
+    assert 0 < left < len(by_pattern) - left - 100
 
 
 def test_a_mistyped_fill_gets_a_suggestion():

@@ -374,6 +374,11 @@ class Editor:
     def merge_equal_ops(self) -> int: ...
     def fold_small_constants(self, largest: int) -> list[tuple[str, int]]:
         """Plain folds with results of at most `largest` bytes, counted by pattern."""
+    def convert_static(self, attributes: Callable[[Op], dict[str, Attribute]]) -> int:
+        """Turn the worklist's elementwise ops of static sizes into generics, and count them.
+
+        `attributes` gives those of the generic, and is asked once for each signature.
+        """
     def set_attribute(self, op: Op, name: str, value: _AttributeLike | None) -> None: ...
     def set_type(self, value: Value, type: Type) -> None:
         """This and `set_operand` verify nothing: a signature changes in several such steps."""

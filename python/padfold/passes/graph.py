@@ -18,9 +18,9 @@ class ConvertElementwiseToLinalg(Pass):
     flag: ClassVar[str] = "convert-elementwise-to-linalg"
 
     def run(self, driver: Driver) -> None:
-        from padfold.patterns.fuse.convert_elementwise import convert_elementwise
+        from padfold.patterns.fuse.convert_elementwise import convert_all
 
-        driver.apply([convert_elementwise], once=True)
+        convert_all(driver)
 
 
 class GeneralizeNamedOps(Pass):

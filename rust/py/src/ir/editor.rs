@@ -1,5 +1,6 @@
 //! `Editor`: the driver's way to change a module.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use padfold_core::dialects;
@@ -8,6 +9,7 @@ use padfold_core::ir::{self, Attr, Attrs, Draft, Elements, Form, OpId, ValueId};
 use padfold_core::rewrite::{self, Mapping, Point};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::attribute::from_python;
@@ -310,6 +312,27 @@ impl Editor {
         self.edit(py, |editor, module| rewrite::fold_small_constants(editor, module, largest))?
             .map(Vec::from_iter)
             .or_raise()
+    }
+
+    fn convert_static(&self, attributes: &Any<'_>) -> PyResult<usize> {
+        let (py, mut known, mut count) = (attributes.py(), FxHashMap::default(), 0);
+        while let Some(op) = self.edit(py, |editor, module| editor.pop(module))? {
+            let types = self.edit(py, |_, module| rewrite::static_signature(module.op(op)))?;
+            let Some(types) = types else { continue };
+            let shared = match known.entry(types) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let made = attributes.call1((view(self.0.bind(py), op)?,))?;
+                    entry.insert(attrs("linalg.generic", made.cast()?)?)
+                }
+            };
+            let attrs = Attrs::clone(shared);
+            self.edit(py, |editor, module| rewrite::convert_static(editor, module, op, attrs))?
+                .or_raise()?;
+            count += 1;
+            py.check_signals()?;
+        }
+        Ok(count)
     }
 
     fn set_attribute(

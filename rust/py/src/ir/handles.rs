@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use padfold_core::ir::{self, BlockId, Owner, ValueId};
+use padfold_core::rewrite;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use rustc_hash::FxBuildHasher;
@@ -141,12 +142,7 @@ impl Value {
 
     #[getter(_empty_init)]
     fn empty_init(&self, py: Python<'_>) -> PyResult<Option<Self>> {
-        let found = self.read(py, |module| {
-            let is = |op: &ir::OpRef<'_>, name| op.name() == name && op.row().is_some();
-            let generic = module.definition(self.id).filter(|op| is(op, "linalg.generic"))?;
-            let init = *generic.group(1).get(module[self.id].position)?;
-            module.definition(init).filter(|op| is(op, "tensor.empty")).map(|_| init)
-        })?;
+        let found = self.read(py, |module| rewrite::empty_init(module, self.id))?;
         Ok(found.map(|id| Self::of(self.module.bind(py), id)))
     }
 
