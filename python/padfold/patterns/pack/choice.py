@@ -17,10 +17,12 @@ from padfold.patterns.pack import convolution_plans
 from padfold.patterns.pack.convolution_plans import Form, Plan, Shape
 from padfold.patterns.pack.costs import (
     CACHE,
+    HALF_ROWS,
     ROWS,
     USUAL_EXTENT,
     Costs,
     Tile,
+    halves_time,
     product_time,
     rounded,
     tiles,
@@ -63,6 +65,8 @@ class Wide(NamedTuple):
     """The rows of the left side lie in the lanes of tiles this wide."""
     keeps_tiles: bool = False
     """The result stays in tiles, for the ops after it to work on."""
+    takes_halves: bool = False
+    """One op computes both halves of the columns, each as a result of its own."""
 
 
 def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide | Declined:
@@ -175,6 +179,11 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
         return product_time(costs, tile, columns, k, batch) + batch * copied * costs.copy
 
     tile = min(tiles(costs, height, k), key=time)
+    halves = halves_time(costs, height, columns, k, batch)
+    halves += 0 if is_weight else batch * k * columns * costs.copy
+    if halves < time(tile) and not (scaled or is_scores):
+        lanes = HALF_ROWS if rows else ROWS
+        return Wide(Tile(height, costs.lanes, k), is_swapped, lanes=lanes, takes_halves=True)
     strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
     collides = costs.colliding and k % costs.colliding == 0 and min(height, columns // 8) >= ROWS
     gap, lanes = _CACHE_LINE if collides else 0, ROWS if rows is None else _held_lanes(side)

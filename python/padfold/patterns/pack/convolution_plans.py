@@ -18,6 +18,7 @@ from padfold.patterns.pack.costs import (
     Costs,
     Tile,
     convolution_tile,
+    halves_time,
     product_time,
     rounded,
     tiles,
@@ -140,12 +141,14 @@ def _im2col(shape: Shape, costs: Costs, per_element: float, ops: int) -> float:
 
 def _gathered(shape: Shape, costs: Costs) -> Iterator[Plan]:
     copying = _im2col(shape, costs, costs.gather, 1)
-    for tile in tiles(costs, shape.pixels // shape.images, shape.depth):
-        yield Plan(
-            product_time(costs, tile, shape.filters, shape.depth, shape.images) + copying,
-            Form.GATHERED,
-            tile,
-        )
+    rows = shape.pixels // shape.images
+    strips = strip_count(shape.pixels * shape.depth)
+    halves = strips * halves_time(
+        costs, -(-rows // strips), shape.filters, shape.depth, shape.images
+    )
+    for tile in tiles(costs, rows, shape.depth):
+        time = product_time(costs, tile, shape.filters, shape.depth, shape.images)
+        yield Plan(min(time, halves) + copying, Form.GATHERED, tile)
 
 
 def _sliced(shape: Shape, costs: Costs) -> Iterator[Plan]:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 ROWS = 8
 """The most rows of the result that IREE keeps in registers."""
+HALF_ROWS = ROWS // 2
+"""Those that it keeps for each of two results."""
 CACHE = 1 << 20
 """The bytes that a core keeps near."""
 USUAL_EXTENT = 128
@@ -23,6 +25,7 @@ _SHARE = 64
 _SHARES = 16
 # The most steps of K that are added after the product, and what each costs beside one within it.
 _LONGEST_TAIL, _TAIL_WEIGHT = 8, 3
+_MOST_COPIED = 12 * CACHE
 
 
 class Costs(NamedTuple):
@@ -38,6 +41,8 @@ class Costs(NamedTuple):
     """Multiply-adds per nanosecond of `linalg.conv_2d_nhwc_hwcf`, with the filter in the cache."""
     channels_first: float
     """The same for `linalg.conv_2d_nchw_fchw`, with a stride of 1 and tiles that are full."""
+    halves: float | None = None
+    """The same for a generic with two results, if that fills the registers better than one."""
     colliding: int | None = None
     """Rows of `f32` whose length is a multiple of this evict each other, which costs a fifth."""
     longest_softmax: float = math.inf
@@ -87,6 +92,17 @@ def product_time(costs: Costs, tile: Tile, n: int, k: int, batch: int = 1) -> fl
     accumulators = (ROWS if rows == 1 else height) * max(1, width // costs.lanes)
     rate = dict(costs.rates)[width] * min(1, (accumulators + 2) / 10)
     return batch * rows * rounded(n, columns) * (depth + _TAIL_WEIGHT * (k - depth)) / rate
+
+
+def halves_time(costs: Costs, m: int, n: int, k: int, batch: int = 1) -> float:
+    """As `product_time`, for two results. It counts the copies that this form needs."""
+    rows, columns = rounded(m, HALF_ROWS), rounded(n, 2 * costs.lanes)
+    copied = rows * (k * (1 if rows == m else 2) + columns)
+    # The copies would add much to the model's memory.
+    is_large = 4 * batch * copied > max(_MOST_COPIED, 2 * k * columns)
+    if costs.halves is None or n <= costs.lanes or m < ROWS or is_large:
+        return math.inf
+    return batch * (rows * columns * k / costs.halves + copied * costs.copy) + 4 * costs.dispatch
 
 
 def _keeps_tile(costs: Costs, depth: int) -> bool:

@@ -1,9 +1,11 @@
-"""The generic that multiplies wide tiles."""
+"""The generics that multiply wide tiles."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
+from padfold.analysis.scalars import filler
 from padfold.ir import AffineMap, Builder, Size, Value, shape_of
 from padfold.patterns.reshaping import shaped
 
@@ -24,11 +26,7 @@ def multiply_add(
     length = factors[0].type.shape[loops[0].index(k)]
     assert length is not None
 
-    def added(total: Value, *pair: Value) -> Value:
-        wide = (
-            x if x.type == element else build.value("arith.extf", x, type=element) for x in pair
-        )
-        return build.value("arith.addf", total, build.value("arith.mulf", *wide))
+    added = partial(_added, build)
 
     def steps(start: int, count: int | None) -> list[Value]:
         pairs = zip(factors, loops, strict=False)
@@ -51,6 +49,39 @@ def multiply_add(
     pair = [AffineMap.select(k, (loops[2].index(x) for x in own if x != k)) for own in loops[:2]]
     maps, dest = [whole, *pair * (length - depth), whole], build.empty(shape_of(total), element)
     return build.generic([total, *inputs], [dest], maps, ["parallel"] * k, tail)[0]
+
+
+def multiply_add_halves(
+    build: Builder, operands: Sequence[Value], loops: Sequence[Loops], halved: int
+) -> Value:
+    """The same, by a generic with one result for each half of the loop `halved` of the right side.
+
+    Each element of the left side is then loaded once for two tiles. Of an odd number of tiles,
+    both halves take the middle one.
+    """
+    left, right, init = operands
+    k, dim, sizes = max(loops[0]), loops[2].index(halved), list(shape_of(init))
+    count = init.type.shape[dim]
+    assert count is not None
+    starts, sizes[dim] = (0, count // 2), (half := count - count // 2)
+    rights = [_steps(build, right, loops[1].index(halved), start, half) for start in starts]
+    if element := filler(init):
+        inits = [build.fill(element, build.empty(sizes, element.type))] * 2
+    else:
+        inits = [_steps(build, init, dim, start, half) for start in starts]
+
+    def body(shared: Value, *elements: Value) -> list[Value]:
+        return [_added(build, elements[2 + at], shared, elements[at]) for at in (0, 1)]
+
+    maps = [AffineMap.select(k + 1, loops[at]) for at in (0, 1, 1, 2, 2)]
+    low, high = build.generic([left, *rights], inits, maps, [*["parallel"] * k, "reduction"], body)
+    return build.concat([_steps(build, low, dim, 0, starts[1]) if count % 2 else low, high], dim)
+
+
+def _added(build: Builder, total: Value, *pair: Value) -> Value:
+    type = total.type
+    wide = (x if x.type == type else build.value("arith.extf", x, type=type) for x in pair)
+    return build.value("arith.addf", total, build.value("arith.mulf", *wide))
 
 
 def _steps(build: Builder, value: Value, dim: int, start: int, count: int | None) -> Value:

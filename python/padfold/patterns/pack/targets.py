@@ -55,6 +55,7 @@ COSTS = {
         peels_rows=True,
         channels_last=14,
         channels_first=14,
+        halves=48,
         colliding=1024,
         longest_softmax=96,
     ),

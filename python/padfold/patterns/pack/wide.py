@@ -17,10 +17,10 @@ from padfold.indexing.windows import strips
 from padfold.ir import AffineMap, Builder, Size, Type, Value, linalg, shape_of
 from padfold.ir.dim import ceil_div
 from padfold.patterns.pack.choice import Wide, choose
-from padfold.patterns.pack.costs import CACHE, Tile
+from padfold.patterns.pack.costs import CACHE, ROWS, Tile
 from padfold.patterns.pack.fences import behind_a_fence
 from padfold.patterns.pack.held import held, stored
-from padfold.patterns.pack.kernel import multiply_add
+from padfold.patterns.pack.kernel import multiply_add, multiply_add_halves
 from padfold.patterns.pack.layouts import Layout, enter, leave, padded, transposed
 from padfold.patterns.pack.matrices import (
     BATCH,
@@ -105,6 +105,10 @@ def _rows_in_lanes(build: Builder, matrix: Value, lanes: int) -> Value:
     layout = Layout.in_lanes(rank, range(rank - 2, rank - 1), lanes)
     if (found := held(matrix)) and found.layout == layout:
         return stored(build, matrix, layout)
+    *outer, m, k = shape_of(matrix)
+    if lanes < ROWS:
+        # A pack that pads such short tiles itself is masked, and so is the op before it.
+        matrix = padded(build, matrix, [*outer, ceil_div(m, lanes) * lanes, k])
     # IREE vectorizes a pack only if it has two tiles, as those for `linalg.mmt4d` do.
     packed = enter(build, matrix, Layout(layout.order, (rank - 2, rank - 1), (lanes, 1)))
     return build.collapse_shape(packed, joining(range(rank, rank + 2), rank + 2))
@@ -204,7 +208,11 @@ def _multiplied(build: Builder, rows: _Side, columns: _Side, total: Value, plan:
         total = build.fill(element, build.empty(sizes, element.type))
     else:
         total = expand(build, total, groups, sizes)
-    total = multiply_add(build, [rows.value, columns.value, total], loops, plan.tile.depth)
+    operands = rows.value, columns.value, total
+    if plan.takes_halves:
+        total = multiply_add_halves(build, operands, loops, len(batch))
+    else:
+        total = multiply_add(build, operands, loops, plan.tile.depth)
     return collapse(build, total, groups, sizes)
 
 
