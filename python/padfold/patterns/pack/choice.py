@@ -67,6 +67,8 @@ class Wide(NamedTuple):
     """The result stays in tiles, for the ops after it to work on."""
     takes_halves: bool = False
     """One op computes both halves of the columns, each as a result of its own."""
+    gathers_lanes: bool = False
+    """im2col writes the tiles of `lanes` itself."""
 
 
 def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide | Declined:
@@ -179,11 +181,12 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
         return product_time(costs, tile, columns, k, batch) + batch * copied * costs.copy
 
     tile = min(tiles(costs, height, k), key=time)
-    halves = halves_time(costs, height, columns, k, batch)
+    gathers = bool(rows) and _has_rows_of_whole_tiles(side)
+    halves = halves_time(costs, height, columns, k, batch, gathers)
     halves += 0 if is_weight else batch * k * columns * costs.copy
     if halves < time(tile) and not (scaled or is_scores):
-        lanes = HALF_ROWS if rows else ROWS
-        return Wide(Tile(height, costs.lanes, k), is_swapped, lanes=lanes, takes_halves=True)
+        whole = Wide(Tile(height, costs.lanes, k), is_swapped, lanes=HALF_ROWS if rows else ROWS)
+        return whole._replace(takes_halves=True, gathers_lanes=gathers)
     strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
     collides = costs.colliding and k % costs.colliding == 0 and min(height, columns // 8) >= ROWS
     gap, lanes = _CACHE_LINE if collides else 0, ROWS if rows is None else _held_lanes(side)
@@ -196,6 +199,11 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
         # IREE cuts the rows into such tiles itself. It would join ours, and misplace their loop.
         tile = tile._replace(columns=columns)
     return Wide(tile, is_swapped, is_in_place, strips, gap, lanes, keeps_tiles)
+
+
+def _has_rows_of_whole_tiles(product: Product) -> bool:
+    row = product.loops.m[-1:]
+    return has_window(product.left.map) and (_extent(product, row) or 1) % HALF_ROWS == 0
 
 
 def _held_lanes(product: Product) -> int:

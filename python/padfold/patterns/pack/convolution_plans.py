@@ -14,6 +14,7 @@ from padfold.ir import linalg
 from padfold.ir.view import static
 from padfold.patterns.pack.costs import (
     CACHE,
+    HALF_ROWS,
     ROWS,
     Costs,
     Tile,
@@ -143,8 +144,9 @@ def _gathered(shape: Shape, costs: Costs) -> Iterator[Plan]:
     copying = _im2col(shape, costs, costs.gather, 1)
     rows = shape.pixels // shape.images
     strips = strip_count(shape.pixels * shape.depth)
+    strip, is_in_lanes = -(-rows // strips), shape.positions[-1] % HALF_ROWS == 0
     halves = strips * halves_time(
-        costs, -(-rows // strips), shape.filters, shape.depth, shape.images
+        costs, strip, shape.filters, shape.depth, shape.images, is_in_lanes
     )
     for tile in tiles(costs, rows, shape.depth):
         time = product_time(costs, tile, shape.filters, shape.depth, shape.images)

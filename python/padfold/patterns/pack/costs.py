@@ -94,10 +94,10 @@ def product_time(costs: Costs, tile: Tile, n: int, k: int, batch: int = 1) -> fl
     return batch * rows * rounded(n, columns) * (depth + _TAIL_WEIGHT * (k - depth)) / rate
 
 
-def halves_time(costs: Costs, m: int, n: int, k: int, batch: int = 1) -> float:
-    """As `product_time`, for two results. It counts the copies that this form needs."""
+def halves_time(costs: Costs, m: int, n: int, k: int, batch: int, is_in_lanes: bool) -> float:
+    """As `product_time`, for two results, with the copies into lanes and out of the halves."""
     rows, columns = rounded(m, HALF_ROWS), rounded(n, 2 * costs.lanes)
-    copied = rows * (k * (1 if rows == m else 2) + columns)
+    copied = rows * (columns + (0 if is_in_lanes else k if rows == m else 2 * k))
     # The copies would add much to the model's memory.
     is_large = 4 * batch * copied > max(_MOST_COPIED, 2 * k * columns)
     if costs.halves is None or n <= costs.lanes or m < ROWS or is_large:

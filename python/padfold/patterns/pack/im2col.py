@@ -7,9 +7,10 @@ from typing import NamedTuple
 from padfold.analysis.products import Access, Group, Product
 from padfold.indexing.loop_splits import joined_index
 from padfold.indexing.packing import lane_shares
-from padfold.ir import AffineMap, Builder, Size
+from padfold.ir import AffineMap, Builder, Size, Value
 from padfold.ir.affine import loops
 from padfold.ir.view import static
+from padfold.patterns.pack.matrices import to_matrix
 
 
 class Split(NamedTuple):
@@ -61,6 +62,18 @@ def split_positions(build: Builder, product: Product, lanes: int) -> Split | Non
         extents=tuple(extents),
     )
     return Split(split, tuple(inner.values()), reassociation)
+
+
+def gathered_in_lanes(build: Builder, product: Product, lanes: int) -> Value:
+    """The im2col copy as `[M / lanes, K, lanes]`. A row of positions must be whole tiles."""
+    image, groups, extents = product.left, product.loops, [*product.extents, lanes]
+    row, (*point, lane) = groups.m[-1], loops(len(extents))
+    extents[row] //= lanes
+    index: list[Size] = list(point)
+    index[row] = joined_index([point[row], lane], [extents[row], lanes])
+    reads = Access(image.value, AffineMap(len(extents), image.map(*index)))
+    parts = [*([groups.batch] if groups.batch else []), groups.m, groups.k, (len(point),)]
+    return to_matrix(build, reads, parts, extents)
 
 
 def _last_loops(access: Access) -> frozenset[int]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from padfold.analysis.scalars import filler
 from padfold.ir import AffineMap, Builder, Size, Value, shape_of
+from padfold.patterns.pack.fences import behind_a_fence
 from padfold.patterns.reshaping import shaped
 
 Loops = Sequence[int]
@@ -68,7 +69,8 @@ def multiply_add_halves(
     if element := filler(init):
         inits = [build.fill(element, build.empty(sizes, element.type))] * 2
     else:
-        inits = [_steps(build, init, dim, start, half) for start in starts]
+        # IREE fails to compile an op that accumulates into two slices of one tensor.
+        inits = [behind_a_fence(build, _steps(build, init, dim, start, half)) for start in starts]
 
     def body(shared: Value, *elements: Value) -> list[Value]:
         return [_added(build, elements[2 + at], shared, elements[at]) for at in (0, 1)]

@@ -20,6 +20,7 @@ from padfold.patterns.pack.choice import Wide, choose
 from padfold.patterns.pack.costs import CACHE, ROWS, Tile
 from padfold.patterns.pack.fences import behind_a_fence
 from padfold.patterns.pack.held import held, stored
+from padfold.patterns.pack.im2col import gathered_in_lanes
 from padfold.patterns.pack.kernel import multiply_add, multiply_add_halves
 from padfold.patterns.pack.layouts import Layout, enter, leave, padded, transposed
 from padfold.patterns.pack.matrices import (
@@ -80,7 +81,11 @@ class _Side(NamedTuple):
 def _left(build: Builder, product: Product, plan: Wide) -> _Side:
     """Its elements are read one at a time, so they may lie in any order that stays in the cache."""
     groups, extents, tile = product.loops, product.extents, plan.tile
-    access, element = reached(build, product.left, extents), product.init.value.type.element
+    element = product.init.value.type.element
+    if plan.gathers_lanes:
+        tiles = behind_a_fence(build, gathered_in_lanes(build, product, plan.lanes))
+        return _Side(widen(build, tiles, element), "b" * bool(groups.batch) + "mki")
+    access = reached(build, product.left, extents)
     roles = ((BATCH,) if groups.batch else ()) + (M, K)
     if not plan.lanes and access.loops is not None and groups.m:
         natural = tuple(natural_order(access.map, roles, groups))
