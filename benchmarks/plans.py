@@ -4,6 +4,7 @@ Each form is forced in turn, compiled by IREE for this CPU, and checked against 
 """
 
 import hashlib
+import math
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -62,7 +63,10 @@ def run(work: Path) -> None:
 def product_forms(own: costs.Costs, m: int, k: int) -> Iterator[tuple[str, Forcing]]:
     for tile in costs.tiles(own, m, k):
         name = f"{tile.rows} rows, tiles of {tile.columns}, {tile.depth} steps"
-        yield name, partial(patch.object, choice, "tiles", lambda *_, tile=tile: [tile])
+        forced = {"tiles": lambda *_, tile=tile: [tile], "halves_time": lambda *_: math.inf}
+        yield name, partial(patch.multiple, choice, **forced)
+    if own.halves and m >= costs.ROWS:
+        yield "two halves", partial(patch.object, choice, "halves_time", lambda *_: 0)
     yield "mmt4d", partial(patch.object, choice, "_suits_wide_tiles", lambda *_: False)
 
 

@@ -1,5 +1,7 @@
 """The forms that a measured target chooses among. Each is proved, and keeps every bit."""
 
+import math
+
 import numpy as np
 import pytest
 from support.iree import compile_with_iree
@@ -19,10 +21,10 @@ from support.products import (
 
 import padfold
 from padfold.passes import PackMatmuls
-from padfold.patterns.pack import convolution_plans
+from padfold.patterns.pack import choice, convolution_plans
 from padfold.patterns.pack.convolution_plans import Form
 
-AVX512 = PackMatmuls(target="avx512")
+AVX2, AVX512 = PackMatmuls(target="avx2"), PackMatmuls(target="avx512")
 WIDE = {
     "K with a tail": ("matmul", "8x32 32x64 8x64"),
     "a prime M": ("matmul", "67x5 5x32 67x32"),
@@ -36,6 +38,15 @@ WIDE = {
     ),
     "several tiles read in place": ("batch_matmul", "2x16x7 2x7x64 2x16x64"),
     "a dynamic batch of large products": ("batch_matmul", "?2x?17x7 ?2x7x20 ?2x?17x20"),
+}
+HALVES = {
+    "whole tiles": ("matmul", "16x9 9x32 16x32"),
+    "an odd number of tiles": ("matmul", "13x9 9x35 13x35"),
+    "two tiles": ("matmul", "9x2 2x16 9x16"),
+    "dynamic rows": ("matmul", "?11x9 9x24 ?11x24"),
+    "a transposed result": (contract("mnk", "m k", "k n", "n m"), "24x7 7x20 20x24"),
+    "rows of whole tiles": (window(NCHW, [2, 1], [1, 2]), "2x3x7x12 24x3x3x3 2x24x3x8"),
+    "ragged rows": (window(NHWC, [1, 1], [1, 1]), "1x5x7x3 3x3x3x20 1x3x5x20"),
 }
 CONVOLUTIONS = {
     "nchw": (window(NCHW, [1, 1], [1, 1]), "1x4x5x13 32x4x3x3 1x32x3x11"),
@@ -86,10 +97,43 @@ def test_large_products_get_wide_tiles(kind):
     assert padfold.rewrite(module, [AVX512]).applied["widen_product"] == 1
 
 
-def test_rows_that_would_collide_in_the_cache_are_spaced_out(judge):
+def test_rows_that_would_collide_in_the_cache_are_spaced_out(judge, monkeypatch):
     text, sizes = program("matmul", "13x1024 1024x64 13x64")
-    module, _ = packed(judge, text, sizes, PackMatmuls(target="avx2"))
+    monkeypatch.setattr(choice, "halves_time", lambda *_: math.inf)
+    module, _ = packed(judge, text, sizes, AVX2)
     assert (16, 1040) in [op.type.shape for op in module.walk("tensor.pad")]
+
+
+def results_of_products(module):
+    return [len(x.results) for x in in_main(module) if "reduction" in getattr(x, "iterators", ())]
+
+
+@pytest.mark.parametrize("kind", HALVES)
+def test_both_halves_of_the_columns_in_one_op(kind, judge, monkeypatch):
+    only(Form.GATHERED, monkeypatch)
+    monkeypatch.setattr(choice, "halves_time", lambda *_: 0)
+    text, sizes = program(*HALVES[kind])
+    module, _ = packed(judge, text, sizes, AVX2)
+    assert results_of_products(module) == [2]
+    arrays = [np.random.default_rng(0).integers(-4, 5, size).astype("f4") for size in sizes]
+    ours, plain = (compile_with_iree(x, "host")("main", *arrays) for x in (str(module), text))
+    np.testing.assert_array_equal(ours, plain)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "step", "results"),
+    [
+        ("200x768 768x768 200x768", AVX2, 2),
+        ("200x768 768x768 200x768", AVX512, 1),
+        ("1x768 768x768 1x768", AVX2, 1),
+        ("200x8 8x768 200x768", AVX2, 1),
+        ("99999x768 768x768 99999x768", AVX2, 1),
+    ],
+)
+def test_halves_are_taken_where_they_repay_their_copies(shapes, step, results):
+    module = padfold.parse(program("matmul", shapes)[0])
+    padfold.rewrite(module, [step])
+    assert results_of_products(module) == [results]
 
 
 @pytest.mark.parametrize("elements", ["f16 f16 f32", "bf16 bf16 f32", "f32 bf16 f32"])

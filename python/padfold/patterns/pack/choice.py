@@ -148,9 +148,8 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     positions = init.map.positions
     is_m_last = bool(m) and (not n or positions.index(m[-1]) > positions.index(n[-1]))
     is_swapped = weights[0] if weights[0] != weights[1] and m and n else is_m_last
-    is_short = result.type.rank and (result.type.shape[-1] or 0) <= costs.longest_softmax
     has_rows = (_extent(product, m) or 0) > costs.lanes
-    is_scores = not any(weights) and has_rows and bool(is_short) and _is_reduced(result)
+    is_scores = not any(weights) and has_rows and _is_reduced(result)
     if is_scores:
         # Softmax then runs along M, one row of scores in each lane.
         is_swapped = not is_m_last
@@ -183,10 +182,11 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     tile = min(tiles(costs, height, k), key=time)
     gathers = bool(rows) and _has_rows_of_whole_tiles(side)
     halves = halves_time(costs, height, columns, k, batch, gathers)
-    halves += 0 if is_weight else batch * k * columns * costs.copy
-    if halves < time(tile) and not (scaled or is_scores):
-        whole = Wide(Tile(height, costs.lanes, k), is_swapped, lanes=HALF_ROWS if rows else ROWS)
-        return whole._replace(takes_halves=True, gathers_lanes=gathers)
+    halves += 0 if is_weight else k * columns * costs.copy
+    # Attention's products are quicker on the operands as they lie.
+    if halves < time(tile) and (is_weight or batch == 1) and not (scaled or is_scores):
+        tile = Tile(height, costs.lanes, k)
+        return Wide(tile, is_swapped, lanes=HALF_ROWS, takes_halves=True, gathers_lanes=gathers)
     strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
     collides = costs.colliding and k % costs.colliding == 0 and min(height, columns // 8) >= ROWS
     gap, lanes = _CACHE_LINE if collides else 0, ROWS if rows is None else _held_lanes(side)

@@ -42,11 +42,9 @@ class Costs(NamedTuple):
     channels_first: float
     """The same for `linalg.conv_2d_nchw_fchw`, with a stride of 1 and tiles that are full."""
     halves: float | None = None
-    """The same for a generic with two results, if that fills the registers better than one."""
+    """The same for a product with two results, if that fills the registers better than one."""
     colliding: int | None = None
     """Rows of `f32` whose length is a multiple of this evict each other, which costs a fifth."""
-    longest_softmax: float = math.inf
-    """The longest rows whose softmax is faster with one row in each lane than in IREE's own way."""
     copy: float = 0.15
     """Per element of a copy that is vectorized."""
     gather: float = 0.45

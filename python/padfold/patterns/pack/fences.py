@@ -93,7 +93,7 @@ def _with_fences(driver: Driver, op: Op, positions: Collection[int]) -> Sequence
 
 
 def _is_product(op: linalg.Structured) -> bool:
-    if op.is_parallel or len(op.inputs) != 2 or op.name in PACKED_PRODUCTS:
+    if op.is_parallel or len(op.inputs) != 1 + len(op.inits) or op.name in PACKED_PRODUCTS:
         return False
     return has_window(op.maps[0]) or op.maps[0].used != op.maps[1].used
 

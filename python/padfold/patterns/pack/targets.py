@@ -57,7 +57,6 @@ COSTS = {
         channels_first=14,
         halves=48,
         colliding=1024,
-        longest_softmax=96,
     ),
     "avx512": _AVX512,
     "avx512bf16": _AVX512,
