@@ -3,15 +3,14 @@
 use super::{Vectors, copy_with};
 use crate::index::{Loop, Move};
 
+/// The bytes that a shuffle picks from: one vector of AVX-512, or four narrow ones.
+const SOURCE: isize = 64;
+
 /// What one shuffle does: target byte `i` is source byte `picks[i]`, if bit `i` of `writes` is set.
 pub struct Shuffle {
     pub picks: [u8; 64],
     pub writes: u64,
     /// The source bytes from the first to the last that is picked.
-    #[cfg_attr(
-        not(target_arch = "x86_64"),
-        expect(dead_code, reason = "only AVX-512 masks loads")
-    )]
     pub reads: u64,
 }
 
@@ -23,11 +22,11 @@ pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &m
     let mut block = Move::run(0, len.cast_signed());
     let (mut read, mut written) = (len.cast_signed(), len.cast_signed());
     let fitting = |each: &Loop, read: isize, written: isize| {
-        let by_source = if each.from == 0 { lanes } else { (lanes - read) / each.from };
+        let by_source = if each.from == 0 { lanes } else { (SOURCE - read) / each.from };
         each.extent.min(1 + by_source.min((lanes - written) / each.to))
     };
     while let Some((which, count)) = (outer.loops.iter().enumerate())
-        .filter(|(_, each)| each.from >= 0 && read <= lanes)
+        .filter(|(_, each)| each.from >= 0 && read <= SOURCE && written <= lanes)
         .min_by_key(|(_, each)| each.from.max(each.to))
         .map(|(which, each)| (which, fitting(each, read, written)))
         .filter(|&(_, count)| count > 1)

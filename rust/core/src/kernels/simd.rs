@@ -294,43 +294,71 @@ unsafe fn interleave_all<V: Vector, const N: usize, const LEN: usize>(
     );
 }
 
-/// Runs a shuffle of at most 16 bytes at each iteration of `at`.
+/// Runs a shuffle that writes at most 16 bytes at each iteration of `at`.
 #[inline(always)]
 pub unsafe fn shuffle<V: Narrow>(shuffle: &Shuffle, at: &Move, source: &[u8], target: &mut [u8]) {
+    // SAFETY: the caller vouches for the instructions.
+    unsafe {
+        match shuffle.reads.ilog2() / 16 {
+            0 => shuffle_all::<V, 1>(shuffle, at, source, target),
+            1 => shuffle_all::<V, 2>(shuffle, at, source, target),
+            2 => shuffle_all::<V, 3>(shuffle, at, source, target),
+            _ => shuffle_all::<V, 4>(shuffle, at, source, target),
+        }
+    }
+}
+
+/// The picks lie in `N` vectors.
+#[inline(always)]
+unsafe fn shuffle_all<V: Narrow, const N: usize>(
+    shuffle: &Shuffle,
+    at: &Move,
+    source: &[u8],
+    target: &mut [u8],
+) {
     let written = |lane: usize| shuffle.writes >> lane & 1 == 1;
-    let picks: [u8; 16] = std::array::from_fn(|i| if written(i) { shuffle.picks[i] } else { 255 });
+    let tables: [[u8; 16]; N] = std::array::from_fn(|part| {
+        let is_here = |lane: usize| written(lane) && usize::from(shuffle.picks[lane] / 16) == part;
+        std::array::from_fn(|lane| if is_here(lane) { shuffle.picks[lane] % 16 } else { 255 })
+    });
+    // SAFETY: the caller vouches for the instructions, and each table has 16 bytes.
+    let picks = tables.map(|table| unsafe { V::load(table.as_ptr()) });
     let (rows, row) = at.rows();
-    let everywhere = is_inside(at, [16, 16], source, target);
+    let everywhere = is_inside(at, [16 * N, 16], source, target);
     rows.for_each(
         #[inline(always)]
         |from, to| {
-            // Near the end of a buffer, a whole vector does not fit.
+            // Near the end of a buffer, whole vectors do not fit.
             let whole = |&extent: &isize| {
-                let holds = |first: usize, step: isize, len: usize| {
+                let room = |first: usize, step: isize, len: usize| {
                     let last = Checked::size(first) + Checked::of(extent - 1) * Checked::of(step);
-                    last.to_size().is_some_and(|last| len.saturating_sub(first.max(last)) >= 16)
+                    last.to_size().map_or(0, |last| len.saturating_sub(first.max(last)))
                 };
                 everywhere
-                    || (holds(from, row.from, source.len()) && holds(to, row.to, target.len()))
+                    || (room(from, row.from, source.len()) >= 16 * N
+                        && room(to, row.to, target.len()) >= 16)
             };
             let count = (1..=row.extent).rev().find(whole).unwrap_or(0);
             let (first, place) = (source.as_ptr(), target.as_mut_ptr());
-            // SAFETY: the caller vouches for the instructions. `picks` has 16 bytes, and so have
-            // both buffers in the first `count` iterations.
+            // SAFETY: the caller vouches for the instructions. In the first `count` iterations the
+            // source has `N` vectors, and the target has one.
             unsafe {
-                let picks = V::load(picks.as_ptr());
                 for i in 0..count {
                     let source = first.add(from).offset(i * row.from);
                     let target = place.add(to).offset(i * row.to);
                     prefetch(source.wrapping_add(AHEAD));
-                    V::load(source).pick(picks, V::load(target)).store(target);
+                    let mut bytes = V::load(target);
+                    for (part, &picks) in picks.iter().enumerate() {
+                        bytes = V::load(source.add(16 * part)).pick(picks, bytes);
+                    }
+                    bytes.store(target);
                 }
             }
             for i in count..row.extent {
                 let source = &source[from.wrapping_add_signed(i * row.from)..];
                 let target = &mut target[to.wrapping_add_signed(i * row.to)..];
                 for lane in (0..16).filter(|&lane| written(lane)) {
-                    target[lane] = source[usize::from(picks[lane])];
+                    target[lane] = source[usize::from(shuffle.picks[lane])];
                 }
             }
         },
