@@ -374,8 +374,10 @@ class Editor:
     def merge_equal_ops(self) -> int: ...
     def fold_small_constants(self, largest: int) -> list[tuple[str, int]]:
         """Plain folds with results of at most `largest` bytes, counted by pattern."""
-    def convert_static(self, attributes: Callable[[Op], dict[str, Attribute]]) -> int:
-        """Turn the worklist's elementwise ops of static sizes into generics, and count them.
+    def convert_static(
+        self, attributes: Callable[[Op], dict[str, Attribute]]
+    ) -> tuple[int, list[Op]]:
+        """Turn the worklist's ops of static sizes into generics. Gives their count, and the rest.
 
         `attributes` gives those of the generic, and is asked once for each signature.
         """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import lru_cache
 
 from padfold._core import op_names
@@ -16,11 +17,15 @@ _SCALAR = Declined("it does not work on tensors", quiet=True)
 
 def convert_all(driver: Driver) -> None:
     """Rust takes the ops of static sizes in one call, unless each rewrite is to be proved."""
-    if not driver.is_checked:
-        driver.editor.seed(op_names("elementwise"), False, False)
-        if count := driver.editor.convert_static(lambda op: _attributes(op.functional_type)):
-            driver.report.applied[convert_elementwise.name] += count
-    driver.apply([convert_elementwise], once=True)
+    if driver.is_checked:
+        driver.apply([convert_elementwise], once=True)
+        return
+    driver.editor.seed(op_names("elementwise"), False, False)
+    count, others = driver.editor.convert_static(lambda op: _attributes(op.functional_type))
+    driver.report.applied += Counter({convert_elementwise.name: count})
+    for op in others:
+        if op.is_live:
+            driver.attempt(convert_elementwise, op)
 
 
 @pattern(*op_names("elementwise"))

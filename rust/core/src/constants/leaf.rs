@@ -13,7 +13,7 @@ const STAGE: isize = 384 << 10;
 /// Reading this many unwanted bytes costs about as much as another system call.
 const LARGEST_GAP: isize = 2 << 10;
 /// A target of this many bytes does not stay in the cache, so it is written past the cache.
-const COLD: usize = 4 << 20;
+pub const COLD: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -112,7 +112,7 @@ impl Reader {
         }
         let mut fetches = Move { from: wanted.from, to: 0, loops: wanted.loops[..outer].into() };
         let total = stretch.saturating_mul(fetches.count());
-        let most = if matches!(leaf, Leaf::Memory(_)) { STAGE / 4 } else { STAGE };
+        let most = if matches!(leaf, Leaf::Memory(_)) { STAGE / 2 } else { STAGE };
         if total.saturating_mul(size.cast_signed()) > most && total > 1 {
             let half = wanted.loops[0].extent / 2;
             // A multiple of the transpose kernels' block leaves them no ragged edge.

@@ -4,13 +4,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::buffer::Buffer;
 use super::data::Data;
-use super::leaf::{Encoding, Reader};
+use super::leaf::{COLD, Encoding, Reader};
 use super::tiling::{Budget, tiles};
 use super::transforms::require;
 use super::walk::Walk;
 use crate::error::Result;
 use crate::index::Move;
 use crate::io::{Watch, in_parallel, threads};
+use crate::kernels;
 
 /// A tile and what it reads fit in the second-level cache together.
 pub const TILE: usize = 512 << 10;
@@ -21,6 +22,8 @@ const IN_MEMORY: Budget =
 const BATCH: usize = 4 << 20;
 /// Bytes of an output buffer under one lock.
 const STRIPE: usize = 256 << 10;
+/// A shorter run does not repay the wait for its stores, if those go past the cache.
+const PAGE: usize = 4 << 10;
 
 /// One thread's buffers.
 #[derive(Default)]
@@ -102,8 +105,14 @@ impl Data {
                 (tile, rest.split_off_mut(..len).expect("the tiles cover the output"))
             });
             let mut places: Vec<_> = places.collect();
+            // Batches shrink towards the end, so that the threads finish together.
+            let mut left = &mut places[..];
+            let batches = std::iter::from_fn(|| {
+                let count = tiles_in(BATCH).min(left.len().div_ceil(2 * threads()));
+                left.split_off_mut(..count).filter(|batch| !batch.is_empty())
+            });
             return in_parallel(
-                places.chunks_mut(tiles_in(BATCH.min(len / 4))),
+                batches.take(tiles.len()),
                 watch,
                 |renderer: &mut Renderer, jobs| {
                     jobs.iter_mut()
@@ -142,7 +151,16 @@ impl Scatter<'_, '_> {
                 (which, self.stripes[which].lock().unwrap_or_else(PoisonError::into_inner))
             });
             let (head, tail) = run.split_at(run.len().min(STRIPE - offset));
-            stripe[offset..][..head.len()].copy_from_slice(head);
+            if self.stripes.len() * STRIPE >= COLD && head.len() >= PAGE {
+                kernels::stream(
+                    &Move::run(0, head.len().cast_signed()),
+                    1,
+                    head,
+                    &mut stripe[offset..],
+                );
+            } else {
+                stripe[offset..][..head.len()].copy_from_slice(head);
+            }
             (at, run) = (at + head.len(), tail);
         }
     }

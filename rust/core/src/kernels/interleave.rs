@@ -1,5 +1,6 @@
 //! Transposes where one side has only 2, 4 or 8 elements: tiles such as 16x2 and 8x4, and back.
 
+use super::runs::in_strips;
 use super::{Vectors, copy_with};
 use crate::index::{Loop, Move};
 
@@ -25,16 +26,8 @@ pub fn copy(vectors: Vectors, runs: &Move, len: usize, source: &[u8], target: &m
     for rest in rests {
         copy_with(vectors, &rest, 1, source, target);
     }
-    let at = at.simplified().with_a_long_last_loop();
-    let Some(last) = at.loops.len().checked_sub(1) else {
-        level.interleave(&step, &at, source, target);
-        return true;
-    };
-    // A vector is part of a cache line, so all the other loops run within each strip of the last.
-    let [mut strips, rest] = at.grouped(last, STRIP);
-    strips.loops[..=last].sort_unstable_by_key(|each| -each.from.abs());
-    for part in [strips, rest].iter().filter(|part| part.count() > 0) {
-        level.interleave(&step, part, source, target);
+    for part in in_strips(at.simplified(), STRIP) {
+        level.interleave(&step, &part, source, target);
     }
     true
 }

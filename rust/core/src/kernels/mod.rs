@@ -24,6 +24,9 @@ const FEWEST_RUNS_TO_PLAN: isize = 128;
 /// A shorter run may hold no whole cache line.
 const SHORTEST_STREAM: usize = 128;
 
+/// Short runs ask for their source this many bytes early, as the processor stops at each page.
+const AHEAD: usize = 2048;
+
 /// A gather asks for this many bytes before it needs them.
 const GATHER_AHEAD: usize = 4096;
 

@@ -1,5 +1,7 @@
 //! The portable kernels: copies of whole runs, and fills.
 
+use super::AHEAD;
+use super::native::prefetch;
 use crate::index::{Loop, Move};
 
 /// A pattern is doubled up to this many bytes and then repeated, so its source stays in cache.
@@ -51,13 +53,31 @@ pub fn copy(runs: Move, len: usize, source: &[u8], target: &mut [u8]) {
             let (sources, last) = source[from..].split_at(count * reads);
             let (targets, place) = target[to..].split_at_mut(count * writes);
             for (run, place) in sources.chunks_exact(reads).zip(targets.chunks_exact_mut(writes)) {
+                prefetch(run.as_ptr().wrapping_add(AHEAD));
                 copy_one::<N>(len, run, place);
             }
             copy_one::<N>(len, last, place);
         });
     }
-    let runs = if len < 64 { runs.with_a_long_last_loop() } else { runs };
-    by_length!(len, each(&runs, len, source, target));
+    if len >= 64 || runs.loops.last().is_none_or(|last| last.extent >= LONG_ROW) {
+        return by_length!(len, each(&runs, len, source, target));
+    }
+    for part in in_strips(runs, 2 * LONG_ROW) {
+        by_length!(len, each(&part, len, source, target));
+    }
+}
+
+/// `runs` with a long loop last, of which it takes `steps` at a time. A run is part of a cache
+/// line, so the short loops run within each such strip.
+pub fn in_strips(runs: Move, steps: isize) -> impl Iterator<Item = Move> {
+    let runs = runs.with_a_long_last_loop();
+    let parts = runs.loops.len().checked_sub(1).map(|last| {
+        let [mut strips, rest] = runs.grouped(last, steps);
+        strips.loops[..=last].sort_unstable_by_key(|each| -each.from.abs());
+        [strips, rest]
+    });
+    let once = parts.is_none().then_some(runs);
+    parts.into_iter().flatten().chain(once).filter(|part| part.count() > 0)
 }
 
 /// Executes `runs` if it repeats one run along long rows of the target, and says whether it did.

@@ -5,6 +5,7 @@
 #![expect(unsafe_code)]
 #![expect(clippy::inline_always, reason = "a kernel gets its instructions from its caller")]
 
+use super::AHEAD;
 use super::interleave::{Interleave, STRIP};
 use super::native::prefetch;
 use super::panels::{Join, ROWS};
@@ -12,8 +13,6 @@ use super::shuffle::Shuffle;
 use super::transpose::Matrix;
 use crate::index::{Checked, Int, Loop, Move, View, within};
 
-/// A shuffle asks for its source this many bytes early, as the processor stops at each page.
-pub const AHEAD: usize = 2048;
 /// Rows that a transpose takes at a time from a source that is in the cache.
 const TALL_STRIP: usize = 256;
 /// A buffer up to this size is scratch memory that is in the cache, and needs no prefetch.

@@ -4,10 +4,11 @@
 #[allow(clippy::wildcard_imports, reason = "intrinsics")]
 use std::arch::x86_64::*;
 
+use super::AHEAD;
 use super::interleave::Interleave;
 use super::panels::Join;
 use super::shuffle::Shuffle;
-use super::simd::{self, AHEAD, Narrow, Vector, is_inside};
+use super::simd::{self, Narrow, Vector, is_inside};
 use super::transpose::Matrix;
 use crate::index::Move;
 

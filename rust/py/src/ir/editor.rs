@@ -314,11 +314,15 @@ impl Editor {
             .or_raise()
     }
 
-    fn convert_static(&self, attributes: &Any<'_>) -> PyResult<usize> {
+    fn convert_static<'py>(&self, attributes: &Any<'py>) -> PyResult<(usize, Vec<Any<'py>>)> {
         let (py, mut known, mut count) = (attributes.py(), FxHashMap::default(), 0);
+        let mut others = Vec::new();
         while let Some(op) = self.edit(py, |editor, module| editor.pop(module))? {
             let types = self.edit(py, |_, module| rewrite::static_signature(module.op(op)))?;
-            let Some(types) = types else { continue };
+            let Some(types) = types else {
+                others.push(op);
+                continue;
+            };
             let shared = match known.entry(types) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => {
@@ -332,7 +336,7 @@ impl Editor {
             count += 1;
             py.check_signals()?;
         }
-        Ok(count)
+        Ok((count, views(self.0.bind(py), others)?))
     }
 
     fn set_attribute(
