@@ -1,6 +1,7 @@
 """What the `.mlir` cases cannot show of the graph passes: long chains, and bad options."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import padfold
 from padfold import passes
 from padfold.errors import OptionError
 from padfold.patterns.fuse import convert_elementwise as converting
+from padfold.patterns.fuse import elementwise as fusing
 from padfold.rewriting.driver import Driver
 
 FUSE = [passes.ConvertElementwiseToLinalg(), passes.FuseElementwiseOps()]
@@ -49,22 +51,28 @@ def test_a_chain_with_reshapes_is_not_copied_once_per_link():
     assert report.applied["fuse_elementwise"] <= 2
 
 
-def test_the_core_converts_elementwise_ops_as_the_pattern_does(monkeypatch):
-    cases = Path(__file__).parent.glob("rewrites/elementwise/*.mlir")
-    texts = [path.read_text() for path in cases]
+def outputs(steps):
+    texts = [x.read_text() for x in Path(__file__).parent.glob("rewrites/elementwise/*.mlir")]
     texts += [generate(seed, "elementwise", junk=True).text for seed in range(200)]
-    by_pattern, blank = [], converting.blank
-    monkeypatch.setattr(converting, "blank", lambda *given: by_pattern.append(1) or blank(*given))
+    modules = [padfold.parse(text) for text in texts]
+    reports = [padfold.rewrite(module, steps) for module in modules]
+    return [(str(x), dict(y.applied), y.remarks) for x, y in zip(modules, reports, strict=True)]
 
-    def outputs():
-        modules = [padfold.parse(text) for text in texts]
-        reports = [padfold.rewrite(module, FUSE[:1]) for module in modules]
-        return [(str(x), dict(y.applied)) for x, y in zip(modules, reports, strict=True)]
 
-    quick, left = outputs(), len(by_pattern)
+def test_the_core_converts_elementwise_ops_as_the_pattern_does(monkeypatch):
+    monkeypatch.setattr(converting, "blank", by_pattern := Mock(wraps=converting.blank))
+    quick, left = outputs(FUSE[:1]), by_pattern.call_count
     monkeypatch.setattr(Driver, "is_checked", True)
-    assert quick == outputs()
-    assert 0 < left < len(by_pattern) - left - 100
+    assert quick == outputs(FUSE[:1])
+    assert 0 < left < by_pattern.call_count - left - 100
+
+
+def test_plain_producers_fuse_as_they_do_the_long_way(monkeypatch):
+    monkeypatch.setattr(fusing, "fuse_maps", long_way := Mock(wraps=fusing.fuse_maps))
+    quick, left = outputs(FUSE), long_way.call_count
+    monkeypatch.setattr(fusing, "_plain_inputs", lambda *_: None)
+    assert quick == outputs(FUSE)
+    assert 0 < left < long_way.call_count - left - 100
 
 
 def test_a_mistyped_fill_gets_a_suggestion():

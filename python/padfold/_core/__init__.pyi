@@ -154,6 +154,8 @@ class Value:
     @property
     def _empty_init(self) -> Value | None:
         """For a result of a generic, its init if that is a `tensor.empty`."""
+    def _plain_inputs(self, block: Block) -> tuple[Value, ...] | None:
+        """Those of a pure generic in `block`, with identity maps, whose one use is this value's."""
     def dominates(self, op: Op) -> bool:
         """Whether `op` could use this value."""
     def __eq__(self, other: object, /) -> bool: ...

@@ -89,6 +89,9 @@ def main(argv: list[str]) -> int:
         style = args.mlir_print_op_generic, args.mlir_print_debuginfo
         with progress(args.output) as callback:
             saving.write(outputs, args.output, modules, *style, callback)
+    # A cycle outlives the process, which so ends without freeing each op.
+    kept: list[object] = [modules]
+    kept.append(kept)
     return 0
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def _nesting(size: Size) -> int:
     return max((1 + _nesting(term.left) for term in terms if isinstance(term, Node)), default=0)
 
 
-def bounding(maps: Sequence[AffineMap], spares: Sequence[AffineMap], count: int) -> list[int]:
+def bounding(maps: Sequence[AffineMap], spares: Iterable[AffineMap], count: int) -> list[int]:
     """The spares to keep beside `maps`, so that an operand gives each loop its extent."""
     missing = set(range(count)).difference(*(map.positions for map in maps))
     kept = []

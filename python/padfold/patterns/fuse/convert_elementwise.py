@@ -24,7 +24,7 @@ def convert_all(driver: Driver) -> None:
     count, others = driver.editor.convert_static(lambda op: _attributes(op.functional_type))
     driver.report.applied += Counter({convert_elementwise.name: count})
     for op in others:
-        if op.is_live:
+        if op.is_live and op.is_elementwise:
             driver.attempt(convert_elementwise, op)
 
 

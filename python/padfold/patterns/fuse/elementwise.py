@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from padfold.indexing.coverage import reaches_each_once
 from padfold.indexing.fusion import Fused, bounding, fuse_maps, shapes_agree
-from padfold.ir import AffineMap, Builder, Dim, Value, linalg
+from padfold.ir import AffineMap, Block, Builder, Dim, Value, linalg
 from padfold.ir.dim import evaluate
 from padfold.patterns.generics import remake
 from padfold.rewriting.pattern import Declined, Outcome, pattern
@@ -70,6 +70,12 @@ def _collect(
         producer = value.op
         if not isinstance(producer, linalg.Generic):
             continue
+        if (inputs := _plain_inputs(value, map, block)) is not None:
+            pending += [(each, map) for each in inputs]
+            members.append((producer, (map,) * (len(inputs) + 1), None))
+            joined.add(value)
+            build.erase(producer)
+            continue
         operands, maps, results = producer.operands, producer.maps, producer.results
         first = len(operands) - len(results)
         written = first + value.index
@@ -111,6 +117,11 @@ def _collect(
     return members, seen[::-1], joined, refusal
 
 
+def _plain_inputs(value: Value, map: AffineMap, block: Block | None) -> Sequence[Value] | None:
+    """Most producers pass every test of `_collect` in the plainest way, which one call tells."""
+    return value._plain_inputs(block) if block and map.is_identity else None
+
+
 def _obstacle(
     root: linalg.Generic, producer: linalg.Generic, fused: Fused, results: int
 ) -> str | None:
@@ -139,7 +150,7 @@ def _bounds(
 ) -> list[_Read]:
     """Unread inputs for the loops whose extent only a fused result gave: that result's init."""
     kept = []
-    for position in bounding(maps, [map for _, map in reads], count):
+    for position in bounding(maps, (map for _, map in reads), count):
         value, map = reads[position]
         while value in fused and isinstance(producer := value.op, linalg.Generic):
             value = producer.inits[value.index]

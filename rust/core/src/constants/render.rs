@@ -17,7 +17,7 @@ use crate::kernels;
 pub const TILE: usize = 512 << 10;
 /// Tiles of whole rows are computed in place, which saves a copy and is worth short reads.
 const IN_MEMORY: Budget =
-    Budget { small: 2 * TILE, large: 4 * TILE, source_run: 1024, target_run: 16 << 10 };
+    Budget { small: 4 * TILE, large: 4 * TILE, source_run: 1024, target_run: 16 << 10 };
 /// Each thread takes this much adjacent output at a time, so two rarely fault in one huge page.
 const BATCH: usize = 4 << 20;
 /// Bytes of an output buffer under one lock.

@@ -1,13 +1,14 @@
-//! Turns an elementwise op into a generic without a call into Python, if its sizes are static.
+//! Shortcuts for elementwise ops, of which a model may have tens of thousands.
 //!
-//! A model may have tens of thousands of such ops. The pattern `convert_elementwise` takes the
-//! others, and a test holds this to its output.
+//! The patterns in `patterns/fuse` take all other cases, and tests hold these to their output.
 
 use smallvec::SmallVec;
 
 use super::editor::Editor;
+use crate::dialects::{indexing_maps, reduction_loops};
 use crate::error::Result;
-use crate::ir::{Attrs, DYNAMIC, Draft, Module, OpId, OpRef, Type, ValueId};
+use crate::ir::schema::Effect;
+use crate::ir::{Attrs, BlockId, DYNAMIC, Draft, Expr, Module, OpId, OpRef, Type, ValueId};
 
 /// For a result of a generic, its init if that is a `tensor.empty`.
 pub fn empty_init(module: &Module, value: ValueId) -> Option<ValueId> {
@@ -15,6 +16,22 @@ pub fn empty_init(module: &Module, value: ValueId) -> Option<ValueId> {
     let generic = module.definition(value).filter(|op| is(op, "linalg.generic"))?;
     let init = *generic.group(1).get(module[value].position)?;
     module.definition(init).filter(|op| is(op, "tensor.empty")).map(|_| init)
+}
+
+/// The inputs of the pure generic in `block` that computes `value` and nothing else, element by
+/// element in the same order, if `value` has one use. Nothing keeps that from fusing with its user.
+pub fn plain_inputs(module: &Module, value: ValueId, block: BlockId) -> Option<&[ValueId]> {
+    let op = module.definition(value).filter(|op| op.name() == "linalg.generic")?;
+    let is_alone = op.results() == [value] && module[value].uses().len() == 1;
+    if !is_alone || op.block() != Some(block) || op.effect() != Effect::Pure {
+        return None;
+    }
+    let is_in_order = indexing_maps(op).ok()?.iter().all(|map| {
+        map.symbols == 0 && map.results.iter().cloned().eq((0..map.dims).map(Expr::Dim))
+    });
+    let init = *module[op.body()?].arguments.last()?;
+    let is_parallel = !reduction_loops(op).ok()?.contains(&true);
+    (is_in_order && is_parallel && module[init].uses().is_empty()).then(|| op.group(0))
 }
 
 /// The types of the operands and then of the results, if [`convert_static`] takes `op`.

@@ -10,5 +10,5 @@ mod worklist;
 pub use cleanup::{captures, census, merge_equal_ops, remove_dead_code, symbol_uses};
 pub use copy::{Mapping, copy_op};
 pub use editor::{Editor, Point};
-pub use elementwise::{convert_static, empty_init, static_signature};
+pub use elementwise::{convert_static, empty_init, plain_inputs, static_signature};
 pub use folds::fold_small_constants;

@@ -140,6 +140,18 @@ impl Value {
         self.read(py, |module| module.constant(self.id)?.as_int())
     }
 
+    #[pyo3(name = "_plain_inputs")]
+    fn plain_inputs<'py>(
+        &self,
+        py: Python<'py>,
+        block: &Block,
+    ) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        let found = self.read(py, |module| {
+            rewrite::plain_inputs(module, self.id, block.id).map(SmallVec::<[_; 4]>::from_slice)
+        })?;
+        found.map(|inputs| values(self.module.bind(py), &inputs)).transpose()
+    }
+
     #[getter(_empty_init)]
     fn empty_init(&self, py: Python<'_>) -> PyResult<Option<Self>> {
         let found = self.read(py, |module| rewrite::empty_init(module, self.id))?;
