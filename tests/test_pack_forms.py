@@ -40,12 +40,12 @@ WIDE = {
     "a dynamic batch of large products": ("batch_matmul", "?2x?17x7 ?2x7x20 ?2x?17x20"),
 }
 HALVES = {
-    "whole tiles": ("matmul", "16x9 9x32 16x32"),
-    "an odd number of tiles": ("matmul", "13x9 9x35 13x35"),
+    "whole tiles": ("matmul", "16x70 70x32 16x32"),
+    "an odd number of tiles": ("matmul", "13x70 70x35 13x35"),
     "two tiles": ("matmul", "9x2 2x16 9x16"),
-    "dynamic rows": ("matmul", "?11x9 9x24 ?11x24"),
+    "dynamic rows": ("matmul", "?11x70 70x32 ?11x32"),
     "a transposed result": (contract("mnk", "m k", "k n", "n m"), "24x7 7x20 20x24"),
-    "rows of whole tiles": (window(NCHW, [2, 1], [1, 2]), "2x3x7x12 24x3x3x3 2x24x3x8"),
+    "rows of whole tiles": (window(NCHW, [2, 1], [1, 2]), "2x9x7x12 32x9x3x3 2x32x3x8"),
     "ragged rows": (window(NHWC, [1, 1], [1, 1]), "1x5x7x3 3x3x3x20 1x3x5x20"),
 }
 CONVOLUTIONS = {

@@ -216,6 +216,8 @@ def _run(
             trap = any_of(all_of(taken, sides[0].trap), all_of(negate(taken), sides[1].trap))
             merged = tuple(_looked_up(select(taken, *pair), operands) for pair in pairs)
             outcome = Evaluation(merged, any_of(trap, misused("condition", operands[0])))
+        elif _chooses_by_place(op) and operands[0].undefined is False:
+            outcome = Evaluation((select(context.decide(is_set(operands[0].term)), *operands[1:]),))
         elif not operands and len(op.results) == 1 and op.result.constant is not None:
             outcome = Evaluation((literal(op.result) or values[op.result],))
         else:
@@ -223,6 +225,13 @@ def _run(
         values.update(zip(op.results, outcome.values, strict=True))
         traps.append(outcome.trap)
     return Evaluation(tuple(values[value] for value in block.yielded), any_of(*traps))
+
+
+def _chooses_by_place(op: Op) -> bool:
+    """Such a select lays tensors side by side, so a proof splits on it as on a concatenation."""
+    test = op.operands[0].op if op.name == "arith.select" and not op.flags else None
+    place = test.operands[0].op if test and test.name == "arith.cmpi" else None
+    return place is not None and place.name == "linalg.index"
 
 
 def is_modelled_tensor(type: Type) -> bool:

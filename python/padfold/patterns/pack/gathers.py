@@ -13,7 +13,7 @@ from padfold.ir import AffineMap, Builder, Size, Type, Value, linalg, shape_of, 
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
 # The predicate of `arith.cmpi` for "equal".
-_IS_EQUAL = 0
+IS_EQUAL = 0
 _STAYS = Declined("it is another kind of gather", quiet=True)
 
 
@@ -43,7 +43,7 @@ def skip_gathered_copy(op: linalg.Generic, build: Builder) -> Outcome:
     if not unsure:
         return _read(build, op, source, reads)
     tests = [
-        build.value("arith.cmpi", *map(build.index, pair), type=Type("i1"), predicate=_IS_EQUAL)
+        build.value("arith.cmpi", *map(build.index, pair), type=Type("i1"), predicate=IS_EQUAL)
         for pair in dict.fromkeys(unsure)
     ]
     agrees = reduce(partial(build.value, "arith.andi"), tests)
@@ -74,7 +74,7 @@ def _unless_one(index: Value, extent: Size) -> Value:
     if select is None or select.name != "arith.select" or select.operands[1].as_int != 0:
         return index
     compare = select.operands[0].op
-    if compare is None or compare.name != "arith.cmpi" or compare.attr("predicate") != _IS_EQUAL:
+    if compare is None or compare.name != "arith.cmpi" or compare.attr("predicate") != IS_EQUAL:
         return index
     size, one = compare.operands
     if one.as_int != 1 or not same_size(size, extent):

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from padfold.analysis.scalars import filler
-from padfold.ir import AffineMap, Builder, Size, Value, shape_of
+from padfold.indexing.loop_splits import joining
+from padfold.ir import AffineMap, Builder, Size, Type, Value, shape_of
 from padfold.patterns.pack.fences import behind_a_fence
-from padfold.patterns.reshaping import shaped
+from padfold.patterns.pack.gathers import IS_EQUAL
+from padfold.patterns.reshaping import collapse, shaped
 
 Loops = Sequence[int]
 """The loop of each dimension of an operand."""
@@ -77,7 +79,26 @@ def multiply_add_halves(
 
     maps = [AffineMap.select(k + 1, loops[at]) for at in (0, 1, 1, 2, 2)]
     low, high = build.generic([left, *rights], inits, maps, [*["parallel"] * k, "reduction"], body)
+    if count % 2 == 0:
+        return _joined(build, low, high, dim)
     return build.concat([_steps(build, low, dim, 0, starts[1]) if count % 2 else low, high], dim)
+
+
+def _joined(build: Builder, low: Value, high: Value, dim: int) -> Value:
+    """Their concatenation, as a generic, which IREE fuses with the ops after it."""
+    sizes, element = list(shape_of(low)), low.type.element
+    sizes.insert(dim, 2)
+    rank = len(sizes)
+    own = AffineMap.select(rank, (loop for loop in range(rank) if loop != dim))
+
+    def pick(first: Value, second: Value, _: Value) -> Value:
+        pair = build.loop_index(dim), build.index(0)
+        is_first = build.value("arith.cmpi", *pair, type=Type("i1"), predicate=IS_EQUAL)
+        return build.value("arith.select", is_first, first, second, type=element)
+
+    maps, dest = [own, own, AffineMap.identity(rank)], build.empty(sizes, element)
+    (both,) = build.generic([low, high], [dest], maps, ["parallel"] * rank, pick)
+    return collapse(build, both, joining(range(dim, dim + 2), rank), sizes)
 
 
 def _added(build: Builder, total: Value, *pair: Value) -> Value:
