@@ -120,6 +120,15 @@ def test_both_halves_of_the_columns_in_one_op(kind, judge, monkeypatch):
     np.testing.assert_array_equal(ours, plain)
 
 
+def test_halves_in_the_wrong_order_are_refuted(monkeypatch):
+    monkeypatch.setattr(choice, "halves_time", lambda *_: 0)
+    before, after = (padfold.parse(program(*HALVES["whole tiles"])[0]) for _ in range(2))
+    padfold.rewrite(after, [AVX2])
+    assert padfold.check(before, after).verdict == "proved"
+    swapped = padfold.parse(str(after).replace("arith.cmpi eq", "arith.cmpi ne"))
+    assert padfold.check(before, swapped).verdict == "differs"
+
+
 @pytest.mark.parametrize(
     ("shapes", "step", "results"),
     [

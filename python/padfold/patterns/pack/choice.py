@@ -90,6 +90,16 @@ def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide
     return _tiled(product, result, settings.tiles, settings.costs is not None)
 
 
+def choose_tiles(product: Product, result: Value, settings: Settings) -> Choice | None:
+    """What `choose` gives, if that is a `linalg.mmt4d`. No other form is costed."""
+    if settings.costs and not isinstance(settings.tiles, Tiles):
+        is_static = all(_extent(product, group) for group in product.loops[1:])
+        if is_static and _suits_wide_tiles(product, settings.tiles):
+            return None
+    choice = choose(product, result, settings)
+    return choice if isinstance(choice, Choice) else None
+
+
 def _extent(product: Product, group: Group) -> int | None:
     extents = static(product.extents[loop] for loop in group)
     return None if extents is None else prod(extents)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from padfold.analysis.products import Group, Product, product_of
 from padfold.analysis.scalars import filler
 from padfold.ir import AffineMap, Builder, Value, linalg
-from padfold.patterns.pack.choice import Choice, choose
+from padfold.patterns.pack.choice import choose_tiles
 from padfold.patterns.pack.held import static_shape
 from padfold.patterns.pack.im2col import split_positions
 from padfold.patterns.pack.layouts import Layout, leave
@@ -38,8 +38,8 @@ def flatten_product(op: linalg.Structured, build: Builder, *, settings: Settings
     types = zip(op.functional_type.inputs, (x.value.type for x in product[:2]), strict=False)
     if product.is_flat and all((a.rank, a.element) == (b.rank, b.element) for a, b in types):
         return _LEFT_TO_TILING
-    choice = choose(product, op.result, settings)
-    if not isinstance(choice, Choice):
+    choice = choose_tiles(product, op.result, settings)
+    if choice is None:
         return _LEFT_TO_TILING
     element = filler(product.init.value)
     if not product.is_convolution:
