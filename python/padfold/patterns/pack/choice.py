@@ -119,6 +119,12 @@ def _has_own_form(op: linalg.Structured, found: Sliding, settings: Settings) -> 
 
 def convolution_plan(op: linalg.Structured, found: Sliding, settings: Settings) -> Plan | None:
     """None if the op is packed as any other product is."""
+    if op not in settings.plans:
+        settings.plans[op] = _best_plan(op, found, settings)
+    return settings.plans[op]
+
+
+def _best_plan(op: linalg.Structured, found: Sliding, settings: Settings) -> Plan | None:
     if settings.costs is None or isinstance(settings.tiles, Tiles) or is_channelwise(op, found):
         return None
     product, shape = product_of(op), Shape.of(op, found)

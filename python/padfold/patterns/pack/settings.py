@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from padfold.ir import Op
+from padfold.patterns.pack.convolution_plans import Plan
 from padfold.patterns.pack.costs import Costs
 from padfold.patterns.pack.targets import Tiles
 
@@ -18,3 +19,5 @@ class Settings(NamedTuple):
     reorders_sums: bool
     given: Collection[Op]
     """The ops that were there before the pass."""
+    plans: dict[Op, Plan | None]
+    """Of the convolutions that have been looked at. Several patterns ask for each."""

@@ -31,7 +31,7 @@ def pack(
 ) -> None:
     module = driver.module
     given = set(driver.editor.tensor_ops())
-    settings = Settings(tiles, costs, driver.reorders_sums, given)
+    settings = Settings(tiles, costs, driver.reorders_sums, given, {})
 
     def bound(*patterns: Pattern) -> list[Pattern]:
         return [each.bind(settings=settings) for each in patterns]
