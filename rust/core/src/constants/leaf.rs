@@ -195,10 +195,9 @@ impl Fetching {
             }),
             Leaf::File(span, stored) => {
                 let unit = stored.size(width);
-                let mut runs = stretches.in_bytes(unit.cast_signed()).rows().0;
-                runs.from += span.range.start.cast_signed();
+                let runs = stretches.in_bytes(unit.cast_signed()).rows().0;
                 if *stored == encoding {
-                    self.gatherer.read(&span.source, &runs, count * unit, out)?;
+                    self.gatherer.read(span, &runs, count * unit, out)?;
                     if encoding == Encoding::Hex {
                         stretches.for_each(|_, to| hex::make_upper_case(&mut out[place(to)]));
                     }
@@ -207,7 +206,7 @@ impl Fetching {
                 let last = stretches.loops.iter().map(|each| (each.extent - 1) * each.to);
                 let len = (stretches.to + last.sum::<isize>()).cast_unsigned() + count;
                 let read = self.unconverted.prefix(len * unit);
-                self.gatherer.read(&span.source, &runs, count * unit, read)?;
+                self.gatherer.read(span, &runs, count * unit, read)?;
                 stretches.try_for_each(|_, to| {
                     let stretch = &read[to * unit..][..count * unit];
                     convert(stretch, *stored, &mut out[place(to)], encoding)

@@ -5,19 +5,34 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::mapping::{HUGE_PAGE, Mapping};
-use super::{Source, threads};
+use super::{Source, Span, threads};
 use crate::error::Result;
 use crate::index::{Loop, Move};
 use crate::kernels;
 
-/// Bytes that a thread maps at a time, which count as resident. More than two threads map less.
-const WINDOW: usize = 3 * HUGE_PAGE;
+/// Bytes that two threads map at a time, which count as resident. More threads map less each.
+const WINDOWS: usize = 6 * HUGE_PAGE;
+/// A constant of more bytes gets twice the [`room`].
+const HUGE_CONSTANT: usize = 256 << 20;
 /// Fewer runs are read before a window could be opened.
 const FEWEST_RUNS: isize = 16;
 /// A page fault, with the unmapping of its pages, takes about as long as this many system calls.
 const CALLS_PER_FAULT: isize = 3;
 /// Once windows have cost this many calls more than they saved, runs are read one by one.
 const MOST_DEBT: isize = 2048;
+
+/// How many times the usual size the windows and the tiles of a constant of `len` bytes are.
+///
+/// Each tile of a transpose maps the whole constant, window by window, and each unmapping stops the
+/// other threads. So their number grows with the square of `len`, and twice the room quarters it.
+pub fn room(len: usize) -> usize {
+    if len > HUGE_CONSTANT { 2 } else { 1 }
+}
+
+/// The bytes that one thread maps at a time of a constant of `len` bytes.
+fn window_size(len: usize) -> usize {
+    (room(len) * WINDOWS / threads().clamp(2, 4)).next_multiple_of(HUGE_PAGE)
+}
 
 /// One thread's window, and how well windows have paid.
 ///
@@ -36,21 +51,16 @@ struct Window {
 }
 
 impl Gatherer {
-    /// Copies `len` bytes from `source` to `out` for each iteration of `runs`, which counts bytes
+    /// Copies `len` bytes from `span` to `out` for each iteration of `runs`, which counts bytes
     /// and has no negative stride.
-    pub fn read(
-        &mut self,
-        source: &Arc<Source>,
-        runs: &Move,
-        len: usize,
-        out: &mut [u8],
-    ) -> Result<()> {
-        let (rows, row) = runs.clone().simplified().rows();
+    pub fn read(&mut self, span: &Span, runs: &Move, len: usize, out: &mut [u8]) -> Result<()> {
+        let (source, (mut rows, row)) = (&span.source, runs.clone().simplified().rows());
+        rows.from += span.range.start.cast_signed();
         let file = source.file().filter(|_| row.extent >= FEWEST_RUNS && row.from > 0);
         rows.try_for_each(|from, to| {
             let (from, to) = (from.cast_signed(), to.cast_signed());
             let mut rest = Move { from, to, loops: [row][..].into() };
-            while let Some(count) = file.and_then(|file| self.map(source, file, &rest, len, out)) {
+            while let Some(count) = file.and_then(|file| self.map(span, file, &rest, len, out)) {
                 if count == rest.count() {
                     return Ok(());
                 }
@@ -64,7 +74,7 @@ impl Gatherer {
     /// Reads as many of the first runs of `row` as one window holds, and returns their number.
     fn map(
         &mut self,
-        source: &Arc<Source>,
+        Span { source, range: whole }: &Span,
         file: &File,
         row: &Move,
         len: usize,
@@ -78,8 +88,7 @@ impl Gatherer {
         let open = || {
             // The system can map a huge page whole only at a multiple of its size.
             let start = first - first % HUGE_PAGE;
-            let size = if threads() > 2 { WINDOW - HUGE_PAGE } else { WINDOW };
-            let range = start..source.size().min(start + size);
+            let range = start..source.size().min(start + window_size(whole.len()));
             let mapping = Mapping::new(file, range.clone()).ok()?;
             Some(Window { source: source.clone(), range, mapping })
         };
@@ -101,29 +110,29 @@ impl Gatherer {
 mod tests {
     use std::io::Write;
 
-    use super::{Gatherer, Loop, Move, Source, WINDOW};
+    use super::{Gatherer, Loop, Move, Source, Span, WINDOWS};
 
     const PITCH: usize = 5003;
     const LEN: usize = 70;
 
     #[test]
     fn runs_are_read_across_windows_and_a_cut_file_is_an_error() {
-        let bytes: Vec<u8> = (0..3 * WINDOW).map(|i| (i % 251).to_le_bytes()[0]).collect();
+        let bytes: Vec<u8> = (0..2 * WINDOWS).map(|i| (i % 251).to_le_bytes()[0]).collect();
         let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(&bytes).unwrap();
-        let source = Source::open(file.path()).unwrap();
+        let span = Span { source: Source::open(file.path()).unwrap(), range: 4..bytes.len() };
         let expected: Vec<u8> =
             bytes.chunks_exact(PITCH).flat_map(|row| &row[9..][..LEN]).copied().collect();
         let [extent, from, to] = [bytes.len() / PITCH, PITCH, LEN].map(usize::cast_signed);
-        let runs = Move { from: 9, to: 0, loops: [Loop { extent, from, to }][..].into() };
+        let runs = Move { from: 5, to: 0, loops: [Loop { extent, from, to }][..].into() };
         for debt in [isize::MIN / 2, isize::MAX / 2] {
             let (mut gatherer, mut out) =
                 (Gatherer { window: None, debt }, vec![0; expected.len()]);
-            gatherer.read(&source, &runs, LEN, &mut out).unwrap();
+            gatherer.read(&span, &runs, LEN, &mut out).unwrap();
             assert!(out == expected && gatherer.window.is_some() == (debt < 0));
         }
-        file.as_file().set_len(WINDOW as u64 + 100).unwrap();
-        let failure = Gatherer::default().read(&source, &runs, LEN, &mut expected.clone());
+        file.as_file().set_len(WINDOWS as u64 / 2 + 100).unwrap();
+        let failure = Gatherer::default().read(&span, &runs, LEN, &mut expected.clone());
         assert!(failure.unwrap_err().to_string().contains("cut short"));
     }
 }
