@@ -1,7 +1,9 @@
 """The forms that a measured target chooses among. Each is proved, and keeps every bit."""
 
 import math
+import re
 
+import iree.compiler
 import numpy as np
 import pytest
 from support.iree import compile_with_iree
@@ -81,6 +83,12 @@ def packed(judge, text, sizes, step=AVX512, reorder_sums=False):
     return module, report
 
 
+def assert_iree_agrees(module, text, sizes):
+    arrays = [np.random.default_rng(0).integers(-4, 5, size).astype("f4") for size in sizes]
+    ours, plain = (compile_with_iree(x, "host")("main", *arrays) for x in (str(module), text))
+    np.testing.assert_array_equal(ours, plain)
+
+
 def only(form, monkeypatch):
     monkeypatch.setattr(convolution_plans, "plans", favouring(form))
 
@@ -104,6 +112,44 @@ def test_rows_that_would_collide_in_the_cache_are_spaced_out(judge, monkeypatch)
     assert (16, 1040) in [op.type.shape for op in module.walk("tensor.pad")]
 
 
+@pytest.mark.parametrize(("rows", "padded"), [(13, 14), (33, 35), (50, 50), (197, 200)])
+def test_few_rows_are_padded_to_the_tile_that_wastes_least(rows, padded):
+    module = padfold.parse(program("matmul", f"{rows}x768 768x768 {rows}x768")[0])
+    padfold.rewrite(module, [AVX512])
+    (product,) = (op for op in in_main(module) if "reduction" in getattr(op, "iterators", ()))
+    assert product.type.shape[0] == padded
+
+
+def test_iree_keeps_the_padding_of_a_single_tile(judge):
+    module, _ = packed(judge, *program("matmul", "200x97 97x24 200x24"))
+    flow = iree.compiler.compile_str(
+        str(module), output_format="mlir-text", extra_args=["--compile-to=flow"]
+    )
+    assert re.findall(rb"matmul_like_(\d+x\d+)", flow)[0] == b"200x32"
+
+
+@pytest.mark.parametrize(
+    ("shapes", "is_wide"),
+    [
+        ("1x512 512x512 1x512", True),
+        ("1x4096 4096x4096 1x4096", False),
+        ("16x64 64x64 16x64", False),
+    ],
+)
+def test_few_rows_of_bf16_get_wide_tiles_if_the_weights_stay_in_the_cache(shapes, is_wide):
+    module = padfold.parse(program("matmul", shapes, "bf16 bf16 f32")[0])
+    padfold.rewrite(module, [PackMatmuls(target="avx512bf16")])
+    assert bool(module.walk("linalg.mmt4d")) != is_wide
+
+
+@pytest.mark.parametrize(("side", "is_left"), [(24, False), (320, True)])
+def test_a_convolution_is_left_only_if_iree_tiles_its_filters(side, is_left):
+    shapes = f"1x32x{side + 2}x{side + 2} 8x32x3x3 1x8x{side}x{side}"
+    module = padfold.parse(program(window(NCHW, [1, 1], [1, 1]), shapes)[0])
+    padfold.rewrite(module, [AVX512])
+    assert bool(module.walk("linalg.conv_2d_nchw_fchw")) == is_left
+
+
 def results_of_products(module):
     return [len(x.results) for x in in_main(module) if "reduction" in getattr(x, "iterators", ())]
 
@@ -115,9 +161,7 @@ def test_both_halves_of_the_columns_in_one_op(kind, judge, monkeypatch):
     text, sizes = program(*HALVES[kind])
     module, _ = packed(judge, text, sizes, AVX2)
     assert results_of_products(module) == [2]
-    arrays = [np.random.default_rng(0).integers(-4, 5, size).astype("f4") for size in sizes]
-    ours, plain = (compile_with_iree(x, "host")("main", *arrays) for x in (str(module), text))
-    np.testing.assert_array_equal(ours, plain)
+    assert_iree_agrees(module, text, sizes)
 
 
 def test_halves_in_the_wrong_order_are_refuted(monkeypatch):
@@ -194,6 +238,22 @@ def test_im2col_is_cut_into_strips(step, judge, monkeypatch):
 def test_depthwise_convolutions(kind, judge):
     _, report = packed(judge, *program(*CHANNELWISE[kind]))
     assert report.applied["slide_by_channel"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "channels"),
+    [
+        ("nchw_chw", "?2x47x5x5 47x3x3 ?2x47x3x3", 48),
+        ("nhwc_hwc", "1x5x5x58 3x3x58 1x3x3x58", 64),
+        ("nchw_chw", "1x24x5x5 24x3x3 1x24x3x3", 24),
+    ],
+)
+def test_channels_without_a_wide_divisor_are_padded(name, shapes, channels, judge):
+    text, sizes = program(f"depthwise_conv_2d_{name}", shapes)
+    module, _ = packed(judge, text, sizes)
+    (op,) = module.walk("linalg.depthwise_conv_2d_nhwc_hwc")
+    assert op.type.shape[-1] == channels
+    assert_iree_agrees(module, text, sizes)
 
 
 QUANTIZED = """

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from math import prod
 
 from padfold.analysis.bodies import multiply_add
 from padfold.ir import Builder, Op, control, linalg
 from padfold.ir.view import static
-from padfold.patterns.pack.costs import USUAL_EXTENT
+from padfold.patterns.pack.costs import LAST_CACHE, USUAL_EXTENT
 from padfold.rewriting.driver import Driver
 from padfold.rewriting.pattern import Declined, Outcome, pattern
 
@@ -56,6 +57,14 @@ class Census:
 def count_as_left(op: linalg.Structured, build: Builder, *, census: Census) -> Outcome:
     census.leave(op)
     return _COUNTED
+
+
+def is_small(ops: Iterable[Op]) -> bool:
+    """Whether all that the products among `ops` read can stay in the cache from call to call."""
+    sums = (op for op in ops if isinstance(op, linalg.Structured) and not op.is_parallel)
+    types = (value.type for op in sums for value in op.inputs if value.type.is_tensor)
+    sizes = (prod(n or USUAL_EXTENT for n in x.shape) * x.element.bits // 8 for x in types)
+    return all(total <= LAST_CACHE for total in accumulate(sizes))
 
 
 def _work(op: linalg.Structured) -> int:

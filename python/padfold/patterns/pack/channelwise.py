@@ -14,7 +14,7 @@ from padfold.ir import AffineMap, Builder, Value, linalg, loop_extents, shape_of
 from padfold.ir.view import static
 from padfold.patterns.pack.choice import is_channelwise
 from padfold.patterns.pack.convolutions import Convolution, depthwise, tap_slice
-from padfold.patterns.pack.costs import Tile
+from padfold.patterns.pack.costs import Tile, channel_multiple
 from padfold.patterns.pack.held import permuted, stored
 from padfold.patterns.pack.layouts import Layout, leave
 from padfold.patterns.pack.settings import Settings
@@ -42,7 +42,10 @@ def slide_by_channel(op: linalg.Structured, build: Builder, *, settings: Setting
     if not op.reads(1):
         layout = permuted(op.operands[0], settings.given, through_pads=True)
         return _OTHER if layout is None else _unrolled(op, build, found, layout, taps)
-    if op.name == "linalg.depthwise_conv_2d_nhwc_hwc" and min(x or 2 for x in extents[1:]) > 1:
+    channels = extents[found.groups[-1]] if found.groups else None
+    columns = channel_multiple(settings.costs, channels) if settings.costs and channels else 1
+    is_named = op.name == "linalg.depthwise_conv_2d_nhwc_hwc"
+    if is_named and columns == 1 and min(x or 2 for x in extents[1:]) > 1:
         return Declined("it is depthwise with channels last, which IREE vectorizes", quiet=True)
     image, width = op.operands[0], extents[found.positions[-1]] or 0
     plain = Layout(tuple(range(image.type.rank)))
@@ -51,7 +54,7 @@ def slide_by_channel(op: linalg.Structured, build: Builder, *, settings: Setting
     if is_row_last and width >= _FEWEST_POSITIONS and not permuted(image, (), through_pads=True):
         return _unrolled(op, build, found, plain, taps)
     if _suits_named_op(op, found):
-        tile = Tile(extents[found.positions[-1]] or 0, 1, 1)
+        tile = Tile(width, columns, 1)
         return build.cast(depthwise(Convolution(build, op, found, tile)), op.type)
     loops = op.maps[0].positions
     last = [dim for dim, loop in enumerate(loops) if loop in found.groups]

@@ -84,7 +84,7 @@ def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide
         return Choice(own, own.m == own.n and _prefers_swap(product, result))
     if settings.costs and batch != 1 and m and n and max(m, n) <= _SMALL and not found:
         return Declined("it is a batch of products that are too small to gain from tiles")
-    is_wide = _suits_wide_tiles(product, settings.tiles)
+    is_wide = _suits_wide_tiles(product, settings)
     if settings.costs and k and is_wide and (wide := _wide(product, result, settings.costs, k)):
         return wide
     return _tiled(product, result, settings.tiles, settings.costs is not None)
@@ -92,10 +92,9 @@ def choose(product: Product, result: Value, settings: Settings) -> Choice | Wide
 
 def choose_tiles(product: Product, result: Value, settings: Settings) -> Choice | None:
     """What `choose` gives, if that is a `linalg.mmt4d`. No other form is costed."""
-    if settings.costs and not isinstance(settings.tiles, Tiles):
-        is_static = all(_extent(product, group) for group in product.loops[1:])
-        if is_static and _suits_wide_tiles(product, settings.tiles):
-            return None
+    is_static = all(_extent(product, group) for group in product.loops[1:])
+    if settings.costs and is_static and _suits_wide_tiles(product, settings):
+        return None
     choice = choose(product, result, settings)
     return choice if isinstance(choice, Choice) else None
 
@@ -130,7 +129,7 @@ def _best_plan(op: linalg.Structured, found: Sliding, settings: Settings) -> Pla
     product, shape = product_of(op), Shape.of(op, found)
     if not isinstance(product, Product) or shape is None or prod(shape.taps) == 1:
         return None
-    if not (found.channels and found.filters and _suits_wide_tiles(product, settings.tiles)):
+    if not (found.channels and found.filters and _suits_wide_tiles(product, settings)):
         return None
     plans = convolution_plans.plans(shape, settings.costs, settings.reorders_sums)
     return min(plans.values(), key=lambda plan: plan.time)
@@ -146,12 +145,17 @@ def copies_windows(op: linalg.Structured, found: Sliding, settings: Settings) ->
     )
 
 
-def _suits_wide_tiles(product: Product, kernels: Mapping[str, Tiles]) -> bool:
-    """A kernel that takes two steps of K at once is faster."""
+def _suits_wide_tiles(product: Product, settings: Settings) -> bool:
+    """A kernel that takes two steps of K at once is faster, unless few rows leave it waiting."""
     left, right, total = (str(access.value.type.element) for access in product[:3])
-    if total != "f32" or not {left, right} <= {"f32", "f16", "bf16"}:
+    is_float = total == "f32" and {left, right} <= {"f32", "f16", "bf16"}
+    if isinstance(settings.tiles, Tiles) or not is_float:
         return False
-    return left != right or kernels[left].k == 1
+    if left != right or settings.tiles[left].k == 1:
+        return True
+    # Weights that come from memory keep it waiting anyway, and it reads them in one stream.
+    sides = (_extent(product, group) or USUAL_EXTENT for group in product.loops[1:3])
+    return settings.is_small and min(sides) <= HALF_ROWS
 
 
 def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
@@ -179,6 +183,7 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     is_weight = weights[not is_swapped]
     is_n_last = (side.right.loops or ())[-1:] == side.loops.n[-1:]
     height, batch = rows or USUAL_EXTENT, _extent(product, product.loops.batch) or ROWS
+    strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
 
     def reads_in_place(tile: Tile) -> bool:
         is_split = tile.columns == costs.rates[0][0] and columns % tile.columns == 0
@@ -193,7 +198,9 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
             copied += height * columns
         if not is_weight and not reads_in_place(tile):
             copied += k * rounded(columns, tile.columns)
-        return product_time(costs, tile, columns, k, batch) + batch * copied * costs.copy
+        each = rounded(-(-columns // strips), tile.columns)
+        multiplying = product_time(costs, tile, each, k, batch) * rounded(columns, tile.columns)
+        return multiplying / each + batch * copied * costs.copy
 
     tile = min(tiles(costs, height, k), key=time)
     gathers = bool(rows) and _has_rows_of_whole_tiles(side)
@@ -203,7 +210,6 @@ def _wide(product: Product, result: Value, costs: Costs, k: int) -> Wide | None:
     if halves < time(tile) and (is_weight or batch == 1) and not (scaled or is_scores):
         tile = Tile(height, costs.lanes, k)
         return Wide(tile, is_swapped, lanes=HALF_ROWS, takes_halves=True, gathers_lanes=gathers)
-    strips = min(_MOST_WEIGHT_STRIPS, -(-8 * k * columns // CACHE)) if scaled else 1
     collides = costs.colliding and k % costs.colliding == 0 and min(height, columns // 8) >= ROWS
     gap, lanes = _CACHE_LINE if collides else 0, ROWS if rows is None else _held_lanes(side)
     spare = (rounded(height, lanes or 1) - tile.rows) * columns / costs.rates[0][1]

@@ -15,9 +15,11 @@ from padfold.ir.view import static
 from padfold.patterns.pack.costs import (
     CACHE,
     HALF_ROWS,
+    HEIGHTS,
     ROWS,
     Costs,
     Tile,
+    channels_first_rate,
     convolution_tile,
     halves_time,
     product_time,
@@ -28,6 +30,8 @@ from padfold.patterns.pack.costs import (
 MOST_STRIPS = 32
 """Each strip is written out, and so adds to the time that a compiler takes."""
 _MOST_TAPS = 64
+# Two tensors of more bytes pass the 32 MiB above which glibc keeps no freed block.
+_LARGEST_REUSED = 16 << 20
 
 
 class Form(Enum):
@@ -123,7 +127,9 @@ def plans(shape: Shape, costs: Costs, reorders_sums: bool) -> dict[Form, Plan]:
 def _trimming(shape: Shape, costs: Costs, tile: Tile) -> float:
     """The copy that drops padded positions and filters from the result."""
     is_whole = tile.rows == shape.positions[-1] and shape.filters % tile.columns == 0
-    return 0 if is_whole else shape.pixels * shape.filters * costs.copy
+    elements = 0 if is_whole else shape.pixels * shape.filters
+    # The padded image is then as large.
+    return elements * (costs.copy + 2 * costs.fresh * (4 * elements > _LARGEST_REUSED))
 
 
 def _stays_near(elements: int) -> bool:
@@ -207,15 +213,20 @@ def _suits_named_op(shape: Shape) -> bool:
     return shape.is_plain and min(*shape.positions, *shape.taps, shape.channels, shape.filters) > 1
 
 
+def _padded(width: int, height: int) -> int:
+    """The shortest row of at least `width` positions whose tile has at least `height`."""
+    return next(n for n in count(width) if convolution_tile(n) >= height)
+
+
 def _channels_last(shape: Shape, costs: Costs) -> Iterator[Plan]:
     if not _suits_named_op(shape):
         return
     width, filters = shape.positions[-1], shape.filters
-    columns = filters if filters <= 4 else min(costs.lanes, rounded(filters, 8))
+    columns = min(costs.lanes, rounded(filters, 4 if filters <= 4 else 8))
     vectors = -(-filters // columns)
     # Each tile of positions reads the whole filter, one vector from each of its rows.
     is_near = 4 * shape.depth * filters <= CACHE
-    for rows in {width, next(n for n in count(width) if convolution_tile(n) == ROWS)}:
+    for rows in dict.fromkeys([width, *(_padded(width, height) for height in HEIGHTS)]):
         tile = Tile(rows, columns, shape.channels)
         rate = costs.channels_last * (convolution_tile(rows) + 2) / 10 * (1 if is_near else 0.7)
         lanes = costs.lanes if columns == costs.lanes else costs.lanes // 2
@@ -226,10 +237,9 @@ def _channels_last(shape: Shape, costs: Costs) -> Iterator[Plan]:
 def _channels_first(shape: Shape, costs: Costs) -> Iterator[Plan]:
     if not (_suits_named_op(shape) and shape.is_channels_first and shape.strides[-1] == 1):
         return
-    rows = next(n for n in count(shape.positions[-1]) if convolution_tile(n) == ROWS)
-    tile = Tile(rows, 1, shape.channels)
-    # IREE shares the filters among threads first, so few of them leave a tile part empty.
-    filters = shape.filters if shape.filters < 4 else min(ROWS, max(4, shape.filters // 4))
-    rate = costs.channels_first * (filters + 2) / 10
-    time = shape.lines * rows * shape.filters * shape.depth / rate
-    yield Plan(time + _trimming(shape, costs, tile), Form.CHANNELS_FIRST, tile)
+    width = shape.positions[-1]
+    for rows in [_padded(width, ROWS), *[width] * (convolution_tile(width) in HEIGHTS)]:
+        tile = Tile(rows, 1, shape.channels)
+        rate = channels_first_rate(costs, shape.filters, shape.positions[0], rows)
+        time = shape.lines * rows * shape.filters * shape.depth / rate
+        yield Plan(time + _trimming(shape, costs, tile), Form.CHANNELS_FIRST, tile)

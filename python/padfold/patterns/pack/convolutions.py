@@ -65,6 +65,8 @@ class Convolution:
         sizes = list(shape_of(image))
         needed = reach(self.tile.rows, self.extents[last.tap], last.stride, last.dilation)
         sizes[last.dim] = maximum(sizes[last.dim], needed)
+        for loop in found.groups:
+            sizes[dims[loop]] = self.wider[loop]
         layout = Layout(tuple(dims[loop] for loop in order))
         return stored(self.build, image, layout, sizes)
 
@@ -205,9 +207,12 @@ def _channels_last(conv: Convolution) -> Value:
 def depthwise(conv: Convolution) -> Value:
     """`linalg.depthwise_conv_2d_nhwc_hwc`, which sums the taps in the order of their loops."""
     build, found = conv.build, conv.loops
-    image = conv.image(conv.written)
-    parts = [(loop,) for loop in (*found.taps, *found.groups)]
-    operands = [image, to_matrix(build, conv.filter, parts, conv.extents)]
+    (group,) = found.groups
+    if channels := conv.op.loop_shape[group]:
+        conv.wider[group] = rounded(channels, conv.tile.columns)
+    image, loops = conv.image(conv.written), (*found.taps, group)
+    weights = to_matrix(build, conv.filter, [(loop,) for loop in loops], conv.extents)
+    operands = [image, padded(build, weights, conv.sizes(loops))]
     init = _init(conv, conv.start(), conv.sizes(conv.written))
     (total,) = build.named(
         "linalg.depthwise_conv_2d_nhwc_hwc", operands, [init], **conv.attributes()

@@ -15,8 +15,12 @@ ROWS = 8
 """The most rows of the result that IREE keeps in registers."""
 HALF_ROWS = ROWS // 2
 """Those that it keeps for each of two results."""
+HEIGHTS = range(ROWS, HALF_ROWS, -1)
+"""The rows of the tiles that are worth padding to."""
 CACHE = 1 << 20
 """The bytes that a core keeps near."""
+LAST_CACHE = 16 << 20
+"""The bytes that all cores keep together."""
 USUAL_EXTENT = 128
 """What a dynamic size is taken to be."""
 # IREE hands a thread at most this many iterations of a loop at a time.
@@ -25,6 +29,8 @@ _SHARE = 64
 _SHARES = 16
 # The most steps of K that are added after the product, and what each costs beside one within it.
 _LONGEST_TAIL, _TAIL_WEIGHT = 8, 3
+# Multiply-adds per nanosecond of one vector of 8 sums, each of which waits for the one before.
+_ONE_CHAIN = 6
 _MOST_COPIED = 12 * CACHE
 
 
@@ -49,6 +55,8 @@ class Costs(NamedTuple):
     """Per element of a copy that is vectorized."""
     gather: float = 0.45
     """Per element of a copy that is not."""
+    fresh: float = 1.2
+    """Per element of a tensor so large that the allocator maps it anew for each call."""
     dispatch: float = 1500.0
     """Per op that runs by itself."""
 
@@ -68,7 +76,9 @@ def tiles(costs: Costs, m: int, k: int) -> Iterator[Tile]:
     """The tiles worth comparing, for a product of `m` rows and sums of `k` terms."""
     shorter = (n for n in range(k, max(1, k - _LONGEST_TAIL - 1), -1) if _keeps_tile(costs, n))
     depths = dict.fromkeys([k, next(shorter, k)])
-    for rows in dict.fromkeys([m, rounded(m, ROWS)]):
+    # A lower tile wastes fewer rows, which counts if they are few.
+    heights = HEIGHTS if m < _SHARE and not costs.peels_rows else HEIGHTS[:1]
+    for rows in dict.fromkeys([m, *(rounded(m, height) for height in heights)]):
         for columns, _ in costs.rates:
             yield from (Tile(rows, columns, depth) for depth in depths)
 
@@ -109,8 +119,11 @@ def _keeps_tile(costs: Costs, depth: int) -> bool:
 
 def _parts(extent: int) -> int:
     """Into how many shares an outer loop is cut, rounded up to a power of two."""
-    share = min(_SHARE, 1 << max(0, (extent // 8).bit_length() - 1))
-    return _power_from(-(-extent // share))
+    return _power_from(-(-extent // _first_share(extent)))
+
+
+def _first_share(extent: int) -> int:
+    return min(_SHARE, 1 << max(0, (extent // 8).bit_length() - 1))
 
 
 def _share_of_rows(rows: int, other_parts: int) -> int:
@@ -128,8 +141,33 @@ def _power_from(number: int) -> int:
 
 def convolution_tile(width: int) -> int:
     """The positions along a row that a named convolution keeps in registers."""
-    shares = -(-width // _SHARE)
-    return _divisor(_divisor(width, -(-width // shares)), ROWS)
+    return _divisor(_share_of_side(width), ROWS)
+
+
+def _share_of_side(side: int) -> int:
+    shares = -(-side // _SHARE)
+    return _divisor(side, -(-side // shares))
+
+
+def channels_first_rate(costs: Costs, filters: int, height: int, width: int) -> float:
+    """Of `linalg.conv_2d_nchw_fchw`, with a stride of 1. Its tile has a vector for each filter."""
+    # IREE shares the filters among threads first, so a small image leaves few for a tile.
+    parts = (height // _share_of_side(height)) * (width // _share_of_side(width))
+    most = max(_first_share(filters), _power_from(-(-filters * parts // _SHARES)))
+    share = _divisor(filters, min(most, _SHARE))
+    rate = min(costs.channels_first, _ONE_CHAIN * (_divisor(share, 2 * ROWS) + 0.4))
+    is_masked = costs.peels_rows and share > HALF_ROWS and share % HALF_ROWS
+    return rate * (convolution_tile(width) + 2) / 10 / (5 if is_masked else 1)
+
+
+def channel_multiple(costs: Costs, channels: int) -> int:
+    """What to pad the channels of a depthwise convolution to a multiple of.
+
+    IREE's vector is a divisor of a divisor of them, which for 376 is a single element.
+    """
+    width = _divisor(_divisor(channels, _SHARE), costs.lanes)
+    is_good = channels % costs.lanes == 0 or width == channels or 2 * width > costs.lanes
+    return 1 if is_good else costs.lanes
 
 
 def _divisor(number: int, most: int) -> int:

@@ -19,5 +19,7 @@ class Settings(NamedTuple):
     reorders_sums: bool
     given: Collection[Op]
     """The ops that were there before the pass."""
+    is_small: bool
+    """The factors of all products fit the last cache together."""
     plans: dict[Op, Plan | None]
     """Of the convolutions that have been looked at. Several patterns ask for each."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from padfold.ir import linalg
-from padfold.patterns.pack.census import Census, count_as_left
+from padfold.patterns.pack.census import Census, count_as_left, is_small
 from padfold.patterns.pack.channelwise import slide_by_channel
 from padfold.patterns.pack.convolutions import convolve
 from padfold.patterns.pack.costs import Costs
@@ -31,7 +31,7 @@ def pack(
 ) -> None:
     module = driver.module
     given = set(driver.editor.tensor_ops())
-    settings = Settings(tiles, costs, driver.reorders_sums, given, {})
+    settings = Settings(tiles, costs, driver.reorders_sums, given, is_small(given), {})
 
     def bound(*patterns: Pattern) -> list[Pattern]:
         return [each.bind(settings=settings) for each in patterns]

@@ -176,10 +176,13 @@ def in_tiles(build: Builder, start: Value, shape: Sequence[Size], columns: int) 
 
 def from_tiles(build: Builder, value: Value, shape: Sequence[Size]) -> Value:
     """The inverse of `in_tiles`."""
-    rank = value.type.rank
+    rank, is_one_tile = value.type.rank, value.type.shape[-2] == 1
     value = collapse(build, value, joining(range(rank - 2, rank), rank), shape_of(value))
     if list(shape_of(value)) == list(shape):
         return value
+    if is_one_tile and value.type.is_static:
+        # IREE would move the slice into the product, and so undo its padding.
+        value = behind_a_fence(build, value)
     return build.extract_slice(value, [0] * len(shape), shape)
 
 
