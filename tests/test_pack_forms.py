@@ -109,7 +109,7 @@ def test_rows_that_would_collide_in_the_cache_are_spaced_out(judge, monkeypatch)
     text, sizes = program("matmul", "13x1024 1024x64 13x64")
     monkeypatch.setattr(choice, "halves_time", lambda *_: math.inf)
     module, _ = packed(judge, text, sizes, AVX2)
-    assert (16, 1040) in [op.type.shape for op in module.walk("tensor.pad")]
+    assert (13, 1040) in [op.type.shape for op in module.walk("tensor.pad")]
 
 
 @pytest.mark.parametrize(("rows", "padded"), [(13, 14), (33, 35), (50, 50), (197, 200)])

@@ -93,6 +93,8 @@ def product_time(costs: Costs, tile: Tile, n: int, k: int, batch: int = 1) -> fl
     height = min(rows, ROWS) if costs.peels_rows else _divisor(rows, ROWS)
     if costs.peels_rows and rows % share == 0:
         rows = rows // share * rounded(share, height)
+    elif costs.peels_rows and batch == 1:
+        rows = rounded(rows, height)
     elif share % height or (costs.peels_rows and rows % height):
         # The last tile of a share is masked, which is as slow as one row at a time.
         height = 1
