@@ -13,9 +13,9 @@ use super::render::{Renderer, TILE};
 use super::tiling::{Budget, tiles};
 use crate::error::{Error, Result};
 use crate::index::Move;
-use crate::io::{Source, Span, Watch, on_threads, reserve, room, threads, write_all, write_at};
+use crate::io::{Source, Span, Watch, on_threads, reserve, threads, write_all, write_at};
 
-/// Bytes of tiles that all threads together may hold while a file is written, times [`room`].
+/// Bytes of tiles that all threads together may hold while a file is written, as a rule.
 const IN_FLIGHT: usize = 24 << 20;
 /// A file takes one write at a time, so more threads would only make the tiles smaller.
 const MOST_WRITERS: usize = 4;
@@ -213,7 +213,7 @@ impl Document {
             end += len as u64;
             let small = (len <= TILE).then_some(Job::Pieces(first..next));
             let count = if small.is_some() { 0 } else { piece.data.len() };
-            let large = room(piece.len()) * IN_FLIGHT / threads.max(2);
+            let large = piece.encoding.room(piece.len(), IN_FLIGHT) / threads.max(2);
             let budget = Budget { small: TILE, large, source_run: 4 << 10, target_run: 128 << 10 };
             let tiles = tiles(&piece.data, 0, count, piece.size(), budget);
             let jobs = small.into_iter().chain(tiles.map(move |tile| Job::Tile(first, tile)));

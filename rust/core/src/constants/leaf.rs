@@ -12,6 +12,10 @@ use crate::kernels::{self, hex};
 const STAGE: isize = 384 << 10;
 /// Reading this many unwanted bytes costs about as much as another system call.
 const LARGEST_GAP: isize = 2 << 10;
+/// Bytes of a file that two threads map at a time, which count as resident.
+const WINDOWS: usize = 12 << 20;
+/// Hex of more bytes gets more [`room`](Encoding::room).
+const HUGE_HEX: usize = 256 << 20;
 /// A target of this many bytes does not stay in the cache, so it is written past the cache.
 pub const COLD: usize = 4 << 20;
 
@@ -25,6 +29,14 @@ pub enum Encoding {
 impl Encoding {
     pub fn size(self, bytes: usize) -> usize {
         if self == Self::Hex { 2 * bytes } else { bytes }
+    }
+
+    /// The bytes to allow in place of `usual`, for the tiles or windows of `len` encoded bytes.
+    ///
+    /// Each tile of a transpose maps the whole constant, window by window, and each unmapping stops
+    /// the other threads. Their number grows with the square of `len`, which hex doubles.
+    pub fn room(self, len: usize, usual: usize) -> usize {
+        if self == Self::Hex && len > HUGE_HEX { usual / 3 * 5 } else { usual }
     }
 }
 
@@ -196,8 +208,9 @@ impl Fetching {
             Leaf::File(span, stored) => {
                 let unit = stored.size(width);
                 let runs = stretches.in_bytes(unit.cast_signed()).rows().0;
+                let windows = stored.room(span.range.len(), WINDOWS);
                 if *stored == encoding {
-                    self.gatherer.read(span, &runs, count * unit, out)?;
+                    self.gatherer.read(span, windows, &runs, count * unit, out)?;
                     if encoding == Encoding::Hex {
                         stretches.for_each(|_, to| hex::make_upper_case(&mut out[place(to)]));
                     }
@@ -206,7 +219,7 @@ impl Fetching {
                 let last = stretches.loops.iter().map(|each| (each.extent - 1) * each.to);
                 let len = (stretches.to + last.sum::<isize>()).cast_unsigned() + count;
                 let read = self.unconverted.prefix(len * unit);
-                self.gatherer.read(span, &runs, count * unit, read)?;
+                self.gatherer.read(span, windows, &runs, count * unit, read)?;
                 stretches.try_for_each(|_, to| {
                     let stretch = &read[to * unit..][..count * unit];
                     convert(stretch, *stored, &mut out[place(to)], encoding)

@@ -10,10 +10,6 @@ use crate::error::Result;
 use crate::index::{Loop, Move};
 use crate::kernels;
 
-/// Bytes that two threads map at a time, which count as resident. More threads map less each.
-const WINDOWS: usize = 6 * HUGE_PAGE;
-/// A constant of more bytes gets twice the [`room`].
-const HUGE_CONSTANT: usize = 256 << 20;
 /// Fewer runs are read before a window could be opened.
 const FEWEST_RUNS: isize = 16;
 /// A page fault, with the unmapping of its pages, takes about as long as this many system calls.
@@ -21,17 +17,9 @@ const CALLS_PER_FAULT: isize = 3;
 /// Once windows have cost this many calls more than they saved, runs are read one by one.
 const MOST_DEBT: isize = 2048;
 
-/// How many times the usual size the windows and the tiles of a constant of `len` bytes are.
-///
-/// Each tile of a transpose maps the whole constant, window by window, and each unmapping stops the
-/// other threads. So their number grows with the square of `len`, and twice the room quarters it.
-pub fn room(len: usize) -> usize {
-    if len > HUGE_CONSTANT { 2 } else { 1 }
-}
-
-/// The bytes that one thread maps at a time of a constant of `len` bytes.
-fn window_size(len: usize) -> usize {
-    (room(len) * WINDOWS / threads().clamp(2, 4)).next_multiple_of(HUGE_PAGE)
+/// The bytes that one thread maps at a time, if two threads may map `windows` together.
+fn window_size(windows: usize) -> usize {
+    (windows / threads().clamp(2, 4)).next_multiple_of(HUGE_PAGE)
 }
 
 /// One thread's window, and how well windows have paid.
@@ -52,15 +40,24 @@ struct Window {
 
 impl Gatherer {
     /// Copies `len` bytes from `span` to `out` for each iteration of `runs`, which counts bytes
-    /// and has no negative stride.
-    pub fn read(&mut self, span: &Span, runs: &Move, len: usize, out: &mut [u8]) -> Result<()> {
+    /// and has no negative stride. `windows` is the bytes that two threads may map at a time.
+    pub fn read(
+        &mut self,
+        span: &Span,
+        windows: usize,
+        runs: &Move,
+        len: usize,
+        out: &mut [u8],
+    ) -> Result<()> {
         let (source, (mut rows, row)) = (&span.source, runs.clone().simplified().rows());
         rows.from += span.range.start.cast_signed();
         let file = source.file().filter(|_| row.extent >= FEWEST_RUNS && row.from > 0);
         rows.try_for_each(|from, to| {
             let (from, to) = (from.cast_signed(), to.cast_signed());
             let mut rest = Move { from, to, loops: [row][..].into() };
-            while let Some(count) = file.and_then(|file| self.map(span, file, &rest, len, out)) {
+            while let Some(count) =
+                file.and_then(|file| self.map(source, file, windows, &rest, len, out))
+            {
                 if count == rest.count() {
                     return Ok(());
                 }
@@ -74,8 +71,9 @@ impl Gatherer {
     /// Reads as many of the first runs of `row` as one window holds, and returns their number.
     fn map(
         &mut self,
-        Span { source, range: whole }: &Span,
+        source: &Arc<Source>,
         file: &File,
+        windows: usize,
         row: &Move,
         len: usize,
         out: &mut [u8],
@@ -88,7 +86,7 @@ impl Gatherer {
         let open = || {
             // The system can map a huge page whole only at a multiple of its size.
             let start = first - first % HUGE_PAGE;
-            let range = start..source.size().min(start + window_size(whole.len()));
+            let range = start..source.size().min(start + window_size(windows));
             let mapping = Mapping::new(file, range.clone()).ok()?;
             Some(Window { source: source.clone(), range, mapping })
         };
@@ -110,8 +108,9 @@ impl Gatherer {
 mod tests {
     use std::io::Write;
 
-    use super::{Gatherer, Loop, Move, Source, Span, WINDOWS};
+    use super::{Gatherer, Loop, Move, Source, Span};
 
+    const WINDOWS: usize = 12 << 20;
     const PITCH: usize = 5003;
     const LEN: usize = 70;
 
@@ -128,11 +127,11 @@ mod tests {
         for debt in [isize::MIN / 2, isize::MAX / 2] {
             let (mut gatherer, mut out) =
                 (Gatherer { window: None, debt }, vec![0; expected.len()]);
-            gatherer.read(&span, &runs, LEN, &mut out).unwrap();
+            gatherer.read(&span, WINDOWS, &runs, LEN, &mut out).unwrap();
             assert!(out == expected && gatherer.window.is_some() == (debt < 0));
         }
         file.as_file().set_len(WINDOWS as u64 / 2 + 100).unwrap();
-        let failure = Gatherer::default().read(&span, &runs, LEN, &mut expected.clone());
+        let failure = Gatherer::default().read(&span, WINDOWS, &runs, LEN, &mut expected.clone());
         assert!(failure.unwrap_err().to_string().contains("cut short"));
     }
 }

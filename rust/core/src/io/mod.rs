@@ -9,7 +9,7 @@ mod source;
 mod threads;
 mod watch;
 
-pub use gather::{Gatherer, room};
+pub use gather::Gatherer;
 pub use output::{reserve, write_all, write_at};
 pub use source::{Source, Span};
 pub use threads::{in_parallel, on_threads, set_threads, threads};
