@@ -4,18 +4,21 @@ Everything runs on one thread. The packed build must give PyTorch's answer too.
 """
 
 import json
+import multiprocessing
 import subprocess
-import sys
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnxruntime
 from measure import PADFOLD, Figure, best_call, heading, ratio, row
 from models import assert_pytorchs_answer, inputs_of
 
 import padfold
+from padfold.bench.runner import Job, start
 
 EARLY = "--iree-opt-experimental-early-data-tiling"
 TILED = "--iree-dispatch-creation-experimental-set-data-tiling-ops"
@@ -42,16 +45,27 @@ def run(work: Path, models: Sequence[Path]) -> None:
 
 def bench(work: Path, model: Path, *flags: str) -> dict[str, Figure]:
     """The time of each build that gives the right answer."""
-    binary, answer, files = work / "packed.vmfb", work / "answer.npy", inputs_of(model)
+    binary, files = work / "packed.vmfb", [typed(work, path) for path in inputs_of(model)]
     inputs = [f"--input={path}" for path in files]
     command = [PADFOLD, "bench", model, *inputs, *flags, "--json=-", "-o", binary]
     report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    arrays = [*(f"--input=@{path}" for path in files), f"--output=@{answer}"]
-    tool = Path(sys.executable).with_name("iree-run-module")
-    command = [tool, f"--module={binary}", "--function=main", *arrays]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    assert_pytorchs_answer(model, np.load(answer))
+    assert_pytorchs_answer(model, first_result(binary, files))
     return {x["name"]: Figure(x["seconds"]) for x in report["builds"] if not x["failure"]}
+
+
+def typed(work: Path, path: Path) -> Path:
+    """An export stores an input of `bf16` as its bits, in `uint16`."""
+    if (array := np.load(path)).dtype != np.uint16:
+        return path
+    np.save(copy := work / path.name, array.view(ml_dtypes.bfloat16))
+    return copy
+
+
+def first_result(binary: Path, files: Sequence[Path]) -> np.ndarray:
+    arrays = [x.view(ml_dtypes.bfloat16) if x.dtype == "V2" else x for x in map(np.load, files)]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        results, _ = process.submit(start, Job(str(binary), "main", arrays, {}, 1)).result()
+    return results[0]
 
 
 def in_onnx_runtime(model: Path) -> Figure | None:
