@@ -238,7 +238,8 @@ def _channels_first(shape: Shape, costs: Costs) -> Iterator[Plan]:
     if not (_suits_named_op(shape) and shape.is_channels_first and shape.strides[-1] == 1):
         return
     width = shape.positions[-1]
-    for rows in [_padded(width, ROWS), *[width] * (convolution_tile(width) in HEIGHTS)]:
+    unpadded = [width] if convolution_tile(width) in HEIGHTS else []
+    for rows in dict.fromkeys([_padded(width, ROWS), *unpadded]):
         tile = Tile(rows, 1, shape.channels)
         rate = channels_first_rate(costs, shape.filters, shape.positions[0], rows)
         time = shape.lines * rows * shape.filters * shape.depth / rate

@@ -81,7 +81,7 @@ def multiply_add_halves(
     low, high = build.generic([left, *rights], inits, maps, [*["parallel"] * k, "reduction"], body)
     if count % 2 == 0:
         return _joined(build, low, high, dim)
-    return build.concat([_steps(build, low, dim, 0, starts[1]) if count % 2 else low, high], dim)
+    return build.concat([_steps(build, low, dim, 0, starts[1]), high], dim)
 
 
 def _joined(build: Builder, low: Value, high: Value, dim: int) -> Value:
